@@ -1,0 +1,135 @@
+"""The two option sets of `run_flow`. The project file, the SQL validation and the manual all come from here."""
+
+import re
+from datetime import date, datetime
+from typing import Annotated, Any, Literal
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from bqtools.sql import ResourceId
+
+
+class Options(BaseModel):
+    """Base of every model that users write: unknown keys are refused and docstrings describe the fields."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+
+    def given(self) -> dict[str, Any]:
+        """The keys that were set, as JSON values."""
+        return self.model_dump(mode="json", exclude_unset=True)
+
+
+def _compact_date(value: object) -> object:
+    text = str(value)
+    return f"{text[:4]}-{text[4:6]}-{text[6:]}" if re.fullmatch(r"\d{8}", text) else text
+
+
+def _time_zone(name: str) -> str:
+    if name not in available_timezones():
+        raise ValueError("not a time zone: use a name such as Europe/Helsinki")
+    return name
+
+
+ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+Day = Annotated[date, BeforeValidator(_compact_date)]
+Days = Annotated[int, Field(ge=0, le=3660)]
+Id = Annotated[str, AfterValidator(lambda text: str(ResourceId.parse(text))), Field(json_schema_extra={"format": "id"})]
+TimeZone = Annotated[str, AfterValidator(_time_zone), Field(json_schema_extra={"format": "time-zone"})]
+Column = Annotated[str, StringConstraints(pattern=r"^[^`\\.,\x00-\x1f]{1,300}$")]
+ExportType = Annotated[Literal["daily", "fresh", "intraday"], ANY_CASE]
+Mode = Annotated[Literal["incremental", "full", "date_range"], ANY_CASE]
+
+# Options that mean something in one mode only. A caller who passes one with another mode is refused.
+MODE_OF = {
+    "start_date": "date_range",
+    "end_date": "date_range",
+    "replace_additional_date_partitions": "incremental",
+    "max_dates_per_run": "incremental",
+}
+
+
+class Assertion(Options):
+    function: Id
+    """A date-bounded table function that returns offending rows."""
+    on_failure: Annotated[Literal["fail", "warn"], ANY_CASE] = "fail"
+    """`fail` keeps the date out of the table; `warn` only reports."""
+
+
+class ExecutionOptions(Options):
+    execution_mode: Mode = "incremental"
+    """`incremental` builds what changed, `full` every date, `date_range` the dates that you name."""
+    start_date: Day | None = None
+    """First date of a `date_range`; by default the source's first."""
+    end_date: Day | None = None
+    """Last date of a `date_range`; by default the source's last."""
+    replace_additional_date_partitions: Days = 0
+    """Also replace this many days, ending at the newest date built before this run."""
+    lookback_days: Days = 0
+    """Output date D reads source dates from D minus this many days."""
+    lookahead_days: Days = 0
+    """Output date D reads source dates up to D plus this many days."""
+    settle_after_days: Days | None = None
+    """Rebuild a date once more when it is over this many days old, for output that depends on the clock."""
+    time_zone: TimeZone = "UTC"
+    """The zone in which a date's age is counted."""
+    additional_sources: list[Id] = []
+    """More sharded or partitioned tables whose changes count."""
+    export_types: Annotated[list[ExportType], Field(min_length=1)] = ["daily", "fresh", "intraday"]
+    """The kinds of shard that count."""
+    earliest_date: Day | None = None
+    """Never build before this date."""
+    latest_date: Day | None = None
+    """Never build after this date."""
+    max_dates_per_run: Annotated[int, Field(ge=1)] | None = None
+    """The most dates that one incremental run builds, oldest first."""
+    batch_days: Annotated[int, Field(ge=1, le=4000)] = 366
+    """The most days in one transaction. BigQuery lets one job change 4,000 partitions."""
+    max_source_gb: Annotated[float, Field(gt=0)] = 1000
+    """An incremental run that plans to read more than this, by the source's metadata, fails first."""
+    max_source_age_hours: Annotated[float, Field(gt=0)] | None = None
+    """Raise, after doing the work, if the source has not changed for this long."""
+    on_schema_change: Annotated[Literal["extend", "fail", "ignore"], ANY_CASE] = "extend"
+    """What to do when the transform gains or loses a column."""
+    on_transform_change: Annotated[Literal["keep", "rebuild"], ANY_CASE] = "keep"
+    """`rebuild` also replaces the dates that an older definition built."""
+    on_rows_outside_range: Annotated[Literal["fail", "drop"], ANY_CASE] = "fail"
+    """What to do with a row whose date is NULL or outside the dates being replaced."""
+    assertions: list[Id | Assertion] = []
+    """Table functions that return offending rows: ids, or objects with `function` and `on_failure` (`fail`, `warn`)."""
+    allow_history_loss: bool = False
+    """Also replace dates whose source has vanished."""
+    dry_run: bool = False
+    """Return the plan and write nothing, not even the log."""
+
+
+class DestinationTableOptions(Options):
+    partition_expression: str | None = None
+    """A DATE column, or `DATE(column)`, `TIMESTAMP_TRUNC(column, DAY)` or `DATETIME_TRUNC(column, DAY)`."""
+    clustering_column_list: Annotated[list[Column], Field(max_length=4)] | None = None
+    """Up to four clustering columns."""
+    description: Annotated[str, Field(max_length=16384)] | None = None
+    """The table's description."""
+    friendly_name: str | None = None
+    """The table's display name."""
+    labels: dict[str, Annotated[str, Field(max_length=63)]] | None = None
+    """The table's labels."""
+    column_descriptions: dict[str, Annotated[str, Field(max_length=1024)]] | None = None
+    """Descriptions of top-level columns, by name."""
+    partition_expiration_days: Annotated[float, Field(gt=0)] | None = None
+    """BigQuery deletes a partition when its date is this many days old."""
+    expiration_timestamp: datetime | None = None
+    """When BigQuery deletes the table."""
+    require_partition_filter: bool | None = None
+    """Refuse queries that do not filter on the partition column."""
+    kms_key_name: str | None = None
+    """The Cloud KMS key that encrypts the table."""
+
+
+def merge(defaults: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    """The keys of `overrides` win; maps merge key by key."""
+    merged = dict(defaults)
+    for key, value in overrides.items():
+        both_maps = isinstance(value, dict) and isinstance(merged.get(key), dict)
+        merged[key] = merge(merged[key], value) if both_maps else value
+    return merged

@@ -1,0 +1,25 @@
+"""The Jinja environment over the shipped SQL."""
+
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from bqtools.sql import identifier, literal
+
+ROOT = Path(str(files("bqtools.sql_templates")))
+
+
+@cache
+def environment() -> jinja2.Environment:
+    env = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ROOT), undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    env.filters.update(identifier=identifier, literal=literal)
+    return env
+
+
+def render_template(path: str, /, **variables: object) -> str:
+    """Render a file under sql_templates, such as `ga4/events.sql`."""
+    return environment().get_template(path).render(variables)

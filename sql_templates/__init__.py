@@ -1,0 +1,1 @@
+"""The SQL that bqtools deploys. Installed as `bqtools.sql_templates`."""
