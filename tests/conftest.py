@@ -1,0 +1,86 @@
+"""Fixtures for every test. docs/testing.md describes them."""
+
+import os
+
+# Client libraries read these on import. Without them they look for a cloud metadata server.
+os.environ["NO_GCE_CHECK"] = "true"
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+from bqtools.library import render_library
+from tests.support.sandbox import Sandbox
+
+LOCAL_PROJECT = "test-project"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="try 40 times as many examples in property tests")
+
+
+def pytest_configure(config):
+    hypothesis.settings.register_profile(
+        "bqtools",
+        max_examples=1000 if config.getoption("long") else 25,
+        derandomize=True,
+        deadline=None,
+        suppress_health_check=[hypothesis.HealthCheck.too_slow, hypothesis.HealthCheck.function_scoped_fixture],
+    )
+    hypothesis.settings.load_profile("bqtools")
+
+
+@pytest.fixture(scope="session")
+def shared() -> Path:
+    """The folder of reference data: $BQTOOLS_TEST_DATA, or `shared` beside the checkout."""
+    path = Path(os.environ.get("BQTOOLS_TEST_DATA") or Path(__file__).parents[2] / "shared")
+    if not (path / "ga4").is_dir():
+        pytest.skip("no reference data")
+    return path
+
+
+@pytest.fixture(scope="session")
+def engine():
+    from bqtools.local import Engine
+
+    with Engine(port=0) as engine:
+        yield engine
+
+
+@pytest.fixture(scope="session")
+def open_sandbox(engine):
+    """Opens sandboxes that share one library, deployed when the first of them asks for it."""
+    client = engine.client(LOCAL_PROJECT)
+    with ExitStack() as session:
+
+        @cache
+        def library():
+            home = session.enter_context(Sandbox(client))
+            home.deploy(render_library(home.dataset))
+            return home.dataset
+
+        @contextmanager
+        def open_():
+            try:
+                with Sandbox(client, library) as sandbox:
+                    yield sandbox
+            finally:
+                engine.set_clock(None)
+
+        yield open_
+
+
+@pytest.fixture
+def bq(open_sandbox):
+    with open_sandbox() as sandbox:
+        yield sandbox
+
+
+@pytest.fixture(scope="module")
+def module_bq(open_sandbox):
+    with open_sandbox() as sandbox:
+        yield sandbox
