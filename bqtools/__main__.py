@@ -1,0 +1,5 @@
+"""`python -m bqtools`."""
+
+from bqtools.cli import main
+
+main(prog_name="bqtools")

@@ -1,0 +1,100 @@
+"""The one place where clients of Google's APIs are made."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import google.auth
+from google.auth import impersonated_credentials
+from google.auth.credentials import AnonymousCredentials, Credentials
+from google.cloud import bigquery
+
+from bqtools import __version__
+from bqtools.errors import BqtoolsError
+
+if TYPE_CHECKING:
+    from google.cloud.bigquery_datatransfer import DataTransferServiceClient
+
+SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+
+
+def emulator_endpoint() -> str | None:
+    """The URL in BIGQUERY_EMULATOR_HOST, where a bare `host:port` means HTTP."""
+    host = os.environ.get("BIGQUERY_EMULATOR_HOST", "").strip().rstrip("/")
+    return (host if "://" in host else f"http://{host}") if host else None
+
+
+class Client(bigquery.Client):
+    """The official client, less its habit of resubmitting a failed script, whose finished statements bill again."""
+
+    def query(self, *args: Any, **kwargs: Any) -> bigquery.QueryJob:
+        kwargs.setdefault("job_retry", None)
+        return super().query(*args, **kwargs)
+
+    def query_and_wait(self, *args: Any, **kwargs: Any) -> bigquery.table.RowIterator:
+        kwargs.setdefault("job_retry", None)
+        return super().query_and_wait(*args, **kwargs)
+
+
+class _EmulatorClient(Client):
+    def _ensure_bqstorage_client(self, *args: Any, **kwargs: Any) -> None:
+        """Reading a result as Arrow would otherwise call Google's Storage API, whatever the endpoint."""
+
+
+@dataclass(frozen=True)
+class Connection:
+    """Who pays, as whom, and under which limits."""
+
+    project: str
+    impersonate: str | None = None
+    """A service account to act as."""
+    labels: Mapping[str, str] = field(default_factory=dict)
+    """Put on every job."""
+    max_bytes_billed: int | None = None
+    """BigQuery fails a statement that would bill more."""
+    endpoint: str | None = field(default_factory=emulator_endpoint)
+    """An emulator. With one, requests are anonymous and go nowhere else."""
+
+    @cached_property
+    def credentials(self) -> Credentials:
+        if self.endpoint:
+            return AnonymousCredentials()
+        credentials, _ = google.auth.default(scopes=SCOPES)
+        if self.impersonate:
+            return impersonated_credentials.Credentials(credentials, self.impersonate, SCOPES)
+        return credentials
+
+    def bigquery(self, location: str | None = None) -> Client:
+        """A client whose jobs run in `location`."""
+        labels = {"bqtools": __version__.replace(".", "_"), **self.labels}
+        queries = bigquery.QueryJobConfig(labels=labels)
+        if self.max_bytes_billed is not None:
+            queries.maximum_bytes_billed = self.max_bytes_billed
+            queries.script_options = bigquery.ScriptOptions(statement_byte_budget=self.max_bytes_billed)
+        return (_EmulatorClient if self.endpoint else Client)(
+            project=self.project,
+            credentials=self.credentials,
+            location=location and location_of(location),
+            default_query_job_config=queries,
+            default_load_job_config=bigquery.LoadJobConfig(labels=labels),
+            client_options={"api_endpoint": self.endpoint},
+        )
+
+    def transfers(self) -> "DataTransferServiceClient":
+        """A client of the Data Transfer API, which holds the scheduled queries."""
+        try:
+            from google.cloud.bigquery_datatransfer import DataTransferServiceClient
+        except ImportError as error:
+            raise BqtoolsError(
+                "Schedules need an extra: run pip install '.[schedule]' in a clone of bqtools"
+            ) from error
+        return DataTransferServiceClient(
+            credentials=self.credentials, transport="rest", client_options={"api_endpoint": self.endpoint}
+        )
+
+
+def location_of(region: str) -> str:
+    """A region as BigQuery spells it: `EU`, `US`, `europe-west1`."""
+    return region.lower() if "-" in region else region.upper()

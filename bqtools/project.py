@@ -1,0 +1,91 @@
+"""The Python API: open a project, then render, plan or deploy it."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from bqtools.config_file import Document, find, nearest
+from bqtools.config_flows import resolve_flows
+from bqtools.config_targets import load_variant
+from bqtools.errors import ConfigError
+from bqtools.flow import Flow
+from bqtools.library import dataset_name
+
+if TYPE_CHECKING:
+    from bqtools.client import Client, Connection
+
+__all__ = ["Flow", "Project"]
+
+
+class Project:
+    """A project file, resolved for one target. Opening one is offline."""
+
+    def __init__(self, document: Document, folder: Path, target: str | None, settings: dict[str, Any]) -> None:
+        variables = settings.pop("variables", {})
+        variant = load_variant(document, target, settings)
+        self.config = variant.config
+        self.target = variant.document.target
+        self.folder = folder.resolve()
+        """Where relative paths start."""
+        self.id = variant.project
+        """The Google Cloud project that holds the library and pays for the jobs."""
+        self.regions = tuple(dict.fromkeys(self.config.regions))
+        self.flows = resolve_flows(variant, folder, variables)
+        """Upstream first. A table that a model keeps for itself is a flow too, named `<flow>.<helper>`."""
+        self._clients: dict[str, Client] = {}
+
+    @classmethod
+    def load(cls, path: str | PathLike[str] | None = None, *, target: str | None = None, **settings: Any) -> "Project":
+        """Open a project file or its folder; by default the nearest. `settings` win over its top-level keys."""
+        file = find(None if path is None else Path(path))
+        return cls(Document.read(file), file.parent, target, settings)
+
+    @classmethod
+    def from_dict(
+        cls, data: Mapping[str, Any], folder: str | PathLike[str] = ".", *, target: str | None = None, **settings: Any
+    ) -> "Project":
+        """A project from the keys that a project file would hold."""
+        return cls(Document(dict(data)), Path(folder), target, settings)
+
+    def library(self, region: str) -> str:
+        """The library's dataset in a region, as `project.dataset`."""
+        return f"{self.id}.{dataset_name(region, self.config.dataset_prefix)}"
+
+    def flow(self, name: str) -> Flow:
+        for flow in self.flows:
+            if flow.name == name:
+                return flow
+        raise ConfigError(f"There is no flow `{name}`. {nearest(name, [flow.name for flow in self.flows])}")
+
+    def select(self, names: Iterable[str] = (), tags: Iterable[str] = ()) -> list[Flow]:
+        """The flows with any of these names or tags, and their helpers, upstream first. With neither: all."""
+        chosen = {self.flow(name).name for name in names}
+        known = sorted({tag for flow in self.flows for tag in flow.tags})
+        for tag in tags:
+            if tag not in known:
+                raise ConfigError(f"No flow has the tag `{tag}`. {nearest(tag, known)}")
+            chosen |= {flow.name for flow in self.flows if tag in flow.tags}
+        return [flow for flow in self.flows if not chosen or chosen & {flow.name, flow.parent}]
+
+    @cached_property
+    def connection(self) -> "Connection":
+        from bqtools.client import Connection
+
+        cap = self.config.max_gb_billed
+        return Connection(
+            self.id, self.config.impersonate, self.config.job_labels, math.ceil(cap * 1e9) if cap else None
+        )
+
+    def client(self, region: str | None = None) -> "Client":
+        """A BigQuery client whose jobs run in a region; by default the first."""
+        region = region or self.regions[0]
+        if region not in self._clients:
+            self._clients[region] = self.connection.bigquery(region)
+        return self._clients[region]
+
+    def price(self, bytes_billed: int) -> float:
+        """Dollars, at `price_per_tib`."""
+        return bytes_billed / 2**40 * self.config.price_per_tib

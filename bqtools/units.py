@@ -1,0 +1,29 @@
+"""Sizes, prices, counts and dates as people read them."""
+
+from collections.abc import Iterable
+from datetime import date
+from itertools import groupby
+
+
+def size(count: float) -> str:
+    """Bytes in the binary units that BigQuery bills by."""
+    for unit in ("B", "KiB", "MiB", "GiB"):
+        if count < 1024:
+            return f"{count:.{unit != 'B':d}f} {unit}"
+        count /= 1024
+    return f"{count:,.1f} TiB"
+
+
+def price(dollars: float) -> str:
+    return "under $0.01" if 0 < dollars < 0.01 else f"${dollars:,.2f}"
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def date_ranges(dates: Iterable[date]) -> str:
+    """Such as `2024-01-01 to 2024-01-03, 2024-01-07`."""
+    runs = groupby(enumerate(sorted(dates)), key=lambda pair: pair[1].toordinal() - pair[0])
+    ranges = [[day for _, day in run] for _, run in runs]
+    return ", ".join(f"{days[0]} to {days[-1]}" if len(days) > 1 else str(days[0]) for days in ranges)
