@@ -13,6 +13,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
+from bqtools.client import Connection
 from bqtools.library import render_library
 from tests.support.sandbox import Sandbox
 
@@ -21,6 +22,8 @@ LOCAL_PROJECT = "test-project"
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="try 40 times as many examples in property tests")
+    parser.addoption("--bigquery-project", metavar="P", help="run on this real project, which pays for the queries")
+    parser.addoption("--bigquery-location", metavar="L", default="US", help="where its scratch datasets go")
 
 
 def pytest_configure(config):
@@ -44,7 +47,14 @@ def shared() -> Path:
 
 
 @pytest.fixture(scope="session")
-def engine():
+def real_project(request) -> str | None:
+    return request.config.getoption("bigquery_project")
+
+
+@pytest.fixture(scope="session")
+def engine(real_project):
+    if real_project:
+        pytest.skip("needs the embedded engine")
     from bqtools.local import Engine
 
     with Engine(port=0) as engine:
@@ -52,9 +62,13 @@ def engine():
 
 
 @pytest.fixture(scope="session")
-def open_sandbox(engine):
+def open_sandbox(request, real_project):
     """Opens sandboxes that share one library, deployed when the first of them asks for it."""
-    client = engine.client(LOCAL_PROJECT)
+    if real_project:
+        engine, client = None, Connection(real_project).bigquery(request.config.getoption("bigquery_location"))
+    else:
+        engine = request.getfixturevalue("engine")
+        client = engine.client(LOCAL_PROJECT)
     with ExitStack() as session:
 
         @cache
@@ -69,7 +83,8 @@ def open_sandbox(engine):
                 with Sandbox(client, library) as sandbox:
                     yield sandbox
             finally:
-                engine.set_clock(None)
+                if engine:
+                    engine.set_clock(None)
 
         yield open_
 
