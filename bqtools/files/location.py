@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from typing import Annotated
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator
+from pydantic import AfterValidator, StringConstraints
+
+from bqtools.options import Options
 
 LOCAL = "file"
 _SCHEMES = {"s3": "s3", "s3a": "s3", "gs": "gs", "az": "az", "azure": "az"}
@@ -51,9 +53,19 @@ def http_address(url: str) -> str:
     parts = urlsplit(url)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("write the address as https://host or https://host:port")
-    if "@" in parts.netloc or _SIGNED.search(url):
+    if "@" in parts.netloc:
         raise ValueError("remove the credentials from the address: they come from the environment")
     return url
 
 
-Endpoint = Annotated[str, AfterValidator(http_address)]
+def _endpoint(url: str) -> str:
+    if "?" in http_address(url):
+        raise ValueError("remove the query from the address: credentials come from the environment")
+    return url
+
+
+class StoreOptions(Options):
+    endpoint: Annotated[str, AfterValidator(_endpoint)] | None = None
+    """The address of the store, if it is not the cloud's own."""
+    region: Annotated[str, StringConstraints(pattern=r"^[\w-]+$")] | None = None
+    """The region of an S3 bucket, if the environment gives none or another."""

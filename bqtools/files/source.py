@@ -5,8 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from bqtools.files.location import Endpoint, Location
-from bqtools.options import Options
+from bqtools.files.location import Location, StoreOptions
 
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 
@@ -17,14 +16,12 @@ def _readable(url: str) -> str:
     return url
 
 
-class Files(Options):
+class Files(StoreOptions):
     url: Annotated[list[Annotated[str, AfterValidator(_readable)]], _ONE_OR_MORE, Field(min_length=1)]
     """One prefix or several: `s3://bucket/path`, `gs://bucket/path`, `az://container/path` or a local path."""
-    endpoint: Endpoint | None = None
-    """The address of the store, if it is not the cloud's own."""
-    include: Annotated[list[str], _ONE_OR_MORE] = []
+    include: Annotated[list[str], _ONE_OR_MORE] = Field(default=[])
     """Take only the objects that match one of these patterns."""
-    exclude: Annotated[list[str], _ONE_OR_MORE] = []
+    exclude: Annotated[list[str], _ONE_OR_MORE] = Field(default=[])
     """Leave out the objects that match one of these patterns."""
     events_field: Annotated[str, Field(min_length=1)] | None = None
     """The top-level field whose array is split into events."""

@@ -1,7 +1,15 @@
 """The tables that hold a flow's landed files."""
 
+from typing import TYPE_CHECKING
+
+from bqtools.errors import BqtoolsError
 from bqtools.sql import ResourceId
 from bqtools.templates import render_template
+
+if TYPE_CHECKING:
+    from google.cloud.bigquery import Table
+
+FORMAT_LABEL = {"bqtools_format": "1"}
 
 
 def raw_table(destination: ResourceId) -> ResourceId:
@@ -15,9 +23,22 @@ def files_table(destination: ResourceId) -> ResourceId:
 
 
 def table_statements(destination: ResourceId) -> dict[ResourceId, str]:
-    """One CREATE TABLE IF NOT EXISTS for each table that landing needs."""
-    tables = {raw_table(destination): "raw_table", files_table(destination): "files_table"}
+    """For each table that landing needs, in order, the script that creates it."""
     return {
-        table: render_template(f"landing/{name}.sql", table=table, destination=destination)
-        for table, name in tables.items()
+        raw_table(destination): landing_script("raw_table", destination),
+        files_table(destination): landing_script("files_table", destination),
     }
+
+
+def landing_script(name: str, destination: ResourceId, **variables: object) -> str:
+    """A script under sql_templates/landing, for one flow's tables."""
+    tables = {"destination": destination, "raw": raw_table(destination), "files": files_table(destination)}
+    return render_template(f"landing/{name}.sql", **tables, **variables)
+
+
+def check_format(table: "Table") -> None:
+    if not FORMAT_LABEL.items() <= table.labels.items():
+        raise BqtoolsError(
+            f"{table.reference} lacks the label bqtools_format:1, so this version of bqtools did not write it. "
+            "Upgrade bqtools, or move the table out of the way."
+        )

@@ -1,11 +1,11 @@
-{# The row without an object_name is the lock. It comes with the table, because only an UPDATE can lock. #}
-CREATE TABLE IF NOT EXISTS {{ table | identifier }}
+CREATE TABLE IF NOT EXISTS {{ files | identifier }}
 OPTIONS (
   description = {{ ("The fingerprints of the files of " ~ destination ~ ". Managed by bqtools.") | literal }},
-  labels = [('bqtools_format', '1')],
-  expiration_timestamp = NULL
+  labels = [('bqtools_format', '1')]
 )
-AS SELECT
+AS
+-- The row without an object_name is the lock. It comes with the table, because only an UPDATE can lock.
+SELECT
   CAST(NULL AS STRING) AS store,
   CAST(NULL AS STRING) AS object_name,
   CAST(NULL AS STRING) AS version,
@@ -16,3 +16,10 @@ AS SELECT
   CAST(NULL AS STRING) AS landing_id,
   CAST(NULL AS STRING) AS error,
   CURRENT_TIMESTAMP() AS recorded_at
+UNION ALL
+-- If this table was dropped, files that are already in the raw table must replace their rows, not add to them.
+SELECT store, object_name, NULL, NULL, file_date, COUNT(*), NULL, NULL, NULL, CURRENT_TIMESTAMP()
+FROM {{ raw | identifier }}
+GROUP BY store, object_name, file_date;
+
+ALTER TABLE {{ files | identifier }} SET OPTIONS (expiration_timestamp = NULL);

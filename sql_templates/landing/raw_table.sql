@@ -1,4 +1,4 @@
-CREATE TABLE IF NOT EXISTS {{ table | identifier }} (
+CREATE TABLE IF NOT EXISTS {{ raw | identifier }} (
   file_date DATE,
   store STRING,
   object_name STRING,
@@ -9,7 +9,8 @@ PARTITION BY file_date
 CLUSTER BY object_name
 OPTIONS (
   description = {{ ("The landed files of " ~ destination ~ ". Managed by bqtools.") | literal }},
-  labels = [('bqtools_format', '1')],
-  expiration_timestamp = NULL,
-  partition_expiration_days = NULL
-)
+  labels = [('bqtools_format', '1')]
+);
+
+-- CREATE ignores a NULL option, and so takes the dataset's default expiry.
+ALTER TABLE {{ raw | identifier }} SET OPTIONS (expiration_timestamp = NULL, partition_expiration_days = NULL);

@@ -1,0 +1,68 @@
+"""The BigQuery side of landing: load a batch into a staging table, then commit it in one transaction."""
+
+import json
+import uuid
+from datetime import UTC, datetime, timedelta
+
+from google.api_core.exceptions import GoogleAPICallError, NotFound
+from google.api_core.retry import Retry
+from google.cloud import bigquery
+
+from bqtools.errors import BqtoolsError
+from bqtools.files.facts import Broken
+from bqtools.files.staging import COLUMNS, Batch
+from bqtools.files.tables import FORMAT_LABEL, check_format, landing_script, raw_table, table_statements
+from bqtools.sql import ResourceId
+
+# BigQuery cancels a transaction that meets a held lock; it does not queue it.
+_while_locked = Retry(
+    lambda error: isinstance(error, GoogleAPICallError) and "concurrent update" in str(error),
+    initial=1,
+    maximum=60,
+    timeout=900,
+)
+
+
+def prepare_tables(client: bigquery.Client, destination: ResourceId) -> bigquery.Table:
+    """Create the tables that are missing, and return the raw table."""
+    for table, script in table_statements(destination).items():
+        try:
+            check_format(client.get_table(str(table)))
+        except NotFound:
+            try:
+                _while_locked(client.query_and_wait)(script)
+            except NotFound:
+                raise BqtoolsError(f"The dataset {table.dataset_id} does not exist: run `bqtools deploy`.") from None
+    return client.get_table(str(raw_table(destination)))
+
+
+def land(client: bigquery.Client, destination: ResourceId, batch: Batch) -> tuple[list[int], int]:
+    """Commit a batch. Returns the numbers of the files that no other command had landed, and the count of load jobs."""
+    staging = destination.sibling(f"bqtools_staging_{uuid.uuid4().hex}")
+    schema = [bigquery.SchemaField(name, type_) for name, type_ in COLUMNS.items()]
+    table = bigquery.Table(str(staging), schema)
+    table.expires = datetime.now(UTC) + timedelta(days=1)
+    table.labels = dict(FORMAT_LABEL)
+    table.description = f"Files on their way to {raw_table(destination)}. Managed by bqtools."
+    config = bigquery.LoadJobConfig(
+        source_format="PARQUET", schema=schema, create_disposition="CREATE_NEVER", write_disposition="WRITE_APPEND"
+    )
+    client.create_table(table)
+    try:
+        jobs = []
+        for part in batch.finish():
+            with part.open("rb") as file:
+                jobs.append(client.load_table_from_file(file, table, job_config=config))
+        for job in jobs:
+            job.result()
+        (row,) = _while_locked(client.query_and_wait)(landing_script("commit", destination, staging=staging))
+        return row["accepted"] or [], len(jobs)
+    finally:
+        client.delete_table(table, not_found_ok=True)
+
+
+def record_broken(client: bigquery.Client, destination: ResourceId, broken: list[Broken]) -> None:
+    """Replace the list of broken files that `status` shows."""
+    rows = json.dumps([[file.store, file.object_name, file.error] for file in broken])
+    config = bigquery.QueryJobConfig(query_parameters=[bigquery.ScalarQueryParameter("broken", "STRING", rows)])
+    _while_locked(client.query_and_wait)(landing_script("record_broken", destination), job_config=config)
