@@ -1,0 +1,1 @@
+"""Models over a Google Analytics 4 export."""
