@@ -71,12 +71,16 @@ class ExecutionOptions(Options):
     """Output date D reads source dates up to D plus this many days."""
     settle_after_days: Days | None = None
     """Rebuild a date once more when it is over this many days old, for output that depends on the clock."""
+    settle_updates: dict[Column, str] = {}
+    """Columns and SQL expressions. A date that is due only for settling gets this UPDATE in place of a rebuild."""
     time_zone: TimeZone = "UTC"
     """The zone in which a date's age is counted."""
     additional_sources: list[Id] = []
     """More sharded or partitioned tables whose changes count."""
     export_types: Annotated[list[ExportType], Field(min_length=1)] = ["daily", "fresh", "intraday"]
     """The kinds of shard that count."""
+    daily_supersedes: bool = False
+    """The transform ignores a date's fresh and intraday shards once it has a daily one, so they stop counting."""
     earliest_date: Day | None = None
     """Never build before this date."""
     latest_date: Day | None = None

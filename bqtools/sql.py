@@ -5,8 +5,9 @@ import re
 from dataclasses import dataclass
 from datetime import date
 
-# RE2 and Python read this pattern alike; `parse_resource_id` is rendered from it.
-PROJECT_PATTERN = r"(?:[a-z0-9][a-z0-9.-]*\.[a-z]+:)?[a-z][a-z0-9_-]{0,61}[a-z0-9]"
+# RE2 and Python read these patterns alike; `parse_resource_id` is rendered from them.
+PROJECT_PATTERN = r"(?:[a-z0-9][a-z0-9.-]*\.[a-z]+:)?[a-z](?:[a-z0-9_-]{0,61}[a-z0-9])?"
+BACKTICKS_PATTERN = r"^`|`$|`?([.:])`?"
 _RESOURCE_ID = re.compile(rf"({PROJECT_PATTERN})[.:]([A-Za-z0-9_]{{1,1024}})\.([\w -]+(?:(?<=_)\*)?)")
 
 
@@ -21,7 +22,7 @@ class ResourceId:
     @classmethod
     def parse(cls, text: str) -> "ResourceId":
         """Read an id, with or without backticks. Raises ValueError, so that it can serve as a validator."""
-        match = _RESOURCE_ID.fullmatch(text.strip().replace("`", ""))
+        match = _RESOURCE_ID.fullmatch(re.sub(BACKTICKS_PATTERN, r"\1", text.strip()))
         if not match:
             raise ValueError(f"{text!r} is not an id: write it as project.dataset.name")
         project, dataset, name = match.groups()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import jinja2
 
-from bqtools.sql import identifier, literal
+from bqtools.option_rules import option_rules
+from bqtools.sql import BACKTICKS_PATTERN, PROJECT_PATTERN, identifier, literal
 
 ROOT = Path(str(files("bqtools.sql_templates")))
 
@@ -17,6 +18,7 @@ def environment() -> jinja2.Environment:
         loader=jinja2.FileSystemLoader(ROOT), undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     env.filters.update(identifier=identifier, literal=literal)
+    env.globals.update(option_rules=option_rules, project_pattern=PROJECT_PATTERN, backticks_pattern=BACKTICKS_PATTERN)
     return env
 
 

@@ -31,6 +31,8 @@ class Transform:
     checks: tuple[Check, ...] = ()
     helpers: tuple["HelperFlow", ...] = ()
     """Flows that fill tables this transform reads. They run before it."""
+    source: ResourceId | None = None
+    """The table that `run_flow` watches, when that is a helper's destination and not the flow's source."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,8 @@ class FlowContext:
     variables: Mapping[str, Any] = field(default_factory=dict)
     upstream: "Model | None" = None
     """The model of the flow that builds the source, if the project has one."""
+    absent_export_types: frozenset[str] = frozenset()
+    """Kinds of shard that the source is known to lack. Empty when compiling offline."""
 
 
 class Model(Options):
