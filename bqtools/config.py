@@ -8,9 +8,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, 
 from bqtools.files.actions import Actions
 from bqtools.files.outputs import Output
 from bqtools.files.source import Files
+from bqtools.ga4.events import Ga4Events
+from bqtools.ga4.items import Ga4Items
+from bqtools.ga4.sessions import Ga4Sessions
+from bqtools.ga4.transactions import Ga4Transactions
 from bqtools.options import ANY_CASE, Day, DestinationTableOptions, ExecutionOptions, Options
 from bqtools.schedule import Schedule, ServiceAccount
-from bqtools.sql import PROJECT_PATTERN
+from bqtools.sql import PROJECT_PATTERN, ResourceId, identifier
 from bqtools.transform import Model
 
 MODEL_KEYS = ("ga4_events", "ga4_sessions", "ga4_transactions", "ga4_items", "actions")
@@ -47,6 +51,17 @@ class AssertionFile(Options):
     """`fail` keeps the date out of the table; `warn` only reports."""
 
 
+class SampleSource(Options):
+    sql: str
+    """A SQL file: a SELECT that gives the rows."""
+    partition_expression: str
+    """What to partition them by, such as a DATE column."""
+
+    def statement(self, table: ResourceId) -> str:
+        """With `sql` rendered: the statement that creates the table."""
+        return f"CREATE TABLE IF NOT EXISTS {identifier(table)} PARTITION BY {self.partition_expression} AS\n{self.sql}"
+
+
 def _short_for(key: str, model: type[Options], *others: Any) -> BeforeValidator:
     """Let plain text stand for `{key: text}`."""
     accepted: Any = str | model
@@ -63,8 +78,18 @@ class FlowConfig(Options):
     """The table to watch, as `project.dataset.name` or `dataset.name`. End it with `_` if it is sharded."""
     files: Files | None = None
     """Files to land, in place of `source`."""
+    sample_source: SampleSource | None = None
+    """Rows from which `deploy` creates `source` if that table is missing, for trying a flow out."""
     transform: str | None = None
     """A `.sql` file with a SELECT over `start_date` and `end_date`, or the id of an existing table function."""
+    ga4_events: Ga4Events | None = None
+    """A clean events table from a GA4 export, in place of `transform`."""
+    ga4_sessions: Ga4Sessions | None = None
+    """Sessions from such an events table, in place of `transform`."""
+    ga4_transactions: Ga4Transactions | None = None
+    """Transactions from such an events table, in place of `transform`."""
+    ga4_items: Ga4Items | None = None
+    """Ecommerce items from such an events table, in place of `transform`."""
     actions: Actions | None = None
     """Steps that reshape the events in `files`, in place of `transform`."""
     destination: str
@@ -94,6 +119,8 @@ class FlowConfig(Options):
                 raise ValueError(f"give exactly one of {', '.join(keys)} (found {' and '.join(given) or 'none'})")
         if self.actions is not None and self.files is None:
             raise ValueError("`actions` reshape landed files: give `files` in place of `source`")
+        if self.sample_source and (self.source or "_").endswith(("_", "*")):
+            raise ValueError("`sample_source` makes one partitioned table: give a `source` that is not sharded")
         if self.assertions and self.transform and not self.is_sql_file:
             raise ValueError("with an existing table function, list assertions by id in execution_options.assertions")
         if self.execution_options.dry_run:

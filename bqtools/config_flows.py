@@ -6,6 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
+from bqtools.config import SampleSource
 from bqtools.config_targets import Variant
 from bqtools.errors import ConfigError
 from bqtools.files.tables import raw_table
@@ -78,6 +79,7 @@ class _Resolver:
             tags=tuple(written.tags),
             model=written.model,
             files=written.files,
+            sample=self._sample(name, context),
             outputs=tuple(written.outputs) if self.target.outputs else (),
             schedule=written.schedule if self.target.schedule else None,
         )
@@ -116,6 +118,13 @@ class _Resolver:
         except (ConfigError, ValueError) as error:
             raise self.error(("flows", name, key), str(error)) from error
         return replace(transform, checks=tuple(checks))
+
+    def _sample(self, name: str, context: FlowContext) -> SampleSource | None:
+        sample = self.config.flows[name].sample_source
+        try:
+            return sample and sample.model_copy(update={"sql": self.sql_files.render(sample.sql, context, {})[0]})
+        except ConfigError as error:
+            raise self.error(("flows", name, "sample_source", "sql"), str(error)) from error
 
     def _check_source_moves(self, flow: Flow) -> None:
         """A flow that watched this target's table and read another's would never be current."""

@@ -36,7 +36,7 @@ def explain(error: BaseException) -> str | None:
             words = " ".join(message_of(error).split()).rstrip(".")
             if "has not been used" in words:
                 return f"{words}."
-            return f"{words}. Ask for that permission, or use --impersonate; deploy/README.md lists the roles."
+            return f"{words}. Ask for that permission, or use --impersonate; docs/permissions.md lists the roles."
         case api.GoogleAPICallError():
             return message_of(error)
         case api.RetryError():

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from bqtools.config import SampleSource
 from bqtools.files.outputs import Output, export_statements
 from bqtools.files.source import Files
 from bqtools.options import MODE_OF
@@ -26,6 +27,8 @@ class Flow:
     tags: tuple[str, ...] = ()
     model: Model | None = None
     files: Files | None = None
+    sample: SampleSource | None = None
+    """With its SQL rendered."""
     outputs: tuple[Output, ...] = ()
     schedule: Schedule | None = None
     """Its own, or that of the chain it is part of."""

@@ -1,8 +1,9 @@
 """The Python API: open a project, then render, plan or deploy it."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,9 +13,11 @@ from bqtools.config_flows import resolve_flows
 from bqtools.config_targets import load_variant
 from bqtools.errors import ConfigError
 from bqtools.flow import Flow
-from bqtools.library import dataset_name
+from bqtools.library import dataset_name, render_library
+from bqtools.routine import Routine
 
 if TYPE_CHECKING:
+    from bqtools.changes import Plan
     from bqtools.client import Client, Connection
 
 __all__ = ["Flow", "Project"]
@@ -28,6 +31,8 @@ class Project:
         variant = load_variant(document, target, settings)
         self.config = variant.config
         self.target = variant.document.target
+        self.target_settings = variant.target
+        self.file = Path(document.name).resolve() if document.tree else None
         self.folder = folder.resolve()
         """Where relative paths start."""
         self.id = variant.project
@@ -69,6 +74,26 @@ class Project:
                 raise ConfigError(f"No flow has the tag `{tag}`. {nearest(tag, known)}")
             chosen |= {flow.name for flow in self.flows if tag in flow.tags}
         return [flow for flow in self.flows if not chosen or chosen & {flow.name, flow.parent}]
+
+    def render(self, flows: Sequence[Flow] | None = None) -> list[Routine]:
+        """The routines of these flows; by default, each region's library and then those of every flow."""
+        libraries = [render_library(self.library(region)) for region in self.regions] if flows is None else []
+        return [*chain(*libraries, *(flow.routines() for flow in self._or_all(flows)))]
+
+    def plan(self, flows: Sequence[Flow] | None = None, *, check_unchanged: bool = True, pause: bool = False) -> "Plan":
+        """What a deploy would change, and what would stop it. Writes nothing; `Plan.apply` does."""
+        from bqtools.deploy import plan_project
+
+        return plan_project(self, self._or_all(flows), check_unchanged=check_unchanged, pause=pause)
+
+    def deploy(self, flows: Sequence[Flow] | None = None, *, pause: bool = False) -> "Plan":
+        """Make the changes, and return them. With `pause`, schedules stay off until the next deploy."""
+        plan = self.plan(flows, check_unchanged=False, pause=pause)
+        plan.apply()
+        return plan
+
+    def _or_all(self, flows: Sequence[Flow] | None) -> Sequence[Flow]:
+        return self.flows if flows is None else flows
 
     @cached_property
     def connection(self) -> "Connection":

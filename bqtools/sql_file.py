@@ -23,9 +23,9 @@ _QUOTED_OR_COMMENT = re.compile(
 )
 
 
-def code_of(sql: str) -> str:
+def code_of(sql: str, *, keep_strings: bool = False) -> str:
     """The SQL with its comments and strings blanked out, and everything else where it was."""
-    return _QUOTED_OR_COMMENT.sub(lambda match: match[1] or " " * len(match[0]), sql)
+    return _QUOTED_OR_COMMENT.sub(lambda m: m[0] if m[1] or (m[2] and keep_strings) else " " * len(m[0]), sql)
 
 
 def tables_named(sql: str) -> set[str]:

@@ -22,8 +22,13 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def date_ranges(dates: Iterable[date]) -> str:
-    """Such as `2024-01-01 to 2024-01-03, 2024-01-07`."""
+def date_runs(dates: Iterable[date]) -> list[tuple[date, date]]:
+    """The first and last date of each unbroken range."""
     runs = groupby(enumerate(sorted(dates)), key=lambda pair: pair[1].toordinal() - pair[0])
     ranges = [[day for _, day in run] for _, run in runs]
-    return ", ".join(f"{days[0]} to {days[-1]}" if len(days) > 1 else str(days[0]) for days in ranges)
+    return [(days[0], days[-1]) for days in ranges]
+
+
+def date_ranges(dates: Iterable[date]) -> str:
+    """Such as `2024-01-01 to 2024-01-03, 2024-01-07`."""
+    return ", ".join(f"{first} to {last}" if first < last else str(first) for first, last in date_runs(dates))
