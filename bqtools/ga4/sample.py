@@ -1,0 +1,111 @@
+"""A made-up GA4 export of a web shop, for the demo, for benchmarks and for trying options out."""
+
+import math
+from dataclasses import dataclass
+from datetime import date, time
+from typing import TYPE_CHECKING, NamedTuple
+
+from bqtools.ga4.schema import EXPORT, FIELDS
+from bqtools.sql import ResourceId
+from bqtools.templates import render_template
+
+if TYPE_CHECKING:
+    from google.cloud import bigquery
+
+
+class Step(NamedTuple):
+    name: str
+    page: int
+    """0 is the landing page, then come a product, the cart and the receipt."""
+    items: int = 0
+
+
+class Source(NamedTuple):
+    source: str | None
+    medium: str | None
+    campaign: str | None
+    channel: str
+    query: str = ""
+    """The query of the landing page."""
+
+
+# Every visit follows this journey up to one of LAST_STEPS. Only new users take its first step.
+JOURNEY = (
+    Step("first_visit", 0),
+    Step("session_start", 0),
+    Step("page_view", 0),
+    Step("scroll", 0),
+    Step("view_item_list", 0, items=4),
+    Step("user_engagement", 0),
+    Step("select_item", 0, items=1),
+    Step("page_view", 1),
+    Step("view_item", 1, items=1),
+    Step("scroll", 1),
+    Step("add_to_cart", 1, items=1),
+    Step("user_engagement", 1),
+    Step("page_view", 2),
+    Step("login", 2),
+    Step("begin_checkout", 2, items=2),
+    Step("page_view", 3),
+    Step("purchase", 3, items=2),
+)
+LAST_STEPS = (2, 2, 3, 3, 5, 5, 5, 5, 8, 9, 9, 9, 9, 11, 11, 12, 14, 16, 16)
+EVENTS_PER_VISIT = sum(LAST_STEPS) / len(LAST_STEPS) + 0.5
+LATE_SHARE = 0.02
+
+_DIRECT = Source(None, None, None, "Direct")
+_SEARCH = Source("google", "organic", "(organic)", "Organic Search")
+SOURCES = (
+    *[_DIRECT] * 4,
+    *[_SEARCH] * 4,
+    # GA4 records many ad clicks as organic: only the click id tells.
+    *[Source("google", "organic", "(organic)", "Paid Search", "?gclid=EAIaIQobChMI")] * 2,
+    Source("bing", "cpc", "brand", "Paid Search", "?utm_source=bing&utm_medium=cpc&utm_campaign=brand"),
+    Source("facebook", "cpc", "sale", "Paid Social", "?utm_source=facebook&utm_medium=cpc&utm_campaign=sale"),
+    Source("newsletter", "email", "new in", "Email", "?utm_source=newsletter&utm_medium=email&utm_campaign=new%20in"),
+    Source("instagram.com", "referral", "(referral)", "Organic Social"),
+    Source("youtube.com", "referral", "(referral)", "Organic Video"),
+    Source("blog.example.org", "referral", "(referral)", "Referral"),
+    Source("duckduckgo", "organic", "(organic)", "Organic Search"),
+)
+
+
+@dataclass(frozen=True)
+class SampleExport:
+    """Writes shards into a dataset. One seed and day give the same events in every kind of shard."""
+
+    client: "bigquery.Client"
+    dataset: str
+    """As `project.dataset`."""
+    events_per_day: int = 2000
+    seed: int = 1
+    time_zone: str = "UTC"
+
+    def shard(self, day: date, kind: str = "daily") -> ResourceId:
+        prefix = {"daily": "", "fresh": "fresh_", "intraday": "intraday_"}[kind]
+        return ResourceId.parse(f"{self.dataset}.events_{prefix}{day:%Y%m%d}")
+
+    def write(self, day: date, kind: str = "daily", until: time | None = None, late: bool = False) -> str:
+        """Create or replace a shard. `until` cuts it off at that time of day; `late` adds events that came late."""
+        visits = math.ceil(self.events_per_day / EVENTS_PER_VISIT)
+        sql = render_template(
+            "ga4/sample/shard.sql",
+            table=self.shard(day, kind),
+            day=day,
+            kind=kind,
+            until=until,
+            seed=self.seed,
+            time_zone=self.time_zone,
+            visits=visits,
+            late_visits=math.ceil(visits * LATE_SHARE) if late else 0,
+            journey=JOURNEY,
+            last_steps=LAST_STEPS,
+            sources=SOURCES,
+            columns=EXPORT,
+            export=FIELDS,
+        )
+        self.client.query_and_wait(sql)
+        return str(self.shard(day, kind))
+
+    def drop(self, day: date, kind: str = "daily") -> None:
+        self.client.delete_table(str(self.shard(day, kind)), not_found_ok=True)
