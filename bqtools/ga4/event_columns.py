@@ -8,7 +8,7 @@ TABLE = (
 
 # Enrichments and promoted parameters go between the two groups.
 LEADING = {
-    "event_date": "The date of the export shard that holds the event, in the property's time zone. Partitions the table.",
+    "event_date": "The date of the shard that holds the event, in the property's time zone. Partitions the table.",
     "event_datetime": "When the event happened, as wall-clock time in {timezone}.",
     "event_timestamp": "When Google received the event, in microseconds since 1970 UTC. Shared by events of one batch.",
     "event_custom_timestamp": "The time that the device sent with the event, else event_timestamp, in microseconds.",
@@ -26,7 +26,7 @@ LEADING = {
     "ecommerce": "Order totals. purchase_revenue is set on purchases only, from the value parameter if need be.",
     "items": "The products of an ecommerce event.",
     "user_ltv": "The user's lifetime revenue. Empty in intraday rows.",
-    "collected_traffic_source": "Campaign tags and click ids collected with this event; from parameters in old exports.",
+    "collected_traffic_source": "Campaign tags and click ids sent with this event; from parameters in old exports.",
     "session_first_traffic_source": "collected_traffic_source at the start of the session; NULL for a direct start.",
     "session_traffic_source_last_click": "Google's last-click attribution of the session. Exported since July 2024.",
     "user_traffic_source": "The campaign that first brought the user. Empty in intraday rows.",

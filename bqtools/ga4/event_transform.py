@@ -21,9 +21,7 @@ def compile_events(model: Ga4Events, context: FlowContext) -> Transform:
         "model": model,
         "export": FIELDS,
         "destination": context.destination,
-        "wildcards": wildcards(
-            context.source, model.included_export_types.kinds, getattr(context, "absent_export_types", ())
-        ),
+        "wildcards": wildcards(context.source, model.included_export_types.kinds, context.absent_export_types),
     }
     return Transform(
         sql=render_template("ga4/events/transform.sql", **shared, **_layout(model)),

@@ -33,7 +33,7 @@ MOVED = {
     "incremental": "runs are incremental unless you pass `bqtools run --mode full`",
     "test": "use `bqtools run --dry-run`, or a target with its own dataset and earliest_date",
     "test_config": "use `bqtools run --mode date_range --start-date DATE --end-date DATE`",
-    "pre_operations": "use the flow's execution_options: earliest_date, latest_date, max_dates_per_run, or a date_range",
+    "pre_operations": "use execution_options: earliest_date, latest_date, max_dates_per_run, or a date_range",
     "dataform_table_config": "use the flow's destination, destination_table_options and tags",
     "assertions": "use daily_quality here, and the flow's assertions for your own",
 }
@@ -53,7 +53,7 @@ PRESET_PARAMS = {
 }
 PRESET_EXCLUSIONS = {"web": ["app_info", "publisher"], "app": ["page_location", "page", "landing_page"]}
 RESERVED_STEPS = frozenset(
-    """event_data session_data items_unnested items_rebuilt enhanced_events scanned_events best_events typed_events
+    """event_data session_data items_unnested items_rebuilt enhanced_events scanned_events best_events session_windows
     parsed_events keyed_events session_days sessionized_events event_items shaped_events""".split()  # noqa: SIM905
 )
 OLDEST_LOCK = date(2024, 10, 9)

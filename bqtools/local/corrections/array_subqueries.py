@@ -3,13 +3,28 @@
 DuckDB plans a correlated subquery as a join on the whole array, which is slow and loses the order of elements.
 """
 
+import re
+from functools import cache
+
+from local_bigquery.sql.dialect import FUNCTIONS, MACRO
 from local_bigquery.sql.rules import NODE_RULES, STATEMENT_RULES, arrays
 from local_bigquery.sql.translate import Context
 from sqlglot import exp
 
+from bqtools.local.corrections import offline
+
 MARK = "maps_one_array"
-# A lambda cannot hold a subquery, and any other macro or user's function may expand to one.
-PLAIN_MACROS = {"bq.main.to_json", "bq.main.json_type"}
+
+
+@cache
+def _plain_macros() -> frozenset[str]:
+    """The engine's macros that do not expand to a subquery, which a lambda cannot hold."""
+    parts = MACRO.split("\n".join([*(path.read_text() for path in FUNCTIONS), *offline.MACROS]))
+    bodies = dict(zip(parts[1::2], parts[2::2], strict=True))
+    querying = {"SELECT"}
+    while more := {name for name, body in bodies.items() if querying & set(re.findall(r"\w+", body))} - querying:
+        querying |= more
+    return frozenset(f"bq.main.{name}" for name in bodies.keys() - querying)
 
 
 def _source(select: exp.Expression) -> tuple[exp.Unnest, str] | None:
@@ -49,7 +64,7 @@ def _is_plain(node: exp.Expression, elements: set[str]) -> bool:
         return bool(source and _is_plain(source[0].expressions[0], elements) and _maps_one_array(node, elements))
     if isinstance(node, exp.Column):
         return node.parts[0].name in elements and not node.is_star
-    if isinstance(node, exp.Anonymous) and node.name.lower() not in PLAIN_MACROS:
+    if isinstance(node, exp.Anonymous) and node.name.lower() not in _plain_macros():
         return False
     if isinstance(node, exp.AggFunc | exp.Window | exp.Star | exp.Unnest | exp.Parameter | exp.Exists):
         return False

@@ -56,11 +56,7 @@ IF(JSON_TYPE({{ json if path == "$" else "JSON_QUERY(%s, '%s')" % (json, path) }
 {%- endif %}
 {%- endmacro %}
 
-{# A top-level column in a type that is the same for every export. Apply `unpacked` to the result. #}
+{# A top-level column in a type that is the same for every export. One that varies stays JSON until `from_json`. #}
 {% macro packed(field, only=none) -%}
-{{ "TO_JSON(%s)" % field.name if field.varies else rebuilt(field, field.name, only) }}
-{%- endmacro %}
-
-{% macro unpacked(field) -%}
-{{ from_json(field, field.name) ~ " AS " if field.varies }}{{ field.name }}
+{{ "IF(%s IS NULL, NULL, TO_JSON(%s))" % (field.name, field.name) if field.varies else rebuilt(field, field.name, only) }}
 {%- endmacro %}

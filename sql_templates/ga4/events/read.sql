@@ -33,13 +33,3 @@ FULL UNION ALL BY NAME
 best_events AS (
   {{ shards.best("scanned_events", wildcards, first, last) | trim | indent(2) }}
 ),
-
-typed_events AS (
-  SELECT
-    event_date,
-    export_type,
-{% for field in session_fields + detail_fields %}
-    {{ fields.unpacked(field) | indent(4) }}{{ "," if not loop.last }}
-{% endfor %}
-  FROM best_events
-),

@@ -3,6 +3,8 @@ Session values for each event, by window functions, so that the export is scanne
 summarised one by one and then combined over each date's own buffer, so the range asked for never matters.
 #}
 {% import "ga4/macros.sql" as ga4 %}
+{% import "ga4/events/fields.sql" as fields %}
+{% from "ga4/events/values.sql" import event_id, event_key %}
 {% set source_params = {
   "manual_campaign_id": "campaign_id", "manual_campaign_name": "campaign", "manual_source": "source",
   "manual_medium": "medium", "manual_term": "term", "manual_content": "content",
@@ -39,30 +41,31 @@ parsed_events AS (
       WHERE param.key IN ({{ source_params.values() | map("literal") | join(", ") }})
       ORDER BY param_index
     ) AS source_params
-  FROM typed_events
+  FROM best_events
 ),
 
 keyed_events AS (
   SELECT
-    * EXCEPT (raw_location, source_params),
+    * EXCEPT (raw_location, source_params, collected_traffic_source),
     {{ ga4.session_id(session="ga_session_id") }} AS session_id,
     {{ ga4.strip_url_params("raw_location", model.strip_url_params) | indent(4) }} AS page_location,
     COALESCE(collected_traffic_source, IF(
       (SELECT param.key FROM UNNEST(source_params) AS param WHERE param.key NOT IN ('term', 'content') LIMIT 1) IS NULL,
       NULL,
-      STRUCT(
-{% for field in export.collected_traffic_source.fields %}
-        {{ ga4.event_param(source_params[field.name], params="source_params") if field.name in source_params else "CAST(NULL AS STRING)" }} AS {{ field.name }}{{ "," if not loop.last }}
+      TO_JSON(STRUCT(
+{% for name, key in source_params.items() %}
+        {{ ga4.event_param(key, params="source_params") }} AS {{ name }}{{ "," if not loop.last }}
 {% endfor %}
-      )
+      ))
     )) AS own_source,
-    -- What every export of an event agrees on. Ties are broken by content, first by what buffer days also read.
-    TO_JSON_STRING(STRUCT(
-      event_date, user_pseudo_id, ga_session_id, event_timestamp, event_time, event_name,
-      batch_page_id, batch_ordering_id, batch_event_index
-    )) AS event_key,
-    MD5(TO_JSON_STRING(STRUCT({{ session_fields | join(", ", "name") }}))) AS session_hash,
-    MD5(TO_JSON_STRING(STRUCT({{ (detail_fields or session_fields) | join(", ", "name") }}))) AS detail_hash,
+    IF(event_name = 'purchase', {{ ga4.transaction_id("JSON_VALUE(ecommerce, '$.transaction_id')") }}, NULL) AS purchase_id,
+    {{ event_key() | indent(4) }} AS event_key,
+    -- Ties go by content: first by what buffer days also read, and last by JSON, whose text depends on the schema.
+{% for name, group in [("session_hash", session_fields), ("detail_hash", detail_fields)] %}
+    CONCAT({% for varies in (false, true) %}TO_HEX(MD5(TO_JSON_STRING(STRUCT(
+      {{ group | selectattr("varies", "eq", varies) | join(", ", "name") or "export_type" }}
+    )))){{ ", " if loop.first }}{% endfor %}) AS {{ name }},
+{% endfor %}
     -- Events with no session are spread out: one window over all of them would not fit in memory.
     COALESCE(CONCAT(user_pseudo_id, ' ', CAST(ga_session_id AS STRING)), TO_JSON_STRING(STRUCT(event_timestamp, event_name))) AS session_key
   FROM parsed_events
@@ -85,13 +88,12 @@ session_days AS (
     whole_day AS (by_content ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING)
 ),
 
-sessionized_events AS (
+session_windows AS (
   SELECT
     * EXCEPT (event_key, session_hash, detail_hash, twin_number, {{ session_values | map("first") | join(", ") }}),
-    TO_HEX(MD5(CONCAT(event_key, CAST(twin_number AS STRING)))) AS event_id,
+    {{ event_id() }} AS event_id,
     COALESCE(
-      event_name = 'purchase' AND {{ ga4.transaction_id() }} IS NOT NULL
-        AND LAG(UNIX_DATE(event_date)) OVER same_purchase >= UNIX_DATE(event_date) - {{ model.buffer_days }},
+      purchase_id IS NOT NULL AND LAG(UNIX_DATE(event_date)) OVER same_purchase >= UNIX_DATE(event_date) - {{ model.buffer_days }},
       FALSE
     ) AS is_repeated_purchase,
 {% for name, function, value in session_values %}
@@ -107,7 +109,25 @@ sessionized_events AS (
       RANGE BETWEEN {{ model.buffer_days }} PRECEDING AND {{ model.buffer_days }} FOLLOWING
     ),
     same_purchase AS (
-      PARTITION BY user_pseudo_id, COALESCE(IF(event_name = 'purchase', {{ ga4.transaction_id() }}, NULL), event_key)
+      PARTITION BY user_pseudo_id, COALESCE(purchase_id, event_key)
       ORDER BY event_date, {{ position }}, twin_number
     )
+),
+
+sessionized_events AS (
+  SELECT
+    * REPLACE (
+{% for field in session_fields + detail_fields if field.varies and field.name != "collected_traffic_source" %}
+      {{ fields.from_json(field, "session_click" if field.name.endswith("last_click") else field.name) | indent(6) }} AS {{ field.name }}{{ "," if not loop.last }}
+{% endfor %}
+    ),
+    {{ fields.from_json(export.collected_traffic_source, "own_source") | indent(4) }} AS collected_traffic_source,
+    {{ fields.from_json(export.collected_traffic_source, "session_source") | indent(4) }} AS session_first_traffic_source
+  FROM (
+    SELECT
+      *,
+      IF(session_id IS NULL, session_traffic_source_last_click, last_click) AS session_click,
+      IF(session_id IS NULL, NULL, COALESCE(IF(first_source_time = opening_time, first_source, NULL), marker_source)) AS session_source
+    FROM session_windows
+  )
 ),
