@@ -81,7 +81,7 @@ class Document:
 
         def replace(match: re.Match[str]) -> str:
             escaped, braces, name, default = match.groups()
-            found = braces if escaped else os.environ.get(name) or default
+            found = f"${braces}" if escaped else os.environ.get(name) or default
             if found is None:
                 message = f"the environment variable {name} is not set: set it, or write ${{{name}:-default}}"
                 raise UnsetVariableError(self._describe(keys, message))

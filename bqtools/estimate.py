@@ -23,9 +23,14 @@ def preview(client: bigquery.Client, flow: Flow, **execution_options: Any) -> di
 
 def estimate_bytes(client: bigquery.Client, flow: Flow, dates: Iterable[date]) -> int:
     """The bytes that the transform reads to build these dates, one call for each unbroken range."""
+    return range_bytes(client, flow, date_runs(dates))
+
+
+def range_bytes(client: bigquery.Client, flow: Flow, ranges: Iterable[tuple[date, date]]) -> int:
+    """The bytes that the deployed transform reads when it is called once for each range."""
 
     def estimate(days: tuple[date, date]) -> int:
         sql = f"SELECT * FROM {identifier(flow.transform_id)}({literal(days[0])}, {literal(days[1])})"
         return dry_run(client, sql).total_bytes_processed or 0
 
-    return sum(side_by_side(estimate, date_runs(dates)))
+    return sum(side_by_side(estimate, ranges))

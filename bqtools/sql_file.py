@@ -104,7 +104,9 @@ def _template_problem(error: Exception, path: Path, known: list[str]) -> str:
         if undefined[1] in ("start_date", "end_date"):
             return f"{where}: {undefined[1]} is an argument of the table function: write it without braces"
         return f"{where}: `{undefined[1]}` is not among the variables. {nearest(undefined[1], known)}"
-    return f"{where}: {'there is no file ' if isinstance(error, jinja2.TemplateNotFound) else ''}{error}"
+    if isinstance(error, jinja2.TemplateNotFound):
+        return f"{where}: there is no file {error.name}; paths start at the project file's folder"
+    return f"{where}: {error}"
 
 
 def _one_statement(sql: str, path: Path) -> str:

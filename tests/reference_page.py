@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from bqtools.config import ProjectConfig
+from bqtools.config_schema import model_schema
 from bqtools.library import render_library, templates
 from bqtools.live import Definition
 
@@ -56,7 +56,7 @@ def model_section(name, model):
 
 def option_sections():
     """The project file first, then each model in the order in which it is first linked to."""
-    schema = ProjectConfig.model_json_schema()
+    schema = model_schema()
     models = {"ProjectConfig": schema, **schema["$defs"]}
     names, sections = ["ProjectConfig", "FlowConfig", "ExecutionOptions", "DestinationTableOptions"], []
     for name in names:

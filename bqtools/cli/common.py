@@ -18,7 +18,7 @@ Command = Callable[..., Any]
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 
-def _pairs(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+def pairs(_context: click.Context, _parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     for value in values:
         if "=" not in value:
             raise click.BadParameter(f"{value!r} is not KEY=VALUE")
@@ -30,9 +30,9 @@ _PROJECT_OPTIONS = [
         "--file", "-f", type=click.Path(path_type=Path), help="The project file; by default the nearest bqtools.yaml."
     ),
     click.option("--target", "-t", envvar="BQTOOLS_TARGET", show_envvar=True, help="A target; by default the first."),
-    click.option("--var", "variables", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="Set a variable."),
+    click.option("--var", "variables", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Set a variable."),
     click.option("--impersonate", metavar="EMAIL", help="Act as this service account."),
-    click.option("--label", "job_labels", multiple=True, metavar="KEY=VALUE", callback=_pairs, help="Label each job."),
+    click.option("--label", "job_labels", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Label each job."),
     click.option("--max-gb-billed", type=float, help="Fail any statement that would bill more."),
 ]
 _LIBRARY_OPTIONS = [

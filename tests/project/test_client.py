@@ -1,0 +1,93 @@
+import json
+import subprocess
+import sys
+
+import google.auth
+import pytest
+from google.api_core.exceptions import GoogleAPICallError
+from google.auth.credentials import AnonymousCredentials
+from google.auth.exceptions import DefaultCredentialsError
+from local_bigquery.errors import BigQueryError
+
+from bqtools import Project
+from bqtools.cli import COMMANDS
+from bqtools.client import Connection
+
+ACCOUNT = "deployer@acme-data.iam.gserviceaccount.com"
+
+
+def test_the_emulator_gets_every_request_anonymously(engine, sent, monkeypatch):
+    monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", engine.endpoint.removeprefix("http://"))
+    monkeypatch.setattr(google.auth, "default", lambda **_: pytest.fail("looked for credentials"))
+    connection = Connection("acme-data", impersonate=ACCOUNT)
+    assert next(iter(connection.bigquery("eu").query_and_wait("SELECT 1")))[0] == 1
+    assert list(connection.transfers().list_transfer_configs(parent="projects/nothing-here/locations/eu")) == []
+    assert [r.url for r in sent if not r.url.startswith(engine.endpoint) or "authorization" in r.headers] == []
+
+
+def test_jobs_carry_the_labels_the_location_and_the_byte_cap(emulator, sent):
+    data = {"project": "acme-data", "regions": ["eu"], "job_labels": {"team": "data"}, "max_gb_billed": 9}
+    Project.from_dict(data, job_labels={"run": "7"}, max_gb_billed=1.5).client().query("SELECT 1").result()
+    job = json.loads(sent[0].body)
+    assert job["jobReference"]["location"] == "EU"
+    assert job["configuration"]["labels"].items() >= {"team": "data", "run": "7"}.items()
+    assert job["configuration"]["query"]["maximumBytesBilled"] == "1500000000"
+    assert job["configuration"]["query"]["scriptOptions"]["statementByteBudget"] == "1500000000"
+
+
+def test_a_failed_job_is_not_submitted_again(emulator, observe):
+    runs = []
+
+    def fail(statement):
+        runs.append(statement.text)
+        raise BigQueryError("jobRateLimitExceeded", "try again")
+
+    observe(fail)
+    client = Connection("acme-data").bigquery()
+    for run in (lambda: client.query("SELECT 1").result(), lambda: client.query_and_wait("SELECT 1")):
+        with pytest.raises(GoogleAPICallError):
+            run()
+    assert len(runs) == 2
+
+
+def test_impersonation_wraps_the_callers_credentials(monkeypatch):
+    monkeypatch.setattr(google.auth, "default", lambda **_: (AnonymousCredentials(), None))
+    assert Connection("acme-data", ACCOUNT, endpoint=None).credentials.service_account_email == ACCOUNT
+
+
+def test_missing_credentials_are_one_line(cli, monkeypatch):
+    def none(**_):
+        raise DefaultCredentialsError("a long\nstory")
+
+    monkeypatch.delenv("BIGQUERY_EMULATOR_HOST")
+    monkeypatch.setattr(google.auth, "default", none)
+    [line] = cli("plan", "--project", "acme-data", "--region", "eu", status=1).stderr.splitlines()
+    assert "gcloud auth application-default login" in line
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        (["deploy", "--region", "eu"], "both --project and --region"),
+        (["render", "--project", "Acme Data", "--region", "eu"], "not a Google Cloud project id"),
+        (["render", "--project", "acme-data", "--region", "europe"], "not a BigQuery location"),
+        (["render", "--file", "nowhere.yaml"], "There is no nowhere.yaml"),
+        (["render", "--var", "x"], "KEY=VALUE"),
+        (["deplyo"], "Did you mean 'deploy'"),
+    ],
+)
+def test_bad_usage_exits_with_2(cli, arguments, words):
+    assert words in cli(*arguments, status=2).stderr
+
+
+def test_help_imports_nothing_heavy():
+    script = f"""
+import sys
+from bqtools.cli import main
+for command in [[], *([name] for name in {list(COMMANDS)})]:
+    main([*command, "--help"], standalone_mode=False)
+sys.exit(" ".join({{"google.auth", "pydantic", "jinja2", "rich", "duckdb"}} & set(sys.modules)) or 0)
+"""
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert result.stdout.count("Usage:") == len(COMMANDS) + 1
