@@ -67,7 +67,7 @@ class Document:
             if not mark:
                 raise ConfigError(f"{path}: {str(error).splitlines()[0]}. Save the file as UTF-8 text.") from error
             problem = str(problem).partition(" with value")[0]
-            hint = "indent with spaces, give each key once, and quote text that holds `: ` or starts with a symbol"
+            hint = "use plain spaces (no tabs or no-break spaces), give each key once, and quote text that holds `: `"
             raise ConfigError(f"{path}:{mark.line + 1}: not valid YAML ({problem}): {hint}") from error
         if not isinstance(data, dict):
             raise ConfigError(f"{path}: expected keys such as project, regions and flows; `bqtools init` shows them")

@@ -1,8 +1,11 @@
 """Compare a project with what is live, region by region, without writing anything."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
+
+from google.cloud import bigquery
 
 from bqtools.changes import Plan, Stage, side_by_side
 from bqtools.deploy_flows import FlowPlanner, datasets_of
@@ -10,6 +13,8 @@ from bqtools.deploy_library import plan_library
 from bqtools.deploy_probe import Probe
 from bqtools.deploy_schedules import plan_schedules
 from bqtools.flow import Flow
+from bqtools.ga4.events import Ga4Events
+from bqtools.ga4.init import absent_export_types
 from bqtools.library import render_library
 from bqtools.live import LiveDataset
 
@@ -48,6 +53,7 @@ def _plan_region(project: "Project", region: str, flows: list[Flow], check_uncha
             fix = "set the flow's `region` to where its data is, or choose another dataset"
             plan.extend(datasets[dataset_id].plan_existence(client, region, fix))
     if flows and not plan.problems:
+        flows = side_by_side(partial(_fitted_to_export, client), flows)
         changed = {change.name for change in plan.changes}
         pending = {str(routine.id): routine for routine in render_library(library) if str(routine.id) in changed}
         for routine in (routine for flow in flows for routine in flow.routines()):
@@ -55,3 +61,13 @@ def _plan_region(project: "Project", region: str, flows: list[Flow], check_uncha
                 pending[str(routine.id)] = routine
         plan.extend(FlowPlanner(project, region, datasets, Probe(client, pending), check_unchanged).plan(flows))
     return plan
+
+
+def _fitted_to_export(client: bigquery.Client, flow: Flow) -> Flow:
+    """A wildcard that matches no table is an error, so a GA4 transform depends on the kinds of shard that exist."""
+    if not (flow.transform and isinstance(flow.model, Ga4Events)):
+        return flow
+    context = replace(flow.context, absent_export_types=absent_export_types(client, flow.source))
+    fitted = flow.model.compile(context)
+    checks = (*fitted.checks, *flow.transform.checks[len(fitted.checks) :])
+    return replace(flow, context=context, transform=replace(flow.transform, sql=fitted.sql, checks=checks))

@@ -11,7 +11,7 @@ from bqtools.library import render_library
 from bqtools.live import VERSION_LINE, LiveDataset
 
 
-def _numbers(version: str) -> list[int]:
+def version_numbers(version: str) -> list[int]:
     return [int(part) for part in re.findall(r"\d+", version)[:3]]
 
 
@@ -23,14 +23,14 @@ def versions(dataset: LiveDataset) -> dict[str, str]:
 
 def live_version(dataset: LiveDataset) -> str | None:
     """The newest release that wrote a routine here."""
-    return max(versions(dataset).values(), key=_numbers, default=None)
+    return max(versions(dataset).values(), key=version_numbers, default=None)
 
 
 def plan_library(client: bigquery.Client, dataset: LiveDataset, region: str) -> Plan:
     plan = dataset.plan_existence(client, region, "set a `dataset_prefix`, so that the library gets another name")
     routines, ours, version = render_library(dataset.id), versions(dataset), live_version(dataset)
     names = {routine.id.name for routine in routines}
-    if version and _numbers(version) > _numbers(__version__):
+    if version and version_numbers(version) > version_numbers(__version__):
         plan.problems.append(
             f"The library in {dataset.id} is from bqtools {version}, and this is {__version__}: "
             "upgrade bqtools, or set a `dataset_prefix` to deploy beside it."

@@ -10,7 +10,7 @@ from bqtools.deploy_probe import type_of
 from bqtools.estimate import preview
 from bqtools.flow import Flow
 from bqtools.live import Definition
-from bqtools.sql import identifier, literal
+from bqtools.records import built_dates
 from bqtools.units import date_ranges, plural
 
 
@@ -20,9 +20,8 @@ def _full_run(flow: Flow) -> str:
 
 def dates_note(client: bigquery.Client, flow: Flow) -> list[str]:
     """Which built dates keep the rows of the old transform."""
-    partitions = f"CALL {identifier(f'{flow.library}.get_date_partitions')}({literal(str(flow.destination))}, days)"
     try:
-        built = set(next(iter(client.query_and_wait(f"DECLARE days ARRAY<DATE>; {partitions}; SELECT days")))[0])
+        built = set(built_dates(client, flow))
     except (BadRequest, NotFound):
         return [f"{flow.name}: dates that are built already stay as they were until {_full_run(flow)}."]
     try:

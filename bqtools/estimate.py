@@ -9,7 +9,6 @@ from google.cloud import bigquery
 from bqtools.changes import side_by_side
 from bqtools.flow import Flow
 from bqtools.sql import identifier, literal
-from bqtools.units import date_runs
 
 
 def dry_run(client: bigquery.Client, sql: str) -> bigquery.QueryJob:
@@ -19,11 +18,6 @@ def dry_run(client: bigquery.Client, sql: str) -> bigquery.QueryJob:
 def preview(client: bigquery.Client, flow: Flow, **execution_options: Any) -> dict[str, Any]:
     """The row that `run_flow` returns with `dry_run`."""
     return dict(next(iter(client.query_and_wait(flow.call(**{**execution_options, "dry_run": True})))))
-
-
-def estimate_bytes(client: bigquery.Client, flow: Flow, dates: Iterable[date]) -> int:
-    """The bytes that the transform reads to build these dates, one call for each unbroken range."""
-    return range_bytes(client, flow, date_runs(dates))
 
 
 def range_bytes(client: bigquery.Client, flow: Flow, ranges: Iterable[tuple[date, date]]) -> int:

@@ -45,7 +45,7 @@ class Flow:
     @property
     def source(self) -> ResourceId:
         """The table that `run_flow` watches. A model may watch its helper's table in place of the one written."""
-        return getattr(self.transform, "source", None) or self.context.source
+        return (self.transform and self.transform.source) or self.context.source
 
     @property
     def inputs(self) -> list[str]:

@@ -19,6 +19,9 @@ from bqtools.routine import Routine
 if TYPE_CHECKING:
     from bqtools.changes import Plan
     from bqtools.client import Client, Connection
+    from bqtools.doctor import Finding
+    from bqtools.run import RunResult
+    from bqtools.status import FlowStatus
 
 __all__ = ["Flow", "Project"]
 
@@ -91,6 +94,22 @@ class Project:
         plan = self.plan(flows, check_unchanged=False, pause=pause)
         plan.apply()
         return plan
+
+    def run(self, flows: Sequence[Flow] | None = None, **execution_options: Any) -> "list[RunResult]":
+        """Call `run_flow` for each flow, upstream first. A flow that fails has `errors`; nothing is raised."""
+        from bqtools.run import run_flows
+
+        return run_flows(self, self._or_all(flows), **execution_options)
+
+    def status(self, flows: Sequence[Flow] | None = None) -> "list[FlowStatus]":
+        from bqtools.status import flow_statuses
+
+        return flow_statuses(self, self._or_all(flows))
+
+    def doctor(self, flows: Sequence[Flow] | None = None) -> "list[Finding]":
+        from bqtools.doctor import diagnose
+
+        return diagnose(self, self._or_all(flows))
 
     def _or_all(self, flows: Sequence[Flow] | None) -> Sequence[Flow]:
         return self.flows if flows is None else flows

@@ -104,7 +104,7 @@ def test_an_error_gives_file_line_key_and_value(refusal, text, expected):
         (one_flow(flow="source: m.a, transform: a.sql, destination: m.a"), ["cycle", "a -> a"]),
         (one_flow() + f"\n  b: {{{FLOW}}}", ["flows.b.destination", "flow a builds acme-data.marts.a too"]),
         (one_flow() + f"\n  a: {{{FLOW}}}", ["bqtools.yaml:5", 'duplicate key "a"']),
-        ("flows:\n\ta: 1", ["bqtools.yaml:4", "indent with spaces"]),
+        ("flows:\n\ta: 1", ["bqtools.yaml:4", "no tabs"]),
         ("flows: [a]", ["flows", "expected keys"]),
         ("flows:\n  a:", ["flows.a", "expected keys"]),
         ("defaults: {tag: [x]}", ["defaults.tag", "`tags`"]),
