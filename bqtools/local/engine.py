@@ -1,6 +1,7 @@
 """Start and stop the embedded engine."""
 
 import contextlib
+import logging
 import socket
 import tempfile
 import threading
@@ -8,7 +9,7 @@ from collections.abc import Callable
 from datetime import datetime
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Self
 
 from google.auth.credentials import AnonymousCredentials
 from google.cloud import bigquery
@@ -17,19 +18,24 @@ from bqtools.errors import BqtoolsError
 from bqtools.local import corrections
 from bqtools.local.clock import CLOCK
 
+if TYPE_CHECKING:
+    from bqtools.local.observation import Observation
+
 HOST = "127.0.0.1"
+_running = threading.Lock()
 
 
 class Engine:
     """BigQuery's REST API on a loopback port, served by a thread of this process. One can run at a time.
 
     `port` 0 picks a free port. Without `data_dir`, everything is gone when the engine stops.
+    Each of `observers` is told of every statement and scripting expression before it runs, and fails it by raising.
     """
 
     def __init__(self, port: int = 0, data_dir: Path | str | None = None) -> None:
         self.port = port
         self.data_dir = data_dir
-        self.observers: list[Callable[[Any], None]] = []
+        self.observers: list[Callable[[Observation], None]] = []
         self._stack = contextlib.ExitStack()
 
     @property
@@ -44,30 +50,71 @@ class Engine:
         """Let the engine's time run on from `moment`, or return to the real time if it is None."""
         CLOCK.set(moment)
 
+    def storage_path(self, uri: str) -> Path:
+        """Return the local file or folder that stands for a `gs://` URI in loads and exports."""
+        from local_bigquery.jobs import storage
+
+        return Path(storage._local(uri))
+
     def __enter__(self) -> Self:
         if find_spec("local_bigquery") is None:
             raise BqtoolsError(
-                "The embedded engine needs Python 3.13 and `pip install '.[local]'` in a clone of bqtools."
+                "The embedded engine is not installed. On Python 3.13 or later, run `pip install '.[local]'` "
+                "in a clone of bqtools."
             )
-        import uvicorn
-        from local_bigquery import app
-        from local_bigquery.engine import database
-        from local_bigquery.settings import settings
-
         with contextlib.ExitStack() as stack:
-            listener = stack.enter_context(socket.create_server((HOST, self.port)))
-            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            self.port = listener.getsockname()[1]
-            settings.data_dir = Path(self.data_dir or stack.enter_context(tempfile.TemporaryDirectory()))
-            corrections.install()
-            stack.callback(database.connection().close)
-            server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
-            thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
-            thread.start()
-            stack.callback(thread.join)
-            stack.callback(setattr, server, "should_exit", True)
+            if not _running.acquire(blocking=False):
+                raise BqtoolsError("An embedded engine is already running in this process. Use it, or stop it first.")
+            stack.callback(_running.release)
+            listener = stack.enter_context(self._listen())
+            self._open(stack)
+            self._serve(stack, listener)
             self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stack.close()
+
+    def _listen(self) -> socket.socket:
+        try:
+            listener = socket.create_server((HOST, self.port))
+        except OSError as error:
+            raise BqtoolsError(f"Cannot listen on port {self.port}: {error.strerror}. Choose another port.") from error
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.port = listener.getsockname()[1]
+        return listener
+
+    def _open(self, stack: contextlib.ExitStack) -> None:
+        import duckdb
+        from local_bigquery.settings import settings
+
+        from bqtools.local import observation
+        from bqtools.local.corrections import offline
+
+        # sqlglot warns of each table option that DuckDB lacks, though the engine keeps those itself.
+        logging.getLogger("sqlglot").setLevel(logging.ERROR)
+        corrections.install()
+        settings.data_dir = Path(self.data_dir or stack.enter_context(tempfile.TemporaryDirectory())).resolve()
+        settings.storage_emulator_host = None
+        try:
+            settings.data_dir.mkdir(parents=True, exist_ok=True)
+            stack.callback(offline.start(kept=self.data_dir is not None).close)
+        except (OSError, duckdb.IOException) as error:
+            raise BqtoolsError(
+                f"Cannot keep data in {self.data_dir}: {error}. Choose a folder that no other engine is using."
+            ) from error
+        observation.ENGINE[:] = [self]
+        stack.callback(CLOCK.set, None)
+
+    def _serve(self, stack: contextlib.ExitStack, listener: socket.socket) -> None:
+        import uvicorn
+        from local_bigquery import app
+
+        config = uvicorn.Config(
+            app, log_config=None, lifespan="off", timeout_keep_alive=600, timeout_graceful_shutdown=1
+        )
+        server = uvicorn.Server(config)
+        thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+        thread.start()
+        stack.callback(thread.join)
+        stack.callback(setattr, server, "should_exit", True)

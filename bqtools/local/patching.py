@@ -8,13 +8,13 @@ from typing import Any
 
 
 def replace(owner: Any, name: str, value: Any) -> None:
-    """Set `owner.name`, and with it every copy that a local-bigquery module imported or listed as a rule."""
+    """Set `owner.name`, and with it every copy that one of the engine's modules imported or listed as a rule."""
     original = getattr(owner, name)
     setattr(owner, name, value)
     if not isinstance(owner, ModuleType):
         return
     for module_name, module in list(sys.modules.items()):
-        if module_name.startswith("local_bigquery"):
+        if module_name.startswith(("local_bigquery", "bqtools.local")):
             for key, held in list(vars(module).items()):
                 if held is original:
                     setattr(module, key, value)

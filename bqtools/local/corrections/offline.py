@@ -1,7 +1,8 @@
 """Keep each project in a plain DuckDB database, so that no extension has to be downloaded."""
 
 import functools
-from pathlib import Path
+from collections.abc import Callable
+from typing import Any
 
 import duckdb
 from local_bigquery.engine import database
@@ -9,36 +10,63 @@ from local_bigquery.settings import settings
 from local_bigquery.sql import native
 from local_bigquery.sql.dialect import FUNCTIONS, MACRO
 
+from bqtools.local import types
 from bqtools.local.patching import replace
 
 SUFFIX = ".project"
 MACROS: list[str] = []
-"""More `CREATE OR REPLACE MACRO` statements for the schema `bq.main`, which other corrections append."""
+"""More `CREATE MACRO` statements for the schema `bq.main`, which other corrections append."""
+ON_CONNECT: list[Callable[[Any], object]] = []
+"""What other corrections do with a new database."""
+_state = {"kept": False}
 
 
-def _open(con: duckdb.DuckDBPyConnection, file: Path, name: str) -> None:
-    source = str(file).replace("'", "''")
-    con.execute(f"ATTACH IF NOT EXISTS '{source}' AS {database.quote(name)}")
+def is_kept() -> bool:
+    """Tell whether the data outlasts the engine. If not, it is never written to disk."""
+    return _state["kept"]
 
 
-def _attach(con: duckdb.DuckDBPyConnection, project: str) -> None:
-    _open(con, settings.data_dir / f"{project}{SUFFIX}", project)
+def start(kept: bool) -> Any:
+    _state["kept"] = kept
+    _connect.cache_clear()
+    database._attached.clear()
+    return database.connection()
+
+
+def _open(connection: Any, file: str, name: str) -> None:
+    source = types.string(str(settings.data_dir / file) if is_kept() else ":memory:")
+    connection.execute(f"ATTACH IF NOT EXISTS {source} AS {database.quote(name)}")
+
+
+def _attach(connection: Any, project: str) -> None:
+    _open(connection, project + SUFFIX, project)
     database._attached.add(project)
 
 
 @functools.cache
-def _connect() -> duckdb.DuckDBPyConnection:
-    con = duckdb.connect(config={"autoinstall_known_extensions": False})
-    con.execute("SET GLOBAL TimeZone = 'UTC'")
-    _open(con, settings.data_dir / "emulator.duckdb", "emulator")
-    con.execute(database.EMULATOR_SCHEMA)
-    con.execute("ATTACH ':memory:' AS bq")
-    native.register(con)
+def _connect() -> Any:
+    connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
+    connection.execute("SET GLOBAL TimeZone = 'UTC'")
+    connection.execute(f"SET GLOBAL temp_directory = {types.string(str(settings.data_dir / 'spill'))}")
+    connection.execute("SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")
+    _open(connection, "emulator.duckdb", "emulator")
+    connection.execute(database.EMULATOR_SCHEMA)
+    connection.execute("ATTACH ':memory:' AS bq")
+    native.register(connection)
+    for prepare in ON_CONNECT:
+        prepare(connection)
     for sql in [path.read_text() for path in FUNCTIONS if path.stem != "geography"] + MACROS:
-        con.execute(MACRO.sub(r"CREATE OR REPLACE MACRO bq.main.\1", sql))
+        connection.execute(MACRO.sub(r"CREATE OR REPLACE MACRO bq.main.\1", sql))
     for project in {file.stem for file in settings.data_dir.glob(f"*{SUFFIX}")} | {settings.default_project_id}:
-        _attach(con, project)
-    return con
+        _attach(connection, project)
+    return connection
+
+
+def add_function(name: str, function: Callable[..., Any], parameters: list[str], returns: str, **more: bool) -> None:
+    """Make a Python function callable from DuckDB. It is given NULLs too, and may return None."""
+    ON_CONNECT.append(
+        lambda on: on.create_function(name, function, parameters, returns, null_handling="special", **more)
+    )
 
 
 def install() -> None:

@@ -1,0 +1,206 @@
+"""Resolve names as GoogleSQL does: a column beats a variable, and the fields of an unnested struct are columns."""
+
+import contextlib
+from typing import Any
+
+from local_bigquery.catalog import tables as catalog_tables
+from local_bigquery.errors import BigQueryError
+from local_bigquery.sql import translate
+from local_bigquery.sql.rules import NODE_RULES, STATEMENT_RULES, parameters, partitions, tables, typing
+from sqlglot import exp
+
+from bqtools.local import catalog, naming, plans, sources, types
+from bqtools.local.naming import Names
+from bqtools.local.patching import replace, wrap
+from bqtools.local.scope import Scope, Variable
+from bqtools.local.types import Node
+
+SYSTEM_TYPES = {
+    **dict.fromkeys(["row_count", "script.bytes_billed", "script.bytes_processed"], "INT64"),
+    **dict.fromkeys(["script.slot_ms", "script.num_child_jobs"], "INT64"),
+    **dict.fromkeys(["project_id", "dataset_id", "dataset_project_id", "time_zone", "query_label"], "STRING"),
+    **dict.fromkeys(["current_job_id", "last_job_id", "script.job_id", "session_id", "location"], "STRING"),
+    **dict.fromkeys(["error.message", "error.statement_text", "error.formatted_stack_trace"], "STRING"),
+    "script.creation_time": "TIMESTAMP",
+}
+
+
+def _read(variable: Variable) -> Node:
+    return plans.raw(variable.sql, variable.type)
+
+
+def _parameters(tree: Node, scope: Scope) -> None:
+    for node in list(tree.find_all(exp.Parameter, exp.Placeholder, bfs=False)):
+        if isinstance(node.parent, exp.Parameter):
+            continue
+        if name := tables._system_name(node):
+            if name not in SYSTEM_TYPES and isinstance(node.parent, exp.Dot):
+                node, name = node.parent, f"{name}.{node.parent.name.lower()}"
+            if name not in SYSTEM_TYPES:
+                raise BigQueryError("invalidQuery", f"Unrecognized name: @@{name}")
+            node.replace(plans.raw(types.coerce(f"getvariable('@@{name}')", SYSTEM_TYPES[name]), SYSTEM_TYPES[name]))
+            continue
+        name = node.name.lower()
+        if isinstance(node, exp.Placeholder):
+            name, scope.position = f"p{scope.position}", scope.position + 1
+        if name not in scope.parameters:
+            raise BigQueryError("invalidQuery", f"Query parameter '{name}' not found")
+        node.replace(_read(scope.parameters[name]))
+
+
+def _keep_names(tree: Node) -> None:
+    """Write out the names that columns and struct fields take from a path, before the path is replaced."""
+    for owner in tree.find_all(exp.Select, exp.Struct):
+        for item in list(owner.expressions):
+            if isinstance(item, exp.Column | exp.Dot) and (name := item.name) and not naming.is_star(item):
+                label, place = exp.to_identifier(name, quoted=True), exp.null()
+                named = exp.PropertyEQ(this=label, expression=place)
+                item.replace(named if isinstance(owner, exp.Struct) else exp.Alias(this=place, alias=label))
+                place.replace(item)
+
+
+def _stars(tree: Node, names: Names) -> None:
+    """Spell out the stars that DuckDB would read differently, and keep pseudo-columns out of the others."""
+    for unnest in tree.find_all(exp.Unnest):
+        if isinstance(unnest.parent, exp.From | exp.Join) and not unnest.args.get("alias"):
+            source = names.source(unnest)
+            if source.fields:
+                source.alias = f"_element{id(unnest)}"
+                unnest.set("alias", exp.TableAlias(columns=[exp.to_identifier(source.alias)]))
+            else:
+                unnest.set("explode_array", not source.offset)
+    for select in reversed(list(tree.find_all(exp.Select))):
+        stars = [item for item in select.expressions if naming.is_star(item)]
+        found = [names.source(node) for node in names.sources(select)] if stars else []
+        unnests = any(isinstance(source.node, exp.Unnest) and source.fields for source in found)
+        for item in stars:
+            hidden = {one.node.meta.get("hidden") for one in found if item.text("table") in ("", one.alias)} - {None}
+            of_struct = isinstance(item, exp.Dot) or item.text("table") not in ("", *(one.alias for one in found))
+            special = unnests or of_struct or select.args.get("kind")
+            if (special or hidden) and (expanded := names.star(select, item)):
+                item.replace([exp.alias_(value, name, quoted=True) for name, (value, _) in expanded.items()])
+            elif hidden:
+                item.find(exp.Star).append("except_", exp.column(str(hidden.pop())))
+
+
+def _is_target(column: Node) -> bool:
+    parent = column.parent
+    if isinstance(parent, exp.EQ) and column.arg_key == "this" and isinstance(parent.parent, exp.Update):
+        return True
+    return (parent.arg_key == "this" and isinstance(parent.parent, exp.Insert)) or column.arg_key == "except_"
+
+
+def _columns(tree: Node, names: Names) -> None:
+    changes = []
+    for column in tree.find_all(exp.Column):
+        if naming.is_star(column) or _is_target(column) or column.find_ancestor(exp.PartitionedByProperty):
+            continue
+        first, *rest = column.parts
+        found, variable = names.find(column, first.name), names.scope.variables.get(first.name.lower())
+        if found is None and variable:
+            changes.append((column, _path(_read(variable), rest, variable.type)))
+            continue
+        _mark_arguments(column, found and found[0])
+        if found and found[1] and isinstance(found[1].node, exp.Unnest) and found[1].alias:
+            changes.append((column, _path(exp.column(found[1].alias), column.parts, None)))
+        elif found and not found[1] and not rest and _has_pseudo_column(names, found[0], first.name):
+            fields = [(exp.to_identifier(name, quoted=True), exp.column(name, first, quoted=True)) for name in found[2]]
+            changes.append((column, exp.Struct(expressions=[exp.PropertyEQ(this=k, expression=v) for k, v in fields])))
+    for bracket in tree.find_all(exp.Bracket):
+        bracket.meta["on_json"] = names.shape(bracket.this) == "JSON"
+    for column, value in changes:
+        column.replace(value)
+
+
+def _has_pseudo_column(names: Names, query: Node, alias: str) -> bool:
+    return any(node.alias_or_name == alias and node.meta.get("hidden") for node in names.sources(query))
+
+
+def _path(node: Node, parts: list[Node], kind: str | None) -> Node:
+    for part in parts:
+        fields = {name.lower(): of for name, of in types.members(kind or "")}
+        if kind := fields.get(part.name.lower()):
+            node = plans.raw(f"{node.name}.{plans.sql(exp.to_identifier(part.name, quoted=True))}", kind)
+        else:
+            node = naming.field(node, part.name)
+    return node
+
+
+def _mark_arguments(column: Node, owner: Node) -> None:
+    """Note the arguments of stored functions that read a column from outside, and so differ from row to row."""
+    node = column
+    while node.parent and node is not owner:
+        if isinstance(node.parent, sources.Call):
+            node.parent.meta["varying"].add(node.index)
+        node = node.parent
+
+
+def _filters(tree: Node) -> None:
+    """Hand each late source the conditions that speak of its key column alone."""
+    for source in list(tree.find_all(sources.Late)):
+        table, select = source.parent, source.parent_select
+        where = select and table.parent.parent is select and select.args.get("where")
+        if not where or any(join.side in ("RIGHT", "FULL") for join in select.args.get("joins") or []):
+            continue
+        if table.parent.args.get("side"):
+            continue
+        whole = where.this.unnest()
+        for condition in whole.flatten() if isinstance(whole, exp.And) else [whole]:
+            columns = list(condition.find_all(exp.Column))
+            own = all(c.name.lower() == source.meta["key"] and c.table in ("", table.alias) for c in columns)
+            if own and not condition.find(exp.Table, sources.Call):
+                key = plans.raw(plans.KEY, "STRING")
+                copy = exp.paren(condition)
+                source.append("expressions", copy.transform(lambda n: key.copy() if isinstance(n, exp.Column) else n))  # noqa: B023
+
+
+def _resolve(tree: Node, scope: Scope) -> None:
+    _parameters(tree, scope)
+    for table in tree.find_all(exp.Table):
+        if catalog.ingestion_timed(sources.resource(table, scope)):
+            table.meta["hidden"] = catalog_tables.INGESTION_TIME
+            if isinstance(tree, exp.Insert) and tree.this is table:
+                message = "Omitting INSERT target column list is unsupported for ingestion-time partitioned table"
+                raise BigQueryError("invalidQuery", f"{message} {table.db}.{table.name}")
+    _keep_names(tree)
+    _stars(tree, Names(scope))
+    _columns(tree, Names(scope))
+    _filters(tree)
+
+
+def _session_tables(tree: Node, scope: Scope) -> None:
+    for table in tree.find_all(exp.Table):
+        if not table.catalog and table.db.lower() == "_session":
+            table.set("db", None)
+
+
+def _annotate(tree: Node, scope: Scope) -> Node:
+    """Have sqlglot work out types, given the columns of every source."""
+    schema: dict[str, Any] = {}
+    for table in tree.find_all(exp.Table):
+        if columns := sources.columns(table, scope):
+            schema.setdefault(table.catalog or "temp", {}).setdefault(table.db or "main", {})[table.name] = columns
+    for positional in (True, False):
+        with contextlib.suppress(Exception):
+            typing._transfer(tree, typing._typed(tree, schema, positional))
+            break
+    return tree
+
+
+def _drop_declared(node: Node, scope: Scope) -> Node:
+    if isinstance(node, exp.Cast) and node.meta.get("declared") and isinstance(node.this, exp.Var):
+        node.this.type = types.parse(node.meta["declared"]).copy()
+        return node.this
+    return node
+
+
+def install() -> None:
+    replace(translate, "translate", plans.translate)
+    plans.SOURCE_RULES.insert(0, _session_tables)
+    plans.NAME_RULES.append(_resolve)
+    for rule in (parameters.variable, parameters.parameter, tables.system_variable, tables.wildcard_table):
+        NODE_RULES.remove(rule)
+    STATEMENT_RULES.remove(partitions.ingestion_time)
+    NODE_RULES[:0] = [_drop_declared, sources.finish]
+    wrap(tables, "resolve", lambda original, table, *rest: None if table.args.get("source") else original(table, *rest))
+    replace(typing, "annotate", _annotate)

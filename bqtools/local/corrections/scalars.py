@@ -1,0 +1,93 @@
+"""Scalar functions and operators that gave a wrong answer without an error."""
+
+import functools
+import re
+from typing import Any
+
+from local_bigquery import errors
+from local_bigquery.sql.dialect import macro
+from local_bigquery.sql.rules import NODE_RULES, typing
+from publicsuffixlist import PublicSuffixList
+from sqlglot import exp
+
+from bqtools.local.corrections import offline
+from bqtools.local.patching import wrap
+from bqtools.local.scope import Scope
+from bqtools.local.types import Node
+
+MACROS = r"""
+CREATE MACRO _whole_number(x) AS list_transform([x], lambda _x: CASE
+    WHEN typeof(_x) <> 'VARCHAR' THEN _x
+    WHEN regexp_full_match(CAST(_x AS VARCHAR), '\s*[+-]?(\d+|0[xX][0-9a-fA-F]+)\s*') THEN _x
+END)[1];
+CREATE MACRO _checked_whole_number(x) AS list_transform(
+    [x], lambda _y: coalesce(bq.main._whole_number(_y), _raise('Bad int64 value: ' || _y))
+)[1];
+CREATE MACRO _add(a DATE, b BIGINT) AS a + CAST(b AS INTEGER), (a, b) AS a + b;
+CREATE MACRO _sub(a DATE, b BIGINT) AS a - CAST(b AS INTEGER), (a, b) AS a - b;
+CREATE MACRO error(message) AS _raise(coalesce(message, 'ERROR() was called with NULL'));
+CREATE MACRO _net_public_suffix(url) AS _domain(bq.main._net_host(url), 0);
+CREATE MACRO _net_reg_domain(url) AS _domain(bq.main._net_host(url), 1);
+"""
+RAISED = re.compile(r"executing the UDF: \w+: (.*?)(?:\n\nAt:\n.*)?$", re.DOTALL)
+
+
+@functools.cache
+def _suffixes() -> Any:
+    return PublicSuffixList(only_icann=True, accept_unknown=False)
+
+
+def _domain(host: str | None, more_labels: int) -> str | None:
+    suffix = host and _suffixes().publicsuffix(host)
+    labels, count = (host or "").removesuffix(".").split("."), (suffix or "").count(".") + 1 + more_labels
+    return ".".join(labels[-count:]) if suffix and len(labels) >= count else None
+
+
+def _text_to_integer(node: Node, scope: Scope) -> Node:
+    if isinstance(node, exp.Cast) and node.to.is_type("bigint") and not node.meta.get("declared"):
+        if typing.kind(node.this) in (*typing.TEXT, None, exp.DataType.Type.UNKNOWN) and not node.this.is_number:
+            node.set(
+                "this", macro("_whole_number" if isinstance(node, exp.TryCast) else "_checked_whole_number", node.this)
+            )
+    return node
+
+
+def _not_a_number(node: Node, scope: Scope) -> Node:
+    """NaN is neither equal to, less than nor greater than anything."""
+    if type(node) not in typing.COMPARISONS or isinstance(node.parent, exp.Update):
+        return node
+    floats = [side for side in (node.left, node.right) if typing.kind(side) in typing.FLOATS]
+    for side in [side.copy() for side in floats if not typing._float_literal(side)]:
+        is_nan = exp.Anonymous(this="isnan", expressions=[side])
+        node = exp.If(this=is_nan, true=exp.convert(isinstance(node.find(*typing.COMPARISONS), exp.NEQ)), false=node)
+    return node
+
+
+def _days(node: Node, scope: Scope) -> Node:
+    """Where it is not known whether a value is a date, let DuckDB decide what adding a number means."""
+    if isinstance(node, exp.Add | exp.Sub) and not isinstance(node.right, exp.Interval):
+        path = isinstance(
+            node.left, exp.Column | exp.Dot | exp.Bracket | exp.Var | exp.Window | exp.AggFunc | exp.Subquery
+        )
+        if path and typing.kind(node.left) in (None, exp.DataType.Type.UNKNOWN):
+            return macro(f"_{node.key}", node.left, node.right)
+    return node
+
+
+def _substring(node: Node, scope: Scope) -> Node:
+    """A position before the start counts as the start."""
+    if isinstance(node, exp.Substring) and node.args["start"].name == "0":
+        node.set("start", exp.convert(1))
+    return node
+
+
+def _whole_message(original: Any, error: Exception, *rest: Any) -> Any:
+    match = RAISED.search(str(error))
+    return errors.BigQueryError("invalidQuery", match[1]) if match else original(error, *rest)
+
+
+def install() -> None:
+    offline.add_function("_domain", _domain, ["VARCHAR", "INTEGER"], "VARCHAR")
+    offline.MACROS.append(MACROS)
+    NODE_RULES.extend([_text_to_integer, _not_a_number, _days, _substring])
+    wrap(errors, "from_duckdb", _whole_message)

@@ -1,0 +1,236 @@
+"""Run one DDL or DML statement, with the checks and the bookkeeping that local-bigquery leaves out."""
+
+import json
+from collections import Counter
+from typing import Any
+
+import duckdb
+from local_bigquery.catalog import datasets, metadata, names, tables
+from local_bigquery.catalog import ddl as catalog_ddl
+from local_bigquery.engine import database
+from local_bigquery.engine.database import quote
+from local_bigquery.errors import BigQueryError
+from local_bigquery.jobs import query
+from local_bigquery.models import JobConfigurationQuery, JobStatistics2, Table
+from local_bigquery.sql.dialect import BigQueryDialect
+from local_bigquery.sql.rules import ddl
+from sqlglot import exp
+
+from bqtools.local import catalog, plans, sources, transaction, types
+from bqtools.local.scope import Scope
+from bqtools.local.script_parser import split_create
+from bqtools.local.types import Node
+
+COUNTS = {"INSERT": "insertedRowCount", "UPDATE": "updatedRowCount", "DELETE": "deletedRowCount"}
+
+
+def evaluate(scope: Scope, node: Node) -> Any:
+    """Return the value of an option as JSON would hold it."""
+    if isinstance(node, exp.Literal | exp.RawString) and "\\" not in node.name and not node.is_number:
+        return node.name
+    plan = plans.build(exp.select(exp.alias_(node, plans.VALUE)), scope)
+    (value,) = scope.connection.execute(f"SELECT to_json({plans.prepare(plan, scope, plan.value)})").fetchone()
+    return value and json.loads(value)
+
+
+def refuse_in_transaction(scope: Scope) -> None:
+    if scope.connection.transaction:
+        message = "DDL statements that affect permanent entities are not supported in a transaction"
+        raise BigQueryError("invalidQuery", message)
+
+
+def _refuse_double_matches(tree: Node, scope: Scope) -> None:
+    if isinstance(tree, exp.Merge) and any(when.args.get("matched") for when in tree.args["whens"].expressions):
+        parts = [tree.this, tree.args["using"], tree.args["on"]]
+    elif isinstance(tree, exp.Update) and tree.args.get("from_"):
+        parts = [tree.this, tree.args["from_"].this, tree.args["where"].this]
+    else:
+        return
+    pairs = exp.select("1").from_(parts[0].copy()).join(parts[1].copy(), join_type="CROSS").where(parts[2].copy())
+    pairs = pairs.group_by(exp.column("rowid", parts[0].alias_or_name)).having("COUNT(*) > 1", dialect=BigQueryDialect)
+    pairs.meta["unfiltered"] = True
+    if scope.connection.execute(plans.translate(pairs, scope)[0]).fetchall():
+        raise BigQueryError("invalidQuery", "UPDATE/MERGE must match at most one source row for each target row")
+
+
+def _write(tree: Node, sql: str, reference: catalog.Reference | None, scope: Scope) -> Counter[tuple[str, Any]]:
+    """Run DML, and count the rows by action and partition."""
+    execute, resource = scope.connection.execute, reference and catalog.table(reference)
+    partition, action = catalog.partition_id(resource), tree.key.upper().replace("TRUNCATETABLE", "DELETE")
+    if isinstance(tree, exp.TruncateTable):
+        sql = sql.replace("TRUNCATE TABLE", "DELETE FROM", 1)
+    if partition == "NULL" and action != "MERGE":
+        return +Counter({(action, None): execute(sql).fetchone()[0]})
+    assigned = {pair.this.name.lower() for update in tree.find_all(exp.Update) for pair in update.expressions}
+    moves = reference and str(catalog.partition_column(resource)).lower() in assigned
+    census = reference and f"SELECT {partition}, count(*) FROM {tables.name(*reference)} GROUP BY 1"
+    before = execute(census).fetchall() if moves else []
+    if action == "MERGE":
+        counts = Counter(execute(f"{sql} RETURNING merge_action, {partition}").fetchall())
+    else:
+        rows = execute(f"WITH _rows AS ({sql} RETURNING {partition} AS id) SELECT id, count(*) FROM _rows GROUP BY 1")
+        counts = Counter({(action, key): count for key, count in rows.fetchall()})
+    for key, _ in set(before) - set(execute(census).fetchall() if moves else []):
+        counts["UPDATE", key] += 0
+    return counts
+
+
+def dml(text: str, scope: Scope, dry_run: bool) -> Any:
+    tree, plan, connection = plans.parse(text), plans.plan(text, scope), scope.connection
+    target = names.target(tree)
+    assert target is not None
+    reference = None if target.db.upper() == "_SESSION" else sources.reference(target, scope)
+    statistics, current = JobStatistics2(statementType=query.statement_type(tree)), connection.transaction
+    sql = plans.prepare(plan, scope)
+    scope.referenced |= plan.referenced
+    if dry_run:
+        connection.execute(f"EXPLAIN {sql}")
+        return statistics
+    if current:
+        current.check()
+    elif reference and not isinstance(tree, exp.Insert):
+        transaction.queue(reference)
+    _refuse_double_matches(tree, scope)
+    with database.writing(*(reference or ("", str(id(connection))))):
+        try:
+            counts = _write(tree, sql, reference, scope)
+        except duckdb.TransactionException as error:
+            if current:
+                current.abandon()
+            raise transaction.aborted(target.name) from error
+        changed, mutated = {key for _, key in counts}, any(action != "INSERT" for action, _ in counts)
+        if current and counts:
+            current.has_writes = True
+        if reference and counts:
+            (current.wrote if current else transaction.publish)(reference, changed, mutated)
+    totals = {key: str(sum(n for (action, _), n in counts.items() if action == name)) for name, key in COUNTS.items()}
+    return statistics.replace(numDmlAffectedRows=str(counts.total()), dmlStats=totals)
+
+
+def _check_layout(old: Any, new: Any) -> None:
+    def layout(table: Any) -> str:
+        time, bounds = table.timePartitioning, table.rangePartitioning
+        parts = [
+            time and f"interval(type:{time.type.lower()},field:{time.field})",
+            bounds and f"range({bounds.dump()})",
+        ]
+        return " ".join(filter(None, [*parts, table.clustering and f"clustering({','.join(table.clustering.fields)})"]))
+
+    if layout(old).lower() != layout(new).lower():
+        raise BigQueryError(
+            "invalidQuery",
+            "Cannot replace a table with a different partitioning spec. Instead, DROP the table, and then recreate it. "
+            f"New partitioning spec is {layout(new) or 'none'} and existing spec is {layout(old) or 'none'}",
+        )
+
+
+def _from_query(tree: Node, body: str, name: str, scope: Scope, dry_run: bool) -> list[tuple[str, str]]:
+    """Create the DuckDB side of `CREATE TABLE ... AS` or of a view, and return its columns."""
+    plan, is_view = plans.plan(body, scope), tree.kind == "VIEW"
+    scope.referenced |= plan.referenced
+    columns = plans.columns(plan, scope)
+    declared = [item for item in tree.this.expressions if isinstance(item, exp.ColumnDef | exp.Identifier)]
+    if declared and len(declared) != len(columns):
+        raise BigQueryError(
+            "invalidQuery", "The number of columns in the column definition list does not match the query"
+        )
+    if declared:
+        kinds = [
+            types.of_node(d.kind) if d.args.get("kind") else kind
+            for d, (_, kind) in zip(declared, columns, strict=True)
+        ]
+        columns = [(item.name, kind) for item, kind in zip(declared, kinds, strict=True)]
+    seen = Counter(column.lower() for column, _ in columns)
+    if repeated := [column for column, count in seen.items() if count > 1]:
+        raise BigQueryError("invalidQuery", f"CREATE TABLE has columns with duplicate name {repeated[0]}")
+    layout = Table.model_validate(catalog_ddl._table(tree, scope.reference(name), lambda node: evaluate(scope, node)))
+    tables.layout([column for column, _ in columns], layout, "")
+    if dry_run:
+        return columns
+    if is_view:
+        scope.connection.execute(f"CREATE OR REPLACE VIEW {name} AS {types.no_rows(columns)}")
+        return columns
+    items = [
+        f"{types.stored(types.coerce(f'c{i}', kind), kind, column)} AS {quote(column)}"
+        for i, (column, kind) in enumerate(columns)
+    ]
+    rows = f"({plans.prepare(plan, scope)}) AS _rows({', '.join(f'c{i}' for i in range(len(columns)))})"
+    kind = "TEMP TABLE" if name.startswith("temp.") else "TABLE"
+    scope.connection.execute(f"CREATE OR REPLACE {kind} {name} AS SELECT {', '.join(items)} FROM {rows}")
+    for item in declared:
+        if item.find(exp.NotNullColumnConstraint):
+            scope.connection.execute(f"ALTER TABLE {name} ALTER {quote(item.name)} SET NOT NULL")
+    return columns
+
+
+def _by_engine(tree: Node, scope: Scope, dry_run: bool) -> Any:
+    return query._run(scope.connection.cursor, tree, scope, None, JobConfigurationQuery(), dry_run, True)
+
+
+def _temporary(tree: Node, body: str | None, name: str, scope: Scope) -> Any:
+    connection, table = scope.connection, f"temp.main.{quote(name)}"
+    exists, drop = name.lower() in scope.temporary, isinstance(tree, exp.Drop)
+    if not isinstance(tree, exp.Alter):
+        flags = bool(tree.args.get("exists")), bool(tree.args.get("replace"))
+        if metadata.outcome("Table", f"_SESSION.{name}", exists, drop, *flags) == "SKIP":
+            return JobStatistics2(statementType=query.statement_type(tree), ddlOperationPerformed="SKIP")
+    if body:
+        _from_query(tree, body, table, scope, dry_run=False)
+    for part in [] if body else ddl.split(tree):
+        connection.execute(plans.translate(part, scope.but(temporary=scope.temporary | {name.lower()}))[0])
+    if drop:
+        scope.temporary.discard(name.lower())
+        connection.temp_columns.pop(name.lower())
+    else:
+        scope.temporary.add(name.lower())
+        connection.temp_columns[name.lower()] = dict(connection.describe(f"SELECT * FROM {table}"))
+    if connection.transaction:
+        connection.transaction.has_writes = True
+    return JobStatistics2(statementType=query.statement_type(tree))
+
+
+def _permanent(tree: Node, body: str | None, reference: catalog.Reference, scope: Scope, dry_run: bool) -> Any:
+    old, create = catalog.table(reference), isinstance(tree, exp.Create)
+    if create:
+        datasets.get(*reference[:2])
+        flags = bool(tree.args.get("exists")), bool(tree.args.get("replace"))
+        operation = metadata.outcome("Table", names.label(*reference), old is not None, False, *flags)
+        if operation == "REPLACE" and catalog.is_view(old) != (tree.kind == "VIEW"):
+            raise BigQueryError("invalid", f"{names.label(*reference)} is not allowed for this operation")
+        if operation == "REPLACE" and not tree.args.get("clone"):
+            _check_layout(old, Table.model_validate(catalog_ddl._table(tree, reference, lambda n: evaluate(scope, n))))
+    if not create or (not body and operation != "SKIP"):
+        return _by_engine(tree, scope, dry_run)
+    target = dict(zip(("projectId", "datasetId", "tableId"), reference, strict=True))
+    kind = query.statement_type(tree)
+    statistics = JobStatistics2(statementType=kind, ddlOperationPerformed=operation, ddlTargetTable=target)
+    if body and operation != "SKIP":
+        columns = _from_query(tree, body, tables.name(*reference), scope, dry_run)
+        if not dry_run:
+            tree.set("expression", exp.Var(this=body))
+            catalog_ddl.apply(tree, scope.project_id, scope.dataset_id, lambda node: evaluate(scope, node))
+        statistics = statistics.replace(schema={"fields": [types.field(*column) for column in columns]})
+    return statistics
+
+
+def other(text: str, scope: Scope, dry_run: bool) -> Any:
+    """Run a statement that is neither a query nor DML."""
+    head, body = split_create(text) if text[:6].upper() == "CREATE" else (text, None)
+    tree = plans.parse(
+        f"{head}\nAS SELECT 1" if body and not {"FUNCTION", "MODEL"} & set(head.upper().split()[:6]) else text
+    )
+    tree = ddl.normalise(tree.copy())
+    table = names.target(tree) if tree.args.get("kind") in ("TABLE", "VIEW") else None
+    if table is not None and table.db.upper() in ("", "_SESSION"):
+        known = not isinstance(tree, exp.Create) and table.name.lower() in scope.temporary
+        if known or table.db or tree.find(exp.TemporaryProperty):
+            return _temporary(tree, body, table.name, scope)
+    if not isinstance(tree, exp.Export):
+        refuse_in_transaction(scope)
+    if table is None:
+        return _by_engine(tree, scope, dry_run)
+    if not table.db and not scope.dataset_id:
+        raise BigQueryError("invalid", f'Table "{table.name}" must be qualified with a dataset (e.g. dataset.table).')
+    reference = names.reference(table, scope.project_id, scope.dataset_id)
+    with database.writing(*reference):
+        return _permanent(tree, body, reference, scope, dry_run)
