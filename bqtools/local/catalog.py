@@ -19,7 +19,7 @@ Reference = tuple[str, str, str]
 Partitions = dict[str | None, tuple[int, int]]
 """Rows and logical bytes by partition id. An unpartitioned table has the one id None."""
 
-RESOURCES: dict[Any, dict[tuple[str, ...], dict[tuple[str, ...], Any]]] = defaultdict(dict)
+RESOURCES: dict[Any, dict[tuple[str, ...], dict[Any, Any]]] = defaultdict(dict)
 """REST resources by class, dataset and key. A dataset's dict is replaced, never changed, so it serves as a snapshot."""
 LOCK = threading.RLock()
 

@@ -11,14 +11,13 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from google.auth.credentials import AnonymousCredentials
-from google.cloud import bigquery
-
 from bqtools.errors import BqtoolsError
 from bqtools.local import corrections
 from bqtools.local.clock import CLOCK
 
 if TYPE_CHECKING:
+    from google.cloud import bigquery
+
     from bqtools.local.observation import Observation
 
 HOST = "127.0.0.1"
@@ -42,8 +41,11 @@ class Engine:
     def endpoint(self) -> str:
         return f"http://{HOST}:{self.port}"
 
-    def client(self, project: str = "local") -> bigquery.Client:
+    def client(self, project: str = "local") -> "bigquery.Client":
         """Return the official client, pointed at this engine."""
+        from google.auth.credentials import AnonymousCredentials
+        from google.cloud import bigquery
+
         return bigquery.Client(project, AnonymousCredentials(), client_options={"api_endpoint": self.endpoint})
 
     def set_clock(self, moment: datetime | None) -> None:

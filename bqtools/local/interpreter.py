@@ -136,7 +136,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
             if name in ("@@dataset_id", "@@dataset_project_id"):
                 setattr(self.context, name[2:].replace("dataset_project", "project"), value)
         elif len(statement.names) == 1:
-            self.bind(*self.variable(name), statement.text)
+            self.bind(self.variable(name).slot, self.variable(name).type, statement.text)
         else:
             kinds = [str(self.variable(name.strip("`")).type) for name in statement.names]
             self.unpack(self.bind("row", f"STRUCT<{', '.join(kinds)}>", statement.text).sql, statement.names)

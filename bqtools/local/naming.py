@@ -102,7 +102,7 @@ class Names:
                 found.setdefault(name, (exp.column(name, source.alias or None, quoted=True), of))
             if not source.fields and not (isinstance(source.node, exp.Unnest) and source.alias):
                 return None
-            for name in filter(None, [not source.fields and source.alias, source.offset]):
+            for name in filter(None, [None if source.fields else source.alias, source.offset]):
                 found[name] = exp.column(name, quoted=True), None
         dropped = {column.name.lower() for column in star.args.get("except_") or []}
         changed = {new.alias.lower(): (new.this.copy(), self.shape(new.this)) for new in star.args.get("replace") or []}
@@ -200,6 +200,6 @@ class Names:
 
 def field(owner: Node, name: str) -> Node:
     identifier = exp.to_identifier(name, quoted=True)
-    if isinstance(owner, exp.Column) and not owner.catalog:
+    if owner.key == "column" and not owner.catalog:
         return exp.column(identifier, *reversed(owner.parts))
     return exp.Dot(this=owner, expression=identifier)

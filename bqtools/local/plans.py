@@ -154,7 +154,7 @@ def _choose(scope: Scope, condition: str, keys: list[str]) -> list[str]:
 
 def _fill(text: str, scope: Scope, values: dict[str, str], rows: bool) -> str:
     def source(match: re.Match[str]) -> str:
-        choose = functools.partial(_choose, scope, match[3]) if rows else lambda _: []
+        choose: Callable[[list[str]], list[str]] = functools.partial(_choose, scope, match[3]) if rows else lambda _: []
         return LATE_SOURCES[match[1]](scope, choose, *json.loads(bytes.fromhex(match[2])))
 
     text = substitute(text, values)

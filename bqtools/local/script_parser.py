@@ -8,7 +8,7 @@ from typing import Any
 import sqlglot
 from local_bigquery.errors import BigQueryError, syntax_error
 from local_bigquery.sql import script
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType
 
 LITERALS = {TokenType.RAW_STRING, TokenType.BYTE_STRING}
 TRANSACTION = re.compile(r"(BEGIN|COMMIT|ROLLBACK)(\s+TRANSACTION)?", re.IGNORECASE)

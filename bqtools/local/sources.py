@@ -65,7 +65,7 @@ def common_table(table: Node) -> Node:
 
 def reference(table: Node, scope: Scope) -> catalog.Reference | None:
     """Return the stored table that a node names, if it names one."""
-    return None if common_table(table) else resolve(table, scope, set())  # type: ignore[no-any-return]
+    return None if common_table(table) else resolve(table, scope, set())
 
 
 def _facts(reference: catalog.Reference) -> tuple[Any, ...] | None:

@@ -63,7 +63,7 @@ def _write(tree: Node, sql: str, reference: catalog.Reference | None, scope: Sco
         return +Counter({(action, None): execute(sql).fetchone()[0]})
     assigned = {pair.this.name.lower() for update in tree.find_all(exp.Update) for pair in update.expressions}
     moves = reference and str(catalog.partition_column(resource)).lower() in assigned
-    census = reference and f"SELECT {partition}, count(*) FROM {tables.name(*reference)} GROUP BY 1"
+    census = f"SELECT {partition}, count(*) FROM {tables.name(*reference)} GROUP BY 1" if reference else ""
     before = execute(census).fetchall() if moves else []
     if action == "MERGE":
         counts = Counter(execute(f"{sql} RETURNING merge_action, {partition}").fetchall())
@@ -129,7 +129,7 @@ def _from_query(tree: Node, body: str, name: str, scope: Scope, dry_run: bool) -
     plan, is_view = plans.plan(body, scope), tree.kind == "VIEW"
     scope.referenced |= plan.referenced
     columns = plans.columns(plan, scope)
-    declared = [item for item in tree.this.expressions if isinstance(item, exp.ColumnDef | exp.Identifier)]
+    declared: list[Node] = [item for item in tree.this.expressions if isinstance(item, exp.ColumnDef | exp.Identifier)]
     if declared and len(declared) != len(columns):
         raise BigQueryError(
             "invalidQuery", "The number of columns in the column definition list does not match the query"

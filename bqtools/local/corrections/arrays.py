@@ -55,9 +55,11 @@ def _select_as_struct(tree: Node, scope: Scope) -> Node:
         select.set("kind", None)
         alone = {key for key, value in select.args.items() if value} == {"expressions"} and len(select.expressions) == 1
         holder = select.parent
-        if alone and not is_table and isinstance(holder, exp.Subquery) and not select.find(exp.AggFunc, exp.Window):
-            if not isinstance(holder.parent, exp.In | exp.SetOperation | exp.Exists) and not holder.alias:
-                holder.replace(exp.Paren(this=select.expressions[0].unalias()))
+        scalar = isinstance(holder, exp.Subquery) and not isinstance(
+            holder.parent, exp.In | exp.SetOperation | exp.Exists
+        )
+        if alone and scalar and not (is_table or holder.alias or select.find(exp.AggFunc, exp.Window)):
+            holder.replace(exp.Paren(this=select.expressions[0].unalias()))
     return tree
 
 

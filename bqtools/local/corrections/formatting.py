@@ -7,8 +7,7 @@ from typing import Any
 
 from local_bigquery.sql.dialect import BigQueryDialect
 from local_bigquery.sql.rules import NODE_RULES, strings
-from sqlglot import exp
-from sqlglot.tokens import TokenType
+from sqlglot import TokenType, exp
 
 from bqtools.local import plans, python_functions, types
 from bqtools.local.corrections import json_text, offline
@@ -89,7 +88,7 @@ def _concatenation(node: Node) -> Node:
     texts = re.split("%[sd]", node.this.name)
     if len(texts) != len(node.expressions) + 1 or any("%" in text for text in texts):
         return None
-    parts = [exp.Literal.string(texts[0])]
+    parts: list[Node] = [exp.Literal.string(texts[0])]
     for argument, text in zip(node.expressions, texts[1:], strict=True):
         parts += [exp.Cast(this=argument, to=types.parse("STRING").copy()), exp.Literal.string(text)]
     return plans.typed(functools.reduce(lambda left, right: exp.DPipe(this=left, expression=right), parts), "STRING")

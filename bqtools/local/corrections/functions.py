@@ -28,7 +28,7 @@ _counter = itertools.count()
 
 def type_of(data_type: Any) -> str | None:
     """Return the text of a type in the REST API's form."""
-    return data_type and types.of_node(types.parse(routines.sql_type(data_type)))  # type: ignore[no-any-return]
+    return data_type and types.of_node(types.parse(routines.sql_type(data_type)))
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,8 @@ def _definition(name: str, scope: Scope) -> Definition | None:
     routine = scope.connection.temp_routines.get(name.lower())
     if routine is None and ("." in name or scope.dataset_id):
         routine = scope.need(_stored, scope.reference(name))
-    return Definition.of(routine) if hasattr(routine, "statement") and routine.routineType != "PROCEDURE" else None
+    is_function = routine and hasattr(routine, "statement") and routine.routineType != "PROCEDURE"
+    return Definition.of(routine) if is_function else None
 
 
 def _call(definition: Definition, arguments: list[Node]) -> Node:

@@ -194,7 +194,8 @@ def _load_table(original: Any, project: str, dataset: str, name: str) -> Any:
 
 
 def _with_bytes(original: Any, payload: dict[str, Any], rows: list[str]) -> Any:
-    job = JOBS.get((payload["jobReference"].projectId, payload["jobReference"].jobId))
+    reference = payload.get("jobReference")
+    job = reference and JOBS.get((reference.projectId, reference.jobId))
     if statistics := job and job.statistics.query:
         payload |= {
             key: getattr(statistics, key) for key in ("totalBytesBilled", "totalBytesProcessed") if key in payload

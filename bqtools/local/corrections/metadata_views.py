@@ -199,7 +199,7 @@ def _find(tree: Node, scope: Scope) -> None:
         if view in views.VIEWS:
             dataset = None if place and place.lower().startswith("region-") else place or scope.dataset_id
             key = "table_id" if view == "__TABLES__" else "table_name"
-            sources.late(table, "view", [view, project or scope.project_id, dataset], _schema(view), key, view)
+            sources.late(table, "view", [view, project or scope.project_id, dataset], _schema(view), key, str(view))
 
 
 def install() -> None:

@@ -30,12 +30,12 @@ def _read(variable: Variable) -> Node:
 
 
 def _parameters(tree: Node, scope: Scope) -> None:
-    for node in list(tree.find_all(exp.Parameter, exp.Placeholder, bfs=False)):
+    for node in list[Node](tree.find_all(exp.Parameter, exp.Placeholder, bfs=False)):
         if isinstance(node.parent, exp.Parameter):
             continue
         if name := tables._system_name(node):
             if name not in SYSTEM_TYPES and isinstance(node.parent, exp.Dot):
-                node, name = node.parent, f"{name}.{node.parent.name.lower()}"
+                node, name = node.parent, tables._system_name(node.parent)
             if name not in SYSTEM_TYPES:
                 raise BigQueryError("invalidQuery", f"Unrecognized name: @@{name}")
             node.replace(plans.raw(types.coerce(f"getvariable('@@{name}')", SYSTEM_TYPES[name]), SYSTEM_TYPES[name]))

@@ -44,11 +44,14 @@ def _domain(host: str | None, more_labels: int) -> str | None:
 
 
 def _text_to_integer(node: Node, scope: Scope) -> Node:
-    if isinstance(node, exp.Cast) and node.to.is_type("bigint") and not node.meta.get("declared"):
-        if typing.kind(node.this) in (*typing.TEXT, None, exp.DataType.Type.UNKNOWN) and not node.this.is_number:
-            node.set(
-                "this", macro("_whole_number" if isinstance(node, exp.TryCast) else "_checked_whole_number", node.this)
-            )
+    to_integer = isinstance(node, exp.Cast) and node.to.is_type("bigint") and not node.meta.get("declared")
+    if (
+        to_integer
+        and typing.kind(node.this) in (*typing.TEXT, None, exp.DataType.Type.UNKNOWN)
+        and not node.this.is_number
+    ):
+        name = "_whole_number" if isinstance(node, exp.TryCast) else "_checked_whole_number"
+        node.set("this", macro(name, node.this))
     return node
 
 

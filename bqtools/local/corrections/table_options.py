@@ -30,7 +30,7 @@ def _options(_: Any, node: Node, mapping: dict[str, Any], evaluate: Any) -> dict
 
 
 def _labels(node: Node, evaluate: Any) -> dict[str, str]:
-    return dict(pair.values() if isinstance(pair, dict) else pair for pair in evaluate(node))
+    return dict(list(pair.values()) if isinstance(pair, dict) else pair for pair in evaluate(node))
 
 
 def _field(column: Node, evaluate: Any) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def _field(column: Node, evaluate: Any) -> dict[str, Any]:
     while kind and kind.is_type("array"):
         kind = kind.expressions[0]
     nested = [_field(field, evaluate) for field in kind.expressions] if kind and kind.is_type("struct") else None
-    field = {"name": column.name, "fields": nested} | ddl._parameters(column.kind)
+    field: dict[str, Any] = {"name": column.name, "fields": nested} | ddl._parameters(column.kind)
     for constraint in column.constraints:
         field |= options.options(constraint, options.COLUMN_OPTIONS, evaluate)
         if isinstance(constraint.args.get("kind"), exp.NotNullColumnConstraint):

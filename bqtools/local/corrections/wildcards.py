@@ -58,7 +58,9 @@ def _select(shard: Reference, columns: types.Columns) -> str:
         if have is None:
             value = "[]" if types.element(kind) else "NULL"
         elif have != kind and _clashes(have, kind):
-            value = f"_raise({types.string(f'Cannot read field {name} of type {have} as {kind}')} || left(CAST({value} AS VARCHAR), 0))"
+            # The message reads the column, so that only a query that uses it fails.
+            message = types.string(f"Cannot read field {name} of type {have} as {kind}")
+            value = f"_raise({message} || left(CAST({value} AS VARCHAR), 0))"
         items.append(value if have == kind else f"CAST({value} AS {types.to_duckdb(kind)})")
     return ", ".join(items)
 
