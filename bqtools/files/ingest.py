@@ -11,7 +11,6 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from google.cloud import bigquery
-from pydantic import TypeAdapter, ValidationError
 
 from bqtools.errors import ConfigError
 from bqtools.files import needs_extra
@@ -19,7 +18,6 @@ from bqtools.files.dates import file_date
 from bqtools.files.facts import Broken, Fingerprint, Record, read_record
 from bqtools.files.location import object_url
 from bqtools.files.source import Files
-from bqtools.options import Day
 from bqtools.sql import ResourceId
 from bqtools.units import plural
 
@@ -146,9 +144,9 @@ def _downloads(files: Sequence[StoredFile]) -> Iterator[tuple[StoredFile, _Downl
 
 def _replayed(listed: list[StoredFile], replay: str | date) -> set[tuple[str, str]]:
     try:
-        day = TypeAdapter(Day).validate_strings(str(replay), strict=True)
+        day = date.fromisoformat(str(replay))
         chosen = {file.identity for file in listed if file_date(file.name, file.modified) == day}
-    except ValidationError:
+    except ValueError:
         prefix = str(replay).removeprefix("./")
         chosen = {f.identity for f in listed if f.name.startswith(prefix) or object_url(*f.identity).startswith(prefix)}
     if not chosen:
