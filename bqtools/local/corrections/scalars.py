@@ -23,8 +23,10 @@ END)[1];
 CREATE MACRO _checked_whole_number(x) AS list_transform(
     [x], lambda _y: coalesce(bq.main._whole_number(_y), _raise('Bad int64 value: ' || _y))
 )[1];
-CREATE MACRO _add(a DATE, b BIGINT) AS a + CAST(b AS INTEGER), (a, b) AS a + b;
-CREATE MACRO _sub(a DATE, b BIGINT) AS a - CAST(b AS INTEGER), (a, b) AS a - b;
+CREATE MACRO _plus(a DATE, b BIGINT) AS a + CAST(b AS INTEGER), (a, b) AS a + b;
+CREATE MACRO _minus(a DATE, b BIGINT) AS a - CAST(b AS INTEGER), (a, b) AS a - b;
+CREATE MACRO _add(a, b) AS list_transform([row(a, b)], lambda _p: bq.main._plus(_p[1], _p[2]))[1];
+CREATE MACRO _sub(a, b) AS list_transform([row(a, b)], lambda _p: bq.main._minus(_p[1], _p[2]))[1];
 CREATE MACRO error(message) AS _raise(coalesce(message, 'ERROR() was called with NULL'));
 CREATE MACRO _net_public_suffix(url) AS _domain(bq.main._net_host(url), 0);
 CREATE MACRO _net_reg_domain(url) AS _domain(bq.main._net_host(url), 1);
@@ -72,7 +74,7 @@ def _days(node: Node, scope: Scope) -> Node:
         path = isinstance(
             node.left, exp.Column | exp.Dot | exp.Bracket | exp.Var | exp.Window | exp.AggFunc | exp.Subquery
         )
-        if path and typing.kind(node.left) in (None, exp.DataType.Type.UNKNOWN):
+        if path and node.left.name != "_i" and typing.kind(node.left) in (None, exp.DataType.Type.UNKNOWN):
             return macro(f"_{node.key}", node.left, node.right)
     return node
 
