@@ -18,15 +18,18 @@ from bqtools.library import render_library
 from tests.support.sandbox import Sandbox
 
 LOCAL_PROJECT = "test-project"
+TYPE_CHECK = pytest.StashKey()
 
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="try 40 times as many examples in property tests")
+    parser.addoption("--type-check", action="store_true", help="check statements with ZetaSQL")
     parser.addoption("--bigquery-project", metavar="P", help="run on this real project, which pays for the queries")
     parser.addoption("--bigquery-location", metavar="L", default="US", help="where its scratch datasets go")
 
 
 def pytest_configure(config):
+    config.addinivalue_line("markers", "no_type_check: the test runs SQL that ZetaSQL refuses, on purpose")
     hypothesis.settings.register_profile(
         "bqtools",
         max_examples=1000 if config.getoption("long") else 25,
@@ -62,6 +65,28 @@ def engine(real_project):
 
 
 @pytest.fixture(scope="session")
+def type_check(request, engine):
+    """Has ZetaSQL check every statement that the engine runs from now on."""
+    from tests.support.zetasql.check import TypeCheck
+
+    check = request.config.stash[TYPE_CHECK] = TypeCheck()
+    engine.observers.append(check)
+    return check
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call(item):
+    check = item.config.stash.get(TYPE_CHECK, None)
+    try:
+        result = yield
+    finally:
+        findings = check.findings() if check else []
+    if findings and not item.get_closest_marker("no_type_check"):
+        pytest.fail("BigQuery would refuse what the engine ran:\n\n" + "\n\n".join(findings), pytrace=False)
+    return result
+
+
+@pytest.fixture(scope="session")
 def open_sandbox(request, real_project):
     """Opens sandboxes that share one library, deployed when the first of them asks for it."""
     if real_project:
@@ -69,6 +94,8 @@ def open_sandbox(request, real_project):
     else:
         engine = request.getfixturevalue("engine")
         client = engine.client(LOCAL_PROJECT)
+        if request.config.getoption("type_check"):
+            request.getfixturevalue("type_check")
     with ExitStack() as session:
 
         @cache

@@ -60,7 +60,7 @@ class Catalog:
         added.CopyFrom(routine)
         added.name_path[:] = path[-1:]
 
-    def analyze(self, sql: str, parameters=()):
+    def analyze(self, sql: str, parameters=(), result_type: str | None = None):
         """The resolved statement. `parameters` holds (name, type) pairs, with no name for positional ones."""
         request = messages.AnalyzeRequest(sql_statement=sql, options=analyzer_options(), simple_catalog=self.proto)
         for name, kind in parameters:
@@ -69,6 +69,8 @@ class Catalog:
             else:
                 request.options.parameter_mode = "PARAMETER_POSITIONAL"
                 request.options.positional_query_parameters.append(type_of(kind))
+        if result_type:
+            request.options.target_column_types.append(type_of(result_type))
         return call("Analyze", request).resolved_statement
 
 

@@ -56,8 +56,7 @@ def evaluate(bq: Sandbox, sql: str, routines: Iterable[Routine] = ()) -> list[di
     request.simple_catalog.CopyFrom(catalog.proto)
     request.options.ClearField("system_variables")
     request.options.enabled_rewrites.extend(
-        f"REWRITE_{name}"
-        for name in ("INLINE_SQL_FUNCTIONS", "INLINE_SQL_TVFS", "BUILTIN_FUNCTION_INLINER", "WITH_EXPR", "UNPIVOT")
+        f"REWRITE_{name}" for name in ("INLINE_SQL_FUNCTIONS", "BUILTIN_FUNCTION_INLINER", "WITH_EXPR", "UNPIVOT")
     )
     response = call("EvaluateQuery", request)
     columns = response.prepared.columns

@@ -13,12 +13,14 @@ from importlib.resources import files
 from pathlib import Path
 
 import wasmtime
+from google._upb._message import SetAllowOversizeProtos
 from zetasql.wasi import get_wasm_path
 from zetasql.wasi._pb2.zetasql.local_service import local_service_pb2 as messages
 
 CACHE = Path(__file__).parents[3] / ".cache" / "zetasql"
 
 _lock = threading.Lock()
+SetAllowOversizeProtos(True)  # A resolved query nests deeper than the 100 levels that protobuf reads by default.
 
 
 class RefusedError(Exception):

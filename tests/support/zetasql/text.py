@@ -1,0 +1,56 @@
+"""What can be read from a statement's text alone: the names it mentions, and a form that similar statements share."""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from tests.support.sandbox import DATASET_PATTERN
+from tests.support.zetasql.dialect import language
+from tests.support.zetasql.service import call, messages
+
+_TOKEN = re.compile(
+    r"""(?P<comment>--[^\n]*|\#[^\n]*|/\*.*?\*/)
+      |(?P<string>'''(?:\\.|[^\\])*?'''|\"\"\"(?:\\.|[^\\])*?\"\"\"|'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")
+      |(?P<quoted>`[^`]*`)""",
+    re.VERBOSE | re.DOTALL,
+)
+_NAME = r"(?:`[^`]+`|[\w-]+)"
+_CALL = re.compile(rf"(?<![\w`.-])((?:{_NAME}\.)*{_NAME})\s*\(")
+_DATE = re.compile(r"""(?<=['"])\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d{1,6})?)?""")
+
+
+@dataclass(frozen=True)
+class Text:
+    sql: str
+    """The statement with `a.b.c` written as `a`.`b`.`c`, which is how BigQuery reads it and ZetaSQL does not."""
+    shape: str
+    """The same without what differs from one test to the next and cannot matter: scratch datasets and dates."""
+    words: frozenset[str]
+    tables: tuple[tuple[str, ...], ...]
+    calls: tuple[tuple[str, ...], ...]
+    """Every name that stands before a parenthesis."""
+
+
+def anonymous(text: str) -> str:
+    return re.sub(DATASET_PATTERN, "scratch", text)
+
+
+@lru_cache(maxsize=4096)
+def read(sql: str) -> Text:
+    """Raises RefusedError on a syntax error."""
+    sql = _TOKEN.sub(lambda token: token[0].replace(".", "`.`") if token["quoted"] else token[0], sql)
+    code = _TOKEN.sub(lambda token: token["quoted"] or " ", sql)
+    shape = _DATE.sub(lambda date: "2000-01-01" + " 00:00:00" * (" " in date[0]), sql)
+    # Numbering the datasets lets statements in different sandboxes share one parse.
+    datasets = list(dict.fromkeys(re.findall(DATASET_PATTERN, sql)))
+    shape = re.sub(DATASET_PATTERN, lambda name: f"scratch_{datasets.index(name[0])}", shape)
+    real = {f"scratch_{number}": name for number, name in enumerate(datasets)}
+    tables = tuple(tuple(real.get(part, part) for part in path) for path in _table_names(shape))
+    calls = {tuple(name.replace("`", "").removeprefix("SAFE.").split(".")) for name in _CALL.findall(code)}
+    return Text(sql, shape, frozenset(re.findall(r"\w+", code.lower())), tables, tuple(sorted(calls)))
+
+
+@lru_cache(maxsize=4096)
+def _table_names(sql: str) -> list[tuple[str, ...]]:
+    request = messages.ExtractTableNamesFromStatementRequest(sql_statement=sql, options=language())
+    return [tuple(name.table_name_segment) for name in call("ExtractTableNamesFromStatement", request).table_name]
