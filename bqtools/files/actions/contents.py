@@ -108,7 +108,9 @@ class Time(Action):
     def _attempt(self, name: str, text: str, number: str, unit: str, pipeline: Pipeline) -> str:
         macros, zone = pipeline.values.macros, literal(self.input_timezone)
         if per_second := _PER_SECOND.get(name):
-            micros = f"DIV({number}, 1000)" if per_second > 10**6 else f"{number} * {10**6 // per_second}"
+            micros = (
+                f"DIV(CAST({number} AS INT64), 1000)" if per_second > 10**6 else f"{number} * {10**6 // per_second}"
+            )
             return f"IF({unit} = '{name}' OR {number} = 0, TIMESTAMP_MICROS(CAST({micros} AS INT64)), NULL)"
         if name == "default_iso":
             return str(macros.timestamp(text, self.input_timezone))
