@@ -1,0 +1,24 @@
+/*
+Lists the dates on which a time-partitioned table has rows, newest first, from metadata. Raises if the table is missing
+or not partitioned by time.
+
+- `partitioned_table_id`: `project.dataset.table`.
+- `partitions`: receives the dates.
+*/
+CREATE OR REPLACE PROCEDURE `{{ library }}.get_date_partitions`(partitioned_table_id STRING, OUT partitions ARRAY<DATE>)
+OPTIONS (description = {{ description | literal }})
+BEGIN
+  DECLARE v_id STRING DEFAULT `{{ library }}.checked_id`(partitioned_table_id, 'partitioned_table_id');
+  DECLARE v_is_partitioned BOOL;
+
+  EXECUTE IMMEDIATE FORMAT(
+    '''SELECT
+      IFNULL(ARRAY_AGG(partition_date IGNORE NULLS ORDER BY partition_date DESC), []),
+      COUNTIF(NOT STARTS_WITH(other_id, '__')) = 0 AND IFNULL(%s[SAFE_OFFSET(0)].is_table, FALSE)
+    FROM (%s)''',
+    `{{ library }}.tables_sql`([v_id]), `{{ library }}.partitions_sql`(v_id)
+  ) INTO partitions, v_is_partitioned;
+  IF NOT v_is_partitioned THEN
+    RAISE USING MESSAGE = FORMAT('%s does not exist or is not partitioned by time. Check the id.', v_id);
+  END IF;
+END
