@@ -22,18 +22,24 @@ def files_table(destination: ResourceId) -> ResourceId:
     return destination.sibling(f"bqtools_files_{destination.name}")
 
 
+def dates_view(destination: ResourceId) -> ResourceId:
+    """The events on each date, under the name that `run_flow` takes for the raw table's state."""
+    return destination.sibling(f"bqtools_state_{raw_table(destination).name}")
+
+
 def table_statements(destination: ResourceId) -> dict[ResourceId, str]:
     """For each table that landing needs, in order, the script that creates it."""
     return {
         raw_table(destination): landing_script("raw_table", destination),
         files_table(destination): landing_script("files_table", destination),
+        dates_view(destination): landing_script("dates_view", destination),
     }
 
 
 def landing_script(name: str, destination: ResourceId, **variables: object) -> str:
     """A script under sql_templates/landing, for one flow's tables."""
-    tables = {"destination": destination, "raw": raw_table(destination), "files": files_table(destination)}
-    return render_template(f"landing/{name}.sql", **tables, **variables)
+    tables = {"raw": raw_table(destination), "files": files_table(destination), "dates": dates_view(destination)}
+    return render_template(f"landing/{name}.sql", destination=destination, **tables, **variables)
 
 
 def check_format(table: "Table") -> None:

@@ -5,7 +5,7 @@ DECLARE replaced_dates ARRAY<DATE>;
 
 BEGIN TRANSACTION;
 
-UPDATE {{ files | identifier }} SET recorded_at = CURRENT_TIMESTAMP() WHERE object_name IS NULL;
+UPDATE {{ files | identifier }} SET recorded_at = CURRENT_TIMESTAMP() WHERE object_name IS NULL AND file_date IS NULL;
 
 -- Under the lock, check again: a file that another command has landed since the listing is left out.
 SET (accepted, replaced_dates) = (
@@ -25,6 +25,13 @@ IF ARRAY_LENGTH(replaced_dates) > 0 THEN
     FROM {{ staging | identifier }} AS staged
     WHERE staged.file IN UNNEST(accepted) AND staged.store = landed.store AND staged.object_name = landed.object_name
   );
+
+  -- A row without a name keeps the date on record, even if its last file has moved to another.
+  INSERT INTO {{ files | identifier }} (file_date, events, recorded_at)
+  SELECT replaced_date, 0, CURRENT_TIMESTAMP()
+  FROM UNNEST(replaced_dates) AS replaced_date
+  LEFT JOIN {{ files | identifier }} AS known ON known.file_date = replaced_date AND known.object_name IS NULL
+  WHERE known.file_date IS NULL;
 END IF;
 
 INSERT INTO {{ raw | identifier }} (file_date, store, object_name, position, data)

@@ -1,10 +1,11 @@
 CREATE TABLE IF NOT EXISTS {{ files | identifier }}
 OPTIONS (
   description = {{ ("The fingerprints of the files of " ~ destination ~ ". Managed by bqtools.") | literal }},
-  labels = [('bqtools_format', '1')]
+  labels = [('bqtools_format', '1')],
+  expiration_timestamp = TIMESTAMP '9999-01-01'
 )
 AS
--- The row without an object_name is the lock. It comes with the table, because only an UPDATE can lock.
+-- The row with neither a name nor a date is the lock. It comes with the table, because only an UPDATE can lock.
 SELECT
   CAST(NULL AS STRING) AS store,
   CAST(NULL AS STRING) AS object_name,
@@ -20,6 +21,4 @@ UNION ALL
 -- If this table was dropped, files that are already in the raw table must replace their rows, not add to them.
 SELECT store, object_name, NULL, NULL, file_date, COUNT(*), NULL, NULL, NULL, CURRENT_TIMESTAMP()
 FROM {{ raw | identifier }}
-GROUP BY store, object_name, file_date;
-
-ALTER TABLE {{ files | identifier }} SET OPTIONS (expiration_timestamp = NULL);
+GROUP BY store, object_name, file_date

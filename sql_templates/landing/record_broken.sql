@@ -1,6 +1,6 @@
 BEGIN TRANSACTION;
 
-UPDATE {{ files | identifier }} SET recorded_at = CURRENT_TIMESTAMP() WHERE object_name IS NULL;
+UPDATE {{ files | identifier }} SET recorded_at = CURRENT_TIMESTAMP() WHERE object_name IS NULL AND file_date IS NULL;
 
 DELETE FROM {{ files | identifier }} WHERE error IS NOT NULL;
 

@@ -218,7 +218,7 @@ def test_the_tables_shed_default_expiry_and_another_format_is_refused(flow):
     client.update_dataset(dataset, ["default_table_expiration_ms", "default_partition_expiration_ms"])
     flow.ingest()
     raw, files = (client.get_table(str(table(flow.destination))) for table in (raw_table, files_table))
-    assert (raw.expires, raw.time_partitioning.expiration_ms, files.expires) == (None, None, None)
+    assert (raw.expires, raw.time_partitioning.expiration_ms, files.expires.year) == (None, None, 9999)
 
     files.labels = {"bqtools_format": "2"}
     client.update_table(files, ["labels"])
