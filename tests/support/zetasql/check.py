@@ -29,8 +29,12 @@ class Statement:
         text = read(sql)
         tables = {path: columns for path in text.tables if (columns := _columns(scope, ".".join(path)))}
         ddls = {path: ddl for path in text.calls if (ddl := scope.routine_ddl(".".join(path)))}
-        # A CREATE names its own routine before a parenthesis too.
-        routines = {path: cls.resolve(ddl, scope) for path, ddl in ddls.items() if not _creates(text, path)}
+        # A CREATE names its own routine before a parenthesis too, and a procedure's body is checked as it runs.
+        routines = {
+            path: cls.resolve(ddl, scope)
+            for path, ddl in ddls.items()
+            if path != text.creates and not text.is_procedure
+        }
         return cls(text, tables, routines, **context)
 
     @cached_property
@@ -76,11 +80,6 @@ def _routine(definition: Statement):
     if key not in _signatures:
         _signatures[key] = routine_of(definition.analyze(), with_body=False)
     return _signatures[key]
-
-
-def _creates(text: Text, path) -> bool:
-    head = text.sql.partition("(")[0].replace("`", "").split()
-    return "FUNCTION" in map(str.upper, head) and head[-1] == ".".join(path)
 
 
 def _columns(scope, name: str) -> dict[str, str] | None:

@@ -16,6 +16,7 @@ _TOKEN = re.compile(
 )
 _NAME = r"(?:`[^`]+`|[\w-]+)"
 _CALL = re.compile(rf"(?<![\w`.-])((?:{_NAME}\.)*{_NAME})\s*\(")
+_CREATES_ROUTINE = re.compile(r"(?i)\s*CREATE\s+(?:(?:OR|REPLACE|TEMP\w*|TABLE|AGGREGATE)\s+)*(FUNCTION|PROCEDURE)\s")
 _DATE = re.compile(r"""(?<=['"])\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d{1,6})?)?""")
 
 
@@ -29,6 +30,9 @@ class Text:
     tables: tuple[tuple[str, ...], ...]
     calls: tuple[tuple[str, ...], ...]
     """Every name that stands before a parenthesis."""
+    creates: tuple[str, ...] | None
+    """The routine, if this is a CREATE of one."""
+    is_procedure: bool
 
 
 def anonymous(text: str) -> str:
@@ -46,8 +50,17 @@ def read(sql: str) -> Text:
     shape = re.sub(DATASET_PATTERN, lambda name: f"scratch_{datasets.index(name[0])}", shape)
     real = {f"scratch_{number}": name for number, name in enumerate(datasets)}
     tables = tuple(tuple(real.get(part, part) for part in path) for path in _table_names(shape))
-    calls = {tuple(name.replace("`", "").removeprefix("SAFE.").split(".")) for name in _CALL.findall(code)}
-    return Text(sql, shape, frozenset(re.findall(r"\w+", code.lower())), tables, tuple(sorted(calls)))
+    calls = [tuple(name.replace("`", "").removeprefix("SAFE.").split(".")) for name in _CALL.findall(code)]
+    routine = _CREATES_ROUTINE.match(code)
+    return Text(
+        sql,
+        shape,
+        frozenset(re.findall(r"\w+", code.lower())),
+        tables,
+        tuple(dict.fromkeys(calls)),
+        calls[0] if routine else None,
+        bool(routine) and routine[1].upper() == "PROCEDURE",
+    )
 
 
 @lru_cache(maxsize=4096)
