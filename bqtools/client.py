@@ -7,9 +7,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import google.auth
+import requests
 from google.auth import impersonated_credentials
 from google.auth.credentials import AnonymousCredentials, Credentials
+from google.auth.transport.requests import AuthorizedSession
 from google.cloud import bigquery
+from urllib3.exceptions import MaxRetryError
 
 from bqtools import __version__
 from bqtools.errors import BqtoolsError
@@ -36,6 +39,20 @@ class Client(bigquery.Client):
     def query_and_wait(self, *args: Any, **kwargs: Any) -> bigquery.table.RowIterator:
         kwargs.setdefault("job_retry", None)
         return super().query_and_wait(*args, **kwargs)
+
+
+class _EmulatorSession(AuthorizedSession):
+    def request(self, *args: Any, **kwargs: Any) -> Any:
+        """The client would retry a refused connection, in silence, for ten minutes."""
+        try:
+            return super().request(*args, **kwargs)
+        except requests.ConnectionError as error:
+            if not isinstance(error.args[0], MaxRetryError):
+                raise  # A connection that was made and then dropped is worth a retry.
+            raise BqtoolsError(
+                "Nothing answers at BIGQUERY_EMULATOR_HOST: start `bqtools local serve` on that port, "
+                "or unset the variable to use BigQuery."
+            ) from error
 
 
 class _EmulatorClient(Client):
@@ -76,6 +93,7 @@ class Connection:
         return (_EmulatorClient if self.endpoint else Client)(
             project=self.project,
             credentials=self.credentials,
+            _http=_EmulatorSession(self.credentials) if self.endpoint else None,
             location=location and location_of(location),
             default_query_job_config=queries,
             default_load_job_config=bigquery.LoadJobConfig(labels=labels),

@@ -70,12 +70,12 @@ class FlowPlanner:
         if flow.sample:
             statements = {flow.source: flow.sample.statement(flow.source)}
         plan = Plan()
-        for table, statement in statements.items():
+        for wave, (table, statement) in enumerate(statements.items(), start=-len(statements)):
             if not self._exists(table) and str(table) not in self.probe.tables:
                 self.probe.tables[str(table)] = flow.sample.sql if flow.sample else None
                 detail = "sample data" if flow.sample else "empty"
                 change = Change("create", "table", str(table), self.region, flow.name, detail=detail)
-                plan.steps.append(Step(Stage.CREATE, self._run(statement), change))
+                plan.steps.append(Step(Stage.CREATE, self._run(statement), change, wave))
         return plan
 
     def _plan_flow(self, plans: dict[str, Plan], depth: int, flow: Flow) -> None:
@@ -159,8 +159,8 @@ class FlowPlanner:
         job = self._check(plan, flow, "the transform", sql, next(iter(flow.routines()), None), all_dates=is_new)
         if job and is_new:
             self.probe.tables[str(flow.destination)] = row_of_nulls(job.schema) if job.schema else None
-            if unbuilt := set(self.probe.missing_tables(sql)) - {str(flow.source) if flow.sample else ""}:
-                plan.notes.append(f"{flow.name}: its first run can be priced once {min(unbuilt)} is built.")
+            if unbuilt := self.probe.missing_tables(sql):
+                plan.notes.append(f"{flow.name}: its first run can be priced once {unbuilt[0]} is built.")
             else:
                 read = job.total_bytes_processed or 0
                 plan.estimates.append(Estimate(flow.name, read, self.project.price(read)))

@@ -19,6 +19,8 @@ from bqtools.sql_file import code_of
 
 VERSION_LINE = re.compile(SIGNATURE.format(version=r"(\d+(?:\.\d+)*)\S*") + r"\s*\Z")
 _TIMEOUT = 60
+# By default, a machine that is offline would try for ten minutes.
+_FIRST_CONTACT = bigquery.DEFAULT_RETRY.with_timeout(20)
 
 
 @dataclass(frozen=True)
@@ -123,7 +125,7 @@ class LiveDataset:
     def read(cls, client: bigquery.Client, dataset_id: str, *, tables: bool = False) -> "LiveDataset":
         """Two requests, or three with `tables`. None of them is billed."""
         try:
-            dataset = client.get_dataset(dataset_id, timeout=_TIMEOUT)
+            dataset = client.get_dataset(dataset_id, _FIRST_CONTACT, timeout=_TIMEOUT)
         except NotFound:
             return cls(dataset_id)
         # `list_routines` cannot ask for the bodies, and would cost one more request for each routine.

@@ -2,6 +2,7 @@ import textwrap
 
 import pytest
 from click.testing import CliRunner
+from local_bigquery.errors import STATUSES
 from requests.adapters import HTTPAdapter
 
 from bqtools import ConfigError, Project
@@ -65,8 +66,9 @@ def sent(monkeypatch):
 
 
 @pytest.fixture
-def observe(engine):
-    """Call a function before each statement that the engine runs during the test."""
+def observe(engine, monkeypatch):
+    """Call a function before each statement that the engine runs during the test. It may raise a rate limit."""
+    monkeypatch.setitem(STATUSES, "jobRateLimitExceeded", (400, "INVALID_ARGUMENT"))
     added = []
 
     def observe(observer):

@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 import sys
 
@@ -63,6 +64,13 @@ def test_missing_credentials_are_one_line(cli, monkeypatch):
     monkeypatch.setattr(google.auth, "default", none)
     [line] = cli("plan", "--project", "acme-data", "--region", "eu", status=1).stderr.splitlines()
     assert "gcloud auth application-default login" in line
+
+
+def test_an_engine_that_is_not_running_is_reported_at_once(cli, monkeypatch):
+    with socket.socket() as unanswered:
+        unanswered.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", f"127.0.0.1:{unanswered.getsockname()[1]}")
+        assert "bqtools local serve" in cli("plan", "--project", "acme-data", "--region", "eu", status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from datetime import date
 
 import pytest
 from google.api_core.exceptions import BadRequest
+from google.cloud.bigquery import Dataset
 
 from bqtools import BqtoolsError, Project
 from bqtools.deploy_schedules import live_schedules
@@ -58,7 +59,7 @@ def changed(plan):
 def test_the_starter_is_planned_deployed_scheduled_run_and_inspected(starter, cli, client):
     folder, planned = starter
     assert f"+ library {PROJECT}.eu" in planned
-    assert "orders: its first run reads about" in planned
+    assert "revenue: its first run can be priced once" in planned
     [schedule] = live_schedules(Project.load(folder))
     client.query_and_wait(schedule.config.params["query"])
     paid = sum(10 + number * 37 % 150 for number in range(1, 141) if number % 10)
@@ -155,7 +156,7 @@ def test_a_failure_in_a_scheduled_chain_holds_up_no_other_flow_and_is_raised(pro
     deployed = project(flows, a=DAYS, b="SELECT * FROM {{ source }} WHERE {{ bqtools.in_range('day') }}", first=first)
     deployed.deploy()
     [schedule] = live_schedules(deployed)
-    with pytest.raises(BadRequest, match=r"flows failed\na: .*a_assert_first"):
+    with pytest.raises(BadRequest, match=r"flows failed\na: \s*The assertion .*a_assert_first"):
         client.query_and_wait(schedule.config.params["query"])
     assert value(client, f"SELECT COUNT(DISTINCT day) FROM `{project.marts}.b`") == 6
 
@@ -164,7 +165,9 @@ def test_a_failure_in_a_scheduled_chain_holds_up_no_other_flow_and_is_raised(pro
 
 
 def test_someone_elses_function_is_not_replaced(project, client):
-    client.query_and_wait(f"CREATE SCHEMA `{project.marts}` OPTIONS (location = 'EU')")
+    dataset = Dataset(project.marts)
+    dataset.location = "EU"
+    client.create_dataset(dataset)
     client.query_and_wait(f"CREATE FUNCTION `{project.marts}.a_transform`() AS (1)")
     assert "bqtools did not make it" in project([flow("a")], a=DAYS).plan().problems[0]
 

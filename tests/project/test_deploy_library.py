@@ -109,7 +109,7 @@ def test_a_rate_limit_is_waited_out(project, client, observe):
     def limit(statement):
         attempts.append(statement.text)
         if len(attempts) == 1:
-            raise BigQueryError("rateLimitExceeded", "Exceeded rate limits")
+            raise BigQueryError("jobRateLimitExceeded", "Exceeded rate limits")
 
     observe(limit)
     assert changed(project.deploy()) == [("create", "run_flow")]
