@@ -18,6 +18,7 @@ from bqtools.local.clock import CLOCK
 if TYPE_CHECKING:
     from google.cloud import bigquery
 
+    from bqtools.local.billing import Meter
     from bqtools.local.observation import Observation
 
 HOST = "127.0.0.1"
@@ -30,6 +31,9 @@ class Engine:
     `port` 0 picks a free port. Without `data_dir`, everything is gone when the engine stops.
     Each of `observers` is told of every statement and scripting expression before it runs, and fails it by raising.
     """
+
+    meter: "Meter"
+    """The first observer, which works out the bytes that BigQuery would bill."""
 
     def __init__(self, port: int = 0, data_dir: Path | str | None = None) -> None:
         self.port = port
@@ -91,6 +95,7 @@ class Engine:
         from local_bigquery.settings import settings
 
         from bqtools.local import observation
+        from bqtools.local.billing import Meter
         from bqtools.local.corrections import offline
 
         # sqlglot warns of each table option that DuckDB lacks, though the engine keeps those itself.
@@ -107,6 +112,9 @@ class Engine:
             ) from error
         observation.ENGINE[:] = [self]
         stack.callback(CLOCK.set, None)
+        self.meter = Meter()
+        self.observers.insert(0, self.meter)
+        stack.callback(self.observers.remove, self.meter)
 
     def _serve(self, stack: contextlib.ExitStack, listener: socket.socket) -> None:
         import uvicorn
