@@ -91,7 +91,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
 
     def evaluate(self, sql: str, kind: str = "STRING") -> Any:
         with self.observed(sql, "expression", kind):
-            return self.connection.execute(f"SELECT {types.coerce(self.value(sql), kind)}").fetchone()[0]
+            return self.connection.value(f"SELECT {types.coerce(self.value(sql), kind)}")
 
     def test(self, condition: str) -> bool:
         return bool(self.evaluate(condition, "BOOL"))
@@ -104,7 +104,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
 
     def settle(self, slot: str) -> Variable:
         sql = Variable(slot, None).sql
-        (found,) = self.connection.execute(f"SELECT typeof({sql})").fetchone()
+        found = self.connection.value(f"SELECT typeof({sql})")
         kind = types.of_typeof(found)
         if found != types.to_duckdb(kind):
             self.connection.assign(slot, types.coerce(sql, kind))
@@ -148,7 +148,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
             self.connection.assign(slot, f"(SELECT list(_row) FROM ({plans.prepare(plan, self.context)}) AS _row)")
             self.context.referenced |= plan.referenced
             done.append(JobStatistics2(statementType="SELECT"))
-        return int(self.connection.execute(f"SELECT len(getvariable('{slot}'))").fetchone()[0] or 0)
+        return int(self.connection.value(f"SELECT len(getvariable('{slot}'))") or 0)
 
     def for_each(self, statement: Any) -> None:
         name = statement.names[0].lower()

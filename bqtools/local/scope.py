@@ -40,6 +40,11 @@ class Connection:
         LOG.debug("%s", sql)
         return self.cursor.execute(sql, parameters)
 
+    def value(self, sql: str) -> Any:
+        """Return the only value of a statement, which is read to its end so that it is finished."""
+        [(value,)] = self.execute(sql).fetchall()
+        return value
+
     def assign(self, slot: str, sql: str, parameters: Any = None) -> None:
         self.execute(f"SET VARIABLE {quote(slot)} = {sql}", parameters)
 

@@ -89,7 +89,7 @@ class Transaction:
     def recover(self) -> None:
         """DuckDB refuses everything after an error in a transaction. End its side, so that a handler can run."""
         try:
-            self._cursor.execute("SELECT 1")
+            self._cursor.execute("SELECT 1").fetchall()
         except duckdb.TransactionException:
             if self.has_writes:
                 self.abandon()

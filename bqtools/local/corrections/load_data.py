@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from local_bigquery.engine import database
 from local_bigquery.errors import BigQueryError
 from local_bigquery.jobs import load
 from local_bigquery.models import JobConfigurationLoad, JobStatistics2
@@ -35,7 +36,8 @@ def _run(original: Any, text: str, scope: Scope, dry_run: bool) -> Any:
         if key := OPTIONS.get(option.name.lower()):
             config[key] = statements.evaluate(scope, option.args["value"])
     if not dry_run:
-        load.run(scope.connection.cursor, JobConfigurationLoad.model_validate(config), None)
+        with database.cursor() as cursor:
+            load.run(cursor, JobConfigurationLoad.model_validate(config), None)
     return JobStatistics2(statementType="LOAD_DATA")
 
 

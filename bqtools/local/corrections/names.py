@@ -52,6 +52,8 @@ def _keep_names(tree: Node) -> None:
     """Write out the names that columns and struct fields take from a path, before the path is replaced."""
     for owner in tree.find_all(exp.Select, exp.Struct):
         for item in list(owner.expressions):
+            if isinstance(owner, exp.Select) and isinstance(item, exp.Column) and not owner.args.get("kind"):
+                continue
             if isinstance(item, exp.Column | exp.Dot) and (name := item.name) and not naming.is_star(item):
                 label, place = exp.to_identifier(name, quoted=True), exp.null()
                 named = exp.PropertyEQ(this=label, expression=place)
@@ -109,7 +111,8 @@ def _columns(tree: Node, names: Names) -> None:
     for bracket in tree.find_all(exp.Bracket):
         bracket.meta["on_json"] = names.shape(bracket.this) == "JSON"
     for column, value in changes:
-        column.replace(value)
+        is_output = isinstance(column.parent, exp.Select) and column.arg_key == "expressions"
+        column.replace(exp.Alias(this=value, alias=exp.to_identifier(column.name, quoted=True)) if is_output else value)
 
 
 def _has_pseudo_column(names: Names, query: Node, alias: str) -> bool:
@@ -194,6 +197,10 @@ def _drop_declared(node: Node, scope: Scope) -> Node:
     return node
 
 
+def _resolve_table(original: Any, table: Node, *rest: Any) -> Any:
+    return None if table.args.get("source") or isinstance(table.parent, exp.AlterRename) else original(table, *rest)
+
+
 def install() -> None:
     replace(translate, "translate", plans.translate)
     plans.SOURCE_RULES.insert(0, _session_tables)
@@ -202,5 +209,5 @@ def install() -> None:
         NODE_RULES.remove(rule)
     STATEMENT_RULES.remove(partitions.ingestion_time)
     NODE_RULES[:0] = [_drop_declared, sources.finish]
-    wrap(tables, "resolve", lambda original, table, *rest: None if table.args.get("source") else original(table, *rest))
+    wrap(tables, "resolve", _resolve_table)
     replace(typing, "annotate", _annotate)

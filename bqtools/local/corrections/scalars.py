@@ -5,11 +5,13 @@ import re
 from typing import Any
 
 from local_bigquery import errors
+from local_bigquery.sql import native
 from local_bigquery.sql.dialect import macro
 from local_bigquery.sql.rules import NODE_RULES, typing
 from publicsuffixlist import PublicSuffixList
 from sqlglot import exp
 
+from bqtools.local import plans
 from bqtools.local.corrections import offline
 from bqtools.local.patching import wrap
 from bqtools.local.scope import Scope
@@ -27,6 +29,7 @@ CREATE MACRO _plus(a DATE, b BIGINT) AS a + CAST(b AS INTEGER), (a, b) AS a + b;
 CREATE MACRO _minus(a DATE, b BIGINT) AS a - CAST(b AS INTEGER), (a, b) AS a - b;
 CREATE MACRO _add(a, b) AS list_transform([row(a, b)], lambda _p: bq.main._plus(_p[1], _p[2]))[1];
 CREATE MACRO _sub(a, b) AS list_transform([row(a, b)], lambda _p: bq.main._minus(_p[1], _p[2]))[1];
+CREATE MACRO _known_zone(name) AS CASE WHEN _is_zone(name) THEN name END;
 CREATE MACRO error(message) AS _raise(coalesce(message, 'ERROR() was called with NULL'));
 CREATE MACRO _net_public_suffix(url) AS _domain(bq.main._net_host(url), 0);
 CREATE MACRO _net_reg_domain(url) AS _domain(bq.main._net_host(url), 1);
@@ -79,6 +82,13 @@ def _days(node: Node, scope: Scope) -> Node:
     return node
 
 
+def _safe_zones(tree: Node, scope: Scope) -> None:
+    """SAFE gives NULL for an unknown time zone, an error that DuckDB's TRY lets through."""
+    for safe in tree.find_all(exp.SafeFunc):
+        if (zone := safe.this.args.get("zone")) and not zone.name.startswith(("+", "-")):
+            safe.this.set("zone", macro("_known_zone", zone))
+
+
 def _substring(node: Node, scope: Scope) -> Node:
     """A position before the start counts as the start."""
     if isinstance(node, exp.Substring) and node.args["start"].name == "0":
@@ -93,6 +103,10 @@ def _whole_message(original: Any, error: Exception, *rest: Any) -> Any:
 
 def install() -> None:
     offline.add_function("_domain", _domain, ["VARCHAR", "INTEGER"], "VARCHAR")
+    offline.add_function("_is_zone", lambda name: name in native.ZONES, ["VARCHAR"], "BOOLEAN")
+    plans.SOURCE_RULES.append(_safe_zones)
     offline.MACROS.append(MACROS)
     NODE_RULES.extend([_text_to_integer, _not_a_number, _days, _substring])
+    unknown = re.compile(r'Column "(?P<name>[^"]+)" referenced that exists in the SELECT clause')
+    errors.DUCKDB_ERRORS.append((unknown, "invalidQuery", "Unrecognized name: {name}"))
     wrap(errors, "from_duckdb", _whole_message)

@@ -95,6 +95,8 @@ def _record(original: Any, project: str, dataset: str, name: str, table: Any) ->
 def _apply(original: Any, tree: Node, project: str, dataset: str, evaluate: Any) -> None:
     kind, target = tree.args.get("kind"), names.target(tree)
     if kind not in ("TABLE", "VIEW"):
+        if kind == "SCHEMA" and isinstance(tree, exp.Alter) and tree.this.db and tree.this.name:
+            tree.set("this", exp.table_(tree.this.name, catalog=tree.this.db))
         if kind == "SCHEMA":
             original(tree, project, dataset, evaluate)
         return

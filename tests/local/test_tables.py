@@ -1,0 +1,138 @@
+from datetime import UTC, date, datetime
+
+import pytest
+from google.api_core.exceptions import BadRequest, NotFound
+from google.cloud import bigquery
+
+DAYS = """
+    CREATE TABLE t (d DATE, s STRING) PARTITION BY d;
+    INSERT t VALUES ('2024-01-01', 'a'), ('2024-01-02', 'bb'), (NULL, NULL);
+"""
+PARTITIONS = "SELECT partition_id, {} FROM INFORMATION_SCHEMA.PARTITIONS WHERE table_name = 't' ORDER BY 1"
+
+
+def test_a_wildcard_has_the_newest_schema_and_matches_fields_by_name(run):
+    assert run("""
+        CREATE TABLE e_2 AS SELECT 1 AS x, STRUCT(5 AS a) AS s, 'gone' AS old FROM UNNEST([1, 2]);
+        CREATE TABLE e_1 AS SELECT STRUCT('b' AS b, 6 AS a) AS s, 2 AS x, 'new' AS y;
+        SELECT t.*, _TABLE_SUFFIX FROM `e_*` AS t ORDER BY x
+    """) == [({"b": None, "a": 5}, 1, None, "2")] * 2 + [({"b": "b", "a": 6}, 2, "new", "1")]
+
+
+def test_a_type_clash_matters_only_in_shards_that_are_read(run):
+    run("CREATE TABLE e_1 AS SELECT 'a' AS x; CREATE TABLE e_2 AS SELECT 2 AS x")
+    assert run("SELECT * FROM `e_*` WHERE _TABLE_SUFFIX > '1'") == [(2,)]
+    with pytest.raises(BadRequest, match="Cannot read field x of type STRING as INT64"):
+        run("SELECT * FROM `e_*`")
+
+
+def test_table_functions_and_views_see_new_shards(run):
+    run("""
+        CREATE TABLE e_1 AS SELECT 1 AS x;
+        CREATE TABLE FUNCTION f(low STRING) AS
+          WITH w AS (SELECT * FROM `{d}.e_*` WHERE _TABLE_SUFFIX >= low) SELECT * FROM w;
+        CREATE VIEW v AS SELECT * FROM `{d}.e_*`;
+    """)
+    query = "SELECT (SELECT SUM(x) FROM f('2')), (SELECT SUM(x) FROM v), TYPEOF((SELECT ANY_VALUE(r) FROM f('9') AS r))"
+    assert run(query) == [(None, 1, "STRUCT<x INT64>")]
+    run("CREATE TABLE e_2 AS SELECT 2 AS x, 'a' AS y")
+    assert run(query) == [(2, 3, "STRUCT<x INT64, y STRING>")]
+
+
+def test_dml_modifies_only_the_partitions_that_it_writes(run):
+    run(DAYS)
+    assert run(PARTITIONS.format("total_rows, total_logical_bytes")) == [
+        ("20240101", 1, 11),
+        ("20240102", 1, 12),
+        ("__NULL__", 1, 0),
+    ]
+    assert run("SELECT row_count, size_bytes FROM __TABLES__") == [(3, 23)]
+    before = dict(run(PARTITIONS.format("last_modified_time")))
+    run("UPDATE t SET s = s WHERE d = '2024-01-02'")
+    assert [key for key, time in run(PARTITIONS.format("last_modified_time")) if time > before[key]] == ["20240102"]
+
+
+def test_a_load_job_modifies_the_partitions_that_it_adds_to(run):
+    run(DAYS)
+    before = dict(run(PARTITIONS.format("last_modified_time")))
+    run.client.load_table_from_json([{"d": "2024-01-01", "s": "c"}], f"{run.dataset}.t").result()
+    assert [key for key, time in run(PARTITIONS.format("last_modified_time")) if time > before[key]] == ["20240101"]
+
+
+def test_the_clock_gives_ingestion_time_and_expires_partitions_and_tables(run, engine):
+    engine.set_clock(datetime(2024, 3, 1, 23, 30, tzinfo=UTC))
+    assert run("SELECT CURRENT_DATE(), CURRENT_DATE('Asia/Tokyo')") == [(date(2024, 3, 1), date(2024, 3, 2))]
+    run("""
+        ALTER SCHEMA `{d}` SET OPTIONS (default_table_expiration_days = 1);
+        CREATE TABLE brief (x INT64) OPTIONS (expiration_timestamp = NULL);
+        CREATE TABLE t (x INT64) PARTITION BY TIMESTAMP_TRUNC(_PARTITIONTIME, HOUR)
+          OPTIONS (partition_expiration_days = 1);
+        ALTER TABLE t SET OPTIONS (expiration_timestamp = NULL);
+        INSERT t (x) VALUES (1);
+    """)
+    assert run(PARTITIONS.format("total_rows")) == [("2024030123", 1)]
+    assert run("SELECT * FROM t") == [(1,)]
+    engine.set_clock(datetime(2024, 3, 3, 0, 1, tzinfo=UTC))
+    assert run("SELECT * FROM t") == []
+    with pytest.raises(NotFound):
+        run("SELECT * FROM brief")
+
+
+def test_a_table_stores_structs_by_position_and_no_null_array(run):
+    assert run("""
+        CREATE TABLE t (s STRUCT<a INT64, b INT64, l ARRAY<INT64>>, l ARRAY<STRING>);
+        INSERT t SELECT STRUCT(1 AS b, 2 AS a, NULL AS l), NULL;
+        SELECT s.a, s.l IS NULL, l IS NULL FROM t
+    """) == [(1, False, False)]
+
+
+def test_ddl_keeps_layout_options_and_descriptions(run):
+    assert run("""
+        CREATE TABLE a PARTITION BY DATE_TRUNC(d, MONTH) CLUSTER BY d AS SELECT DATE '2024-01-01' AS d;
+        CREATE TABLE b COPY a;
+        ALTER TABLE b SET OPTIONS (labels = [('old', 'x')]);
+        ALTER TABLE b SET OPTIONS (labels = [('new', 'y')]);
+        ALTER TABLE b ADD COLUMN s STRUCT<n INT64 OPTIONS (description = 'Nested')>;
+        ALTER TABLE b RENAME TO t;
+        SELECT REGEXP_EXTRACT(ddl, r'(?s)PARTITION.*'), description
+        FROM INFORMATION_SCHEMA.TABLES JOIN INFORMATION_SCHEMA.COLUMN_FIELD_PATHS USING (table_name)
+        WHERE field_path = 's.n'
+    """) == [('PARTITION BY DATE_TRUNC(d, MONTH)\nCLUSTER BY d\nOPTIONS(\n  labels=[STRUCT("new", "y")]\n);', "Nested")]
+
+
+def test_the_api_adds_a_nested_field(run):
+    run("CREATE TABLE t AS SELECT STRUCT(1 AS a) AS s")
+    table = run.client.get_table(f"{run.dataset}.t")
+    table.schema = [bigquery.SchemaField("s", "RECORD", fields=[bigquery.SchemaField(name, "INT64") for name in "ab"])]
+    run.client.update_table(table, ["schema"])
+    assert [row["s"] for row in run.client.list_rows(table)] == [{"a": 1, "b": None}]
+
+
+def test_export_and_load_use_local_files_for_cloud_storage(run, engine):
+    assert run("""
+        EXPORT DATA OPTIONS (uri = 'gs://bucket/{d}/*.json', format = 'JSON') AS SELECT 1 AS x;
+        LOAD DATA INTO t (x INT64) FROM FILES (format = 'JSON', uris = ['gs://bucket/{d}/*.json']);
+        SELECT x FROM t
+    """) == [(1,)]
+    assert len(list(engine.storage_path(f"gs://bucket/{run.dataset}").iterdir())) == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("CREATE OR REPLACE TABLE t AS SELECT 1 AS x", "different partitioning"),
+        ("CREATE OR REPLACE TABLE t (d DATE) PARTITION BY d CLUSTER BY d", "different partitioning"),
+        ("CREATE VIEW t_view AS SELECT 1 AS x; SELECT * FROM `t*`", "Views cannot be queried"),
+        ("CREATE TABLE t_plain (d DATE); SELECT * FROM `t*`", "incompatible partitioning"),
+        ("CREATE TABLE u AS SELECT [1, NULL] AS l", "null element"),
+        ("ALTER TABLE t SET OPTIONS (require_partition_filter = TRUE); DELETE t WHERE TRUE", "without a filter"),
+        (
+            "CREATE ROW ACCESS POLICY p ON t GRANT TO ('allUsers') FILTER USING (TRUE);"
+            "SELECT * FROM t TABLESAMPLE SYSTEM (1 PERCENT)",
+            "row access policies",
+        ),
+    ],
+)
+def test_refusals(run, script, message):
+    with pytest.raises(BadRequest, match=message):
+        run(f"CREATE TABLE t (d DATE) PARTITION BY d; {script}")
