@@ -41,7 +41,8 @@ def building(bq, events):
     bq.query(table_statements(destination)[raw])
     bq.query(
         f"""INSERT `{raw}` (file_date, store, object_name, position, data)
-        SELECT DATE '2025-01-01', 'file', 'a.json', n, REPLACE(IF(MOD(n, 100) = 0, @buy, @view), 'u1', CAST(n AS STRING))
+        SELECT DATE '2025-01-01', 'file', 'a.json', n,
+            REPLACE(IF(MOD(n, 100) = 0, @buy, @view), 'u1', CAST(n AS STRING))
         FROM UNNEST(GENERATE_ARRAY(1, {events})) AS n""",
         buy=json.dumps({"events": ga4_event("purchase")}),
         view=json.dumps({"events": ga4_event("page_view")}),

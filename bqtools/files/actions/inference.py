@@ -19,7 +19,8 @@ _BY_PARENT: list[tuple[tuple[type, ...], Kind]] = [
     ((exp.Unnest, exp.ArraySize, exp.ArrayToString), "array"),
     ((exp.JSONExtract, exp.JSONExtractScalar, exp.JSONExtractArray, exp.JSONValueArray, exp.JSONType), "json"),
     ((exp.Extract, exp.TimestampAdd, exp.TimestampSub, exp.TimestampDiff, exp.TimestampTrunc, exp.Date), "timestamp"),
-    ((exp.DateAdd, exp.DateSub, exp.DateDiff, exp.DateTrunc), "date"),
+    ((exp.UnixSeconds, exp.UnixMillis, exp.UnixMicros), "timestamp"),
+    ((exp.DateAdd, exp.DateSub, exp.DateDiff, exp.DateTrunc, exp.TsOrDsToDate), "date"),
 ]
 _BY_SQL_TYPE: list[tuple[set[exp.DType], Kind]] = [
     (exp.DataType.NUMERIC_TYPES, "num"),
@@ -29,6 +30,7 @@ _BY_SQL_TYPE: list[tuple[set[exp.DType], Kind]] = [
     ({exp.DType.TIMESTAMPTZ}, "timestamp"),
 ]
 _COMPARISONS = (exp.EQ, exp.NEQ, exp.GT, exp.GTE, exp.LT, exp.LTE, exp.NullSafeEQ, exp.NullSafeNEQ, exp.In, exp.Between)
+_ORDERINGS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between, exp.Greatest, exp.Least)
 _CHOICES = (exp.Coalesce, exp.Nullif, exp.Greatest, exp.Least, exp.Paren)
 
 Declared = Callable[[exp.Expr], Kind | None]
@@ -39,14 +41,19 @@ def wanted(node: exp.Expr, declared: Declared) -> Kind | None:
     parent = node.parent
     if parent is None:
         return "bool"
+    if isinstance(parent, exp.Select) and isinstance(parent.parent, exp.Subquery) and node.arg_key == "expressions":
+        return wanted(parent.parent, declared)
+    if isinstance(parent, exp.Sum | exp.Avg):
+        return "num"
+    if isinstance(parent, exp.Max | exp.Min | exp.AnyValue):
+        return wanted(parent, declared)
     if isinstance(parent, exp.Is):
         return "bool" if isinstance(parent.expression, exp.Boolean) else None
-    if isinstance(parent, exp.In) and parent.args.get("unnest"):
-        return None
-    if isinstance(parent, _COMPARISONS):
-        return _common(list(parent.iter_expressions()), node, declared)
-    if isinstance(parent, _CHOICES):
-        return _common(list(parent.iter_expressions()), node, declared) or wanted(parent, declared)
+    if isinstance(parent, _COMPARISONS + _CHOICES):
+        kind = _common(list(parent.iter_expressions()), node, declared)
+        kind = kind or (wanted(parent, declared) if isinstance(parent, _CHOICES) else None)
+        # As text, "10" would come before "9" without a word. As numbers, text at least fails.
+        return kind or ("num" if isinstance(parent, _ORDERINGS) and not kind_of(node, declared) else None)
     if isinstance(parent, exp.If | exp.Case):
         return _wanted_in_branch(node, parent, declared)
     if isinstance(parent, exp.Add | exp.Sub) and isinstance(parent.expression, exp.Interval):
@@ -79,7 +86,13 @@ def kind_of(node: exp.Expr, declared: Declared) -> Kind | None:
     """The type of a whole expression, as far as it is known."""
     if isinstance(node, exp.Column | exp.Dot | exp.Bracket):
         return declared(node)
-    if isinstance(node, (*_CHOICES, exp.Neg)):
+    if isinstance(node, exp.Unnest):
+        # The elements of an array are not coerced, so NUMERIC would not do.
+        numbers = [each for each in node.find_all(exp.Literal) if each.is_number]
+        if numbers and isinstance(node.expressions[0], exp.Array):
+            return "int" if all(each.is_int for each in numbers) else "float"
+        return None
+    if isinstance(node, (*_CHOICES, exp.Neg, exp.Null)):
         return next(filter(None, (kind_of(each, declared) for each in node.iter_expressions())), None)
     if isinstance(node, exp.Literal) and node.is_number and "e" in node.name.lower():
         return "float"

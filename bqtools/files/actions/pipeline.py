@@ -124,29 +124,12 @@ class Pipeline:
         column = self.new_column(path)
         if parent.column in self._unread:
             self.select(Layer())
-        self._unread[column] = self._lookup(base, path)
+        nested = self.values.member(self.values.json(parent), rest, is_object=base == EVENT or parent.is_expanded)
+        flat = ", ".join(self._flat_lookups(path))
+        self._unread[column] = f"COALESCE({nested}, {flat})" if flat else nested
         crossed = rest if parent.is_expanded or parent.origin is None else parent.origin[-1:] + rest
         kind: Kind = "json" if paths.is_known_array(path) else "array" if paths.crosses_known_array(crossed) else "str"
         return Field(column, kind, is_raw=True, origin=None if parent.origin is None else parent.origin + rest)
-
-    def _lookup(self, base: Path, path: Path) -> str:
-        root, rest = self.values.json(self.fields[base]), path[len(base) :]
-        sql, is_object = root, base == EVENT or self.fields[base].is_expanded
-        for i, part in enumerate(rest):
-            if rest[i:] == ("value", "string_value"):
-                sql = self.values.call(
-                    "files_json_parameters", self.values.call("files_json_member", sql, "'value'", "FALSE")
-                )
-                break
-            if isinstance(part, int) or (i == 0 and is_object):
-                sql = f"{sql}[{literal(part)}]"
-            else:
-                by_key = not paths.names_entry_member(rest[i:])
-                sql = self.values.call("files_json_member", sql, literal(part), literal(by_key))
-        # A file may have come with dots in its names.
-        choices = [sql, f"{root}[{literal(show(rest))}]"] if len(rest) > 1 else [sql]
-        choices += self._flat_lookups(path)
-        return f"COALESCE({', '.join(choices)})" if len(choices) > 1 else sql
 
     def _flat_lookups(self, path: Path) -> Iterable[str]:
         """A name such as `device_category` cannot be split offline, so it is looked up among the flattened names."""

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from bqtools.files.actions.paths import Path, show
+from bqtools.files.actions.paths import Path, names_entry_member, show
 from bqtools.sql import identifier, literal
 from bqtools.templates import environment
 
@@ -52,6 +52,20 @@ class Values:
 
     def call(self, function: str, *arguments: str) -> str:
         return f"{identifier(f'{self.library}.{function}')}({', '.join(arguments)})"
+
+    def member(self, root: str, path: Path, *, is_object: bool) -> str:
+        """The JSON at a path below `root`. The first step is cheaper if `root` is known to be an object."""
+        sql = root
+        for i, part in enumerate(path):
+            if path[i:] == ("value", "string_value"):
+                sql = self.call("files_json_parameters", self.call("files_json_member", sql, "'value'", "FALSE"))
+                break
+            if isinstance(part, int) or (i == 0 and is_object):
+                sql = f"{sql}[{literal(part)}]"
+            else:
+                sql = self.call("files_json_member", sql, literal(part), literal(not names_entry_member(path[i:])))
+        # A file may have come with dots in its names.
+        return f"COALESCE({sql}, {root}[{literal(show(path))}])" if len(path) > 1 else sql
 
     def json(self, field: Field) -> str:
         # TO_JSON fails on a NUMERIC that a double cannot hold.

@@ -4,6 +4,8 @@ import json
 import re
 import shutil
 from datetime import UTC, date, datetime
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 
 import duckdb
@@ -132,23 +134,24 @@ def test_the_specification_works_once_its_time_unit_is_corrected(bqtools, shared
     assert row["data"] == {"property": "p", "events": ga4_event("purchase", geo={"city": "Oulu"})}
 
 
-def test_real_exports_give_the_right_purchases_and_revenue_with_the_example_in_the_manual(bqtools, shared):
+def test_real_exports_give_the_right_purchases_and_revenue_with_the_example_in_the_manual(bqtools, shared, request):
+    shards = {date(2020, 12, 30): (37, 1604), date(2020, 12, 31): (25, 2595), date(2021, 1, 1): (14, 975)}
+    # The three shards are 240 MB of JSON.
+    shards = shards if request.config.getoption("long") else dict([shards.popitem()])
     bqtools.define("purchases", MANUAL_ACTIONS)
-    exports = bqtools.folder / "purchases"
-    shutil.copy(shared / "ga4/sample/console_export_20201227.json", exports)
-    for shard in (shared / "ga4/sample").glob("events_*.parquet"):
-        duckdb.execute(
-            "COPY (FROM read_parquet($1)) TO $2 (FORMAT json)", [str(shard), f"{exports / shard.stem}.jsonl"]
-        )
+    sample, exports = shared / "ga4/sample", bqtools.folder / "purchases"
+    shutil.copy(sample / "console_export_20201227.json", exports)
+    for name in (f"events_{day:%Y%m%d}" for day in shards):
+        paths = [f"{sample / name}.parquet", f"{exports / name}.jsonl"]
+        duckdb.connect().execute("COPY (FROM read_parquet($1)) TO $2 (FORMAT json)", paths)
     bqtools("deploy")
     bqtools("run")
-    totals = bqtools.bq.query(
-        "SELECT file_date, COUNT(*) AS purchases, SUM(revenue) AS revenue, COUNT(event_params_ga_session_id) AS sessions,"
-        f" COUNTIF(DATE(event_timestamp) = file_date) AS on_the_day FROM `{bqtools.bq.id('purchases')}` GROUP BY 1"
-    )
-    assert sorted(tuple(row.values()) for row in totals) == [
-        (date(2020, 12, 27), 1, 16, 1, 1),
-        (date(2020, 12, 30), 37, 1604, 37, 37),
-        (date(2020, 12, 31), 25, 2595, 25, 25),
-        (date(2021, 1, 1), 14, 975, 14, 14),
-    ]
+
+    rows = bqtools.rows("purchases")
+    revenues = {day: column(group, "revenue") for day, group in groupby(rows, key=itemgetter("file_date"))}
+    totals = {day: (len(values), sum(filter(None, values))) for day, values in revenues.items()}
+    assert totals == {date(2020, 12, 27): (1, 16), **shards}
+    for row in rows:
+        assert row["event_timestamp"].date() == row["file_date"]
+        assert row["event_params_ga_session_id"] == row["event_params"]["ga_session_id"]
+        assert row["item_ids"] == column(row["data"]["items"], "item_id")
