@@ -1,0 +1,205 @@
+"""Work out how another table fits a flow's destination, and what copying it would read. Nothing here writes."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date
+from typing import TYPE_CHECKING
+
+from google.api_core.exceptions import BadRequest
+from google.cloud import bigquery
+
+from bqtools.adopt import ga4
+from bqtools.adopt.columns import Fit, fit_columns
+from bqtools.config_file import nearest
+from bqtools.deploy_probe import fault_in, type_of
+from bqtools.errors import BqtoolsError, ConfigError
+from bqtools.estimate import dry_run
+from bqtools.flow import Flow
+from bqtools.ga4.events import Ga4Events
+from bqtools.options import MODE_OF
+from bqtools.records import deployment_gap, find_table, state_table
+from bqtools.sql import ResourceId, identifier, literal
+from bqtools.templates import render_template
+
+if TYPE_CHECKING:
+    from bqtools.project import Project
+
+_ROW = "bqtools_old"
+
+
+@dataclass(frozen=True)
+class AdoptionPlan:
+    flow: Flow
+    table: ResourceId
+    fit: Fit
+    derived: list[str]
+    """Columns that are worked out rather than copied."""
+    knows_times: bool
+    """Whether the table tells when each date was written. If not, each date that the source has is rebuilt."""
+    estimated_bytes: int
+    script: str
+
+
+def plan_adoption(
+    project: "Project",
+    flow: Flow,
+    table: str,
+    *,
+    columns: Mapping[str, str] | None = None,
+    start_date: date | None = None,
+    end_date: date | None = None,
+) -> AdoptionPlan:
+    """`columns` gives SQL over the old row for columns of the destination. The dates limit what is copied."""
+    if start_date and end_date and start_date > end_date:
+        raise ConfigError(f"The start date {start_date} is after the end date {end_date}: swap them.")
+    client, old_id = project.client(flow.region), _old_id(project, flow, table)
+    old, new = _tables(client, flow, old_id)
+    day = next(column for column in new.schema if column.name == _date_column(new))
+    names = {column.name.lower(): type_of(column) for column in old.schema}
+    events = flow.model if isinstance(flow.model, Ga4Events) else None
+    derived = _derived(new, ga4.derived_columns(events, names) if events else {}, columns or {})
+    is_recomputed = day.name.lower() in map(str.lower, derived)
+    if day.name.lower() not in names and not is_recomputed:
+        raise ConfigError(f"{old_id} has no column {day.name}, the destination's date: add --column '{day.name}=SQL'.")
+
+    span = (start_date, end_date)
+    same_partitions = not is_recomputed and (_date_column(old) or "").lower() == day.name.lower()
+    replaced = set(map(str.lower, derived))
+    kept = {column.name: identifier(column.name) for column in old.schema if column.name.lower() not in replaced}
+    condition = _old_filter(old, span if same_partitions else (None, None))
+    rows = render_template("adopt/rows.sql", table=old_id, columns=kept | derived, condition=condition)
+    fit = fit_columns(_checked(client, rows).schema or [], new.schema, _ROW)
+    if fit.clashes:
+        raise BqtoolsError(f"{'; '.join(fit.clashes)}. Say how to convert each with --column 'NAME=SQL'.")
+
+    value = f"({fit.columns[day.name]})"
+    dated = {"DATE": value, "DATETIME": f"DATE{value}"}.get(type_of(day), f"DATE({value}, 'UTC')")
+    source = f"FROM (\n{rows}\n) AS {_ROW}\nWHERE {_within(dated, span)}"
+    written_at = ga4.written_at(names) if events else None
+    census = (
+        f"SELECT {dated} AS partition_date, COUNT(*) AS row_count,\n"
+        f"  MIN(CAST({written_at or 'NULL'} AS TIMESTAMP)) AS written_at,\n"
+        f"  IFNULL(LOGICAL_OR({ga4.is_provisional(names, is_events=bool(events))}), FALSE) AS is_provisional\n{source}\nGROUP BY 1"
+    )
+    copy = "SELECT\n  {}\n{}".format(",\n  ".join(fit.columns.values()), source)
+    own_options = {} if flow.transform else {k: v for k, v in flow.execution_options.items() if k not in MODE_OF}
+    script = render_template(
+        "adopt/copy.sql",
+        library=flow.library,
+        source=str(flow.source),
+        transform=str(flow.transform_id),
+        destination=str(flow.destination),
+        state=state_table(flow.destination),
+        options={**own_options, "execution_mode": "incremental"},
+        table=str(old_id),
+        has_partition_times=same_partitions,
+        date_column=day.name,
+        date_type=type_of(day),
+        expiry_ms=new.time_partitioning.expiration_ms,
+        columns=list(fit.columns),
+        census=census,
+        copy=f"{copy} AND {dated} IN UNNEST(v_dates)",
+    )
+    read = sum(_checked(client, sql).total_bytes_processed or 0 for sql in (census, copy))
+    return AdoptionPlan(flow, old_id, fit, list(derived), same_partitions or bool(written_at), read, script)
+
+
+def _old_id(project: "Project", flow: Flow, table: str) -> ResourceId:
+    try:
+        old_id = ResourceId.parse(f"{project.id}.{table}" if table.count(".") == 1 and ":" not in table else table)
+    except ValueError as error:
+        raise ConfigError(str(error)) from None
+    if old_id.is_sharded:
+        raise ConfigError(
+            f"{old_id}* is a set of shards: create a view over them that has a date column, and adopt that."
+        )
+    if old_id == flow.destination:
+        raise ConfigError(f"{old_id} is the flow's own destination, which its next run adopts in place: just run it.")
+    return old_id
+
+
+def _tables(client: bigquery.Client, flow: Flow, old_id: ResourceId) -> tuple[bigquery.Table, bigquery.Table]:
+    old, new = find_table(client, old_id), find_table(client, flow.destination)
+    if old is None:
+        raise BqtoolsError(f"{old_id} does not exist: check the id.")
+    if (gap := deployment_gap(client, flow)) or new is None:
+        raise BqtoolsError(gap or f"{flow.destination} does not exist: run `bqtools deploy`.")
+    if _date_column(new) is None:
+        raise BqtoolsError(f"{flow.destination} is not partitioned by day on a column: drop it and deploy again.")
+    unprotected = sorted(set(_tagged(old.schema)) & (set(_paths(new.schema)) - set(_tagged(new.schema))))
+    if unprotected:
+        raise BqtoolsError(
+            f"Copying would lift the policy tags or data policies on {', '.join(unprotected)}: "
+            f"put them on {flow.destination} first."
+        )
+    if _has_row_policies(client, old) and not _has_row_policies(client, new):
+        raise BqtoolsError(
+            f"{old_id} has row access policies, which the copy would lose: "
+            f"create them on {flow.destination} first, and adopt as someone with the TRUE filter on both."
+        )
+    return old, new
+
+
+def _date_column(table: bigquery.Table) -> str | None:
+    layout = table.time_partitioning
+    return layout.field if layout and layout.type_ == "DAY" else None
+
+
+def _paths(schema: Iterable[bigquery.SchemaField], path: str = "") -> dict[str, bigquery.SchemaField]:
+    paths: dict[str, bigquery.SchemaField] = {}
+    for column in schema:
+        paths |= {path + column.name.lower(): column} | _paths(column.fields, f"{path}{column.name.lower()}.")
+    return paths
+
+
+def _tagged(schema: Iterable[bigquery.SchemaField]) -> Iterator[str]:
+    for path, column in _paths(schema).items():
+        if (column.policy_tags and column.policy_tags.names) or column.to_api_repr().get("dataPolicies"):
+            yield path
+
+
+def _has_row_policies(client: bigquery.Client, table: bigquery.Table) -> bool:
+    """Listing them takes an owner's role, but TABLESAMPLE fails under them. This probe reads no rows."""
+    if table.table_type != "TABLE":
+        return False
+    condition = _old_filter(table, (date(1970, 1, 1), date(1970, 1, 1)))
+    with suppress(BadRequest):
+        client.query_and_wait(
+            f"SELECT 1 FROM {identifier(table.reference)} TABLESAMPLE SYSTEM (1 PERCENT) WHERE {condition} LIMIT 1"
+        )
+        return False
+    return True
+
+
+def _derived(new: bigquery.Table, known: Mapping[str, str], written: Mapping[str, str]) -> dict[str, str]:
+    """By the destination's spelling of each name. What the user writes wins."""
+    names = {column.name.lower(): column.name for column in new.schema}
+    for name in written:
+        if name.lower() not in names:
+            raise ConfigError(f"The destination has no column `{name}`. {nearest(name, list(names.values()))}")
+    return {names[name.lower()]: sql for name, sql in {**known, **written}.items() if name.lower() in names}
+
+
+def _within(day: str, span: tuple[date | None, date | None]) -> str:
+    """With no dates it holds for every row, yet satisfies a table that requires a partition filter."""
+    between = f"{day} BETWEEN {literal(span[0] or date(1, 1, 1))} AND {literal(span[1] or date.max)}"
+    return between if any(span) else f"({day} IS NULL OR {between})"
+
+
+def _old_filter(table: bigquery.Table, span: tuple[date | None, date | None]) -> str:
+    """A filter on the table's own partitions."""
+    if table.time_partitioning:
+        column = table.time_partitioning.field
+        is_date = any(field.name == column and field.field_type == "DATE" for field in table.schema)
+        return _within(identifier(column) if is_date else f"DATE({identifier(column or '_PARTITIONTIME')})", span)
+    if table.range_partitioning and table.require_partition_filter:
+        return "({0} IS NULL OR {0} >= -9223372036854775808)".format(identifier(table.range_partitioning.field))
+    return "TRUE"
+
+
+def _checked(client: bigquery.Client, sql: str) -> bigquery.QueryJob:
+    try:
+        return dry_run(client, sql)
+    except BadRequest as error:
+        raise BqtoolsError(f"The old table cannot be read this way: {fault_in(sql, error)}") from error

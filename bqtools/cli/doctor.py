@@ -1,0 +1,43 @@
+"""`bqtools doctor`."""
+
+from dataclasses import asdict
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from bqtools.cli.common import flow_selection, json_option, pass_project, print_json
+from bqtools.units import plural
+
+if TYPE_CHECKING:
+    from bqtools.project import Project
+
+_COLOURS = {"ok": "green", "skipped": None, "warning": "yellow", "error": "red"}
+
+
+@click.command()
+@flow_selection
+@json_option
+@pass_project
+def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], as_json: bool) -> None:
+    """Find what would stop a flow from working, lose its rows or make it dear.
+
+    It writes nothing, and exits with 1 if it finds an error. Use --impersonate to see what the runner sees.
+    """
+    from bqtools.doctor import diagnose
+
+    findings = diagnose(project, project.select(names, tags))
+    levels = [finding.level for finding in findings]
+    if as_json:
+        print_json([asdict(finding) for finding in findings])
+    else:
+        for subject, group in groupby(findings, key=lambda finding: finding.subject):
+            found = list(group)
+            rows = [(f.level, f"{f.check}: {f.message}") for f in found if f.level != "ok"]
+            passed = [f.check for f in found if f.level == "ok"]
+            click.secho(subject, bold=True)
+            for level, text in [("ok", ", ".join(passed)), *rows] if passed else rows:
+                click.echo(f"  {click.style(f'{level:<8}', fg=_COLOURS[level])} {text}")
+        click.echo(f"{plural(levels.count('error'), 'error')}, {plural(levels.count('warning'), 'warning')}")
+    if "error" in levels:
+        raise SystemExit(1)

@@ -1,0 +1,121 @@
+"""`bqtools status`."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, date, datetime, timedelta
+from itertools import groupby
+from typing import TYPE_CHECKING
+
+import click
+
+from bqtools.cli.common import flow_selection, json_option, pass_project, print_json
+from bqtools.units import date_ranges, plural, size
+
+if TYPE_CHECKING:
+    from bqtools.project import Project
+    from bqtools.status import DayState, FlowStatus
+
+# The mark alone tells the states apart; the colour only helps.
+MARKS = {
+    "current": ("#", "green", "current"),
+    "pending": ("+", "yellow", "pending"),
+    "missing": (".", None, "missing"),
+    "older": ("o", "cyan", "built by an older transform"),
+    "adopted": ("a", "cyan", "adopted"),
+    "held": ("h", "blue", "held, as the source is gone"),
+    "failing": ("!", "red", "failing an assertion"),
+}
+_HEALTH_COLOURS = {"ok": "green", "stale": "yellow", "failing": "red"}
+
+
+@click.command()
+@flow_selection
+@click.option("--check", is_flag=True, help="Exit with 1 if a flow is failing or stale.")
+@click.option(
+    "--max-age-hours",
+    type=click.IntRange(1, 100_000),
+    help="Stale means no success for this long. For flows that another scheduler runs.",
+)
+@click.option(
+    "--months", type=click.IntRange(0), default=4, show_default=True, help="How much of the calendar to show."
+)
+@json_option
+@pass_project
+def command(
+    project: "Project",
+    names: tuple[str, ...],
+    tags: tuple[str, ...],
+    check: bool,
+    max_age_hours: int | None,
+    months: int,
+    as_json: bool,
+) -> None:
+    """Show each flow's last run, last error, freshness, pending dates and calendar. It writes nothing."""
+    from bqtools.status import flow_statuses
+
+    max_age = timedelta(hours=max_age_hours) if max_age_hours else None
+    statuses = flow_statuses(project, project.select(names, tags), max_age=max_age)
+    if as_json:
+        print_json([status.as_json() for status in statuses])
+    else:
+        click.echo("\n\n".join("\n".join(_lines(status, months)) for status in statuses))
+    if check and any(status.health != "ok" for status in statuses):
+        raise SystemExit(1)
+
+
+def _lines(status: "FlowStatus", months: int) -> Iterator[str]:
+    health = click.style(status.health, fg=_HEALTH_COLOURS[status.health], bold=True)
+    yield f"{click.style(status.flow, bold=True)}: {health}"
+    for label, text in _facts(status):
+        yield f"  {label:<11} " + text.replace("\n", "\n" + " " * 14)
+    if months and status.calendar:
+        yield from _calendar(status.calendar, months)
+
+
+def _facts(status: "FlowStatus") -> Iterator[tuple[str, str]]:
+    def when(moment: datetime) -> str:
+        ago = f" ({_duration(status.checked_at - moment)} ago)" if status.checked_at else ""
+        return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC{ago}"
+
+    last, failure = status.history.last_run, status.history.last_failure
+    yield from (("problem", problem) for problem in (*status.failures, *status.staleness))
+    yield "table", status.destination + (f", rows up to {status.newest_date}" if status.newest_date else "")
+    if status.source_modified_at:
+        yield "source", f"changed {when(status.source_modified_at)}"
+    if status.files:
+        yield "files", status.files.summary()
+    yield "schedule", status.schedule or "none"
+    if last:
+        work = f"{plural(last.date_count, 'date')}, {plural(last.rows_written or 0, 'row')}"
+        yield "last run", f"{when(last.finished_at)}: {last.status}, {work}, {size(last.bytes_billed or 0)} billed"
+    else:
+        yield "last run", "never"
+    if failure and failure != last:
+        yield "last error", f"{when(failure.finished_at)}: {failure.error}"
+    for reason in dict.fromkeys(status.pending.values()):
+        yield "pending", f"{date_ranges(day for day, why in status.pending.items() if why == reason)} ({reason})"
+    if status.checked_at and not status.pending:
+        yield "pending", "none"
+
+
+def _duration(span: timedelta) -> str:
+    minutes = max(span // timedelta(minutes=1), 0)
+    if minutes < 120:
+        return plural(minutes, "minute")
+    return plural(minutes // 60, "hour") if span.days < 2 else plural(span.days, "day")
+
+
+def _calendar(calendar: dict[date, "DayState"], months: int) -> Iterator[str]:
+    """A row for each of the last months, and a key that counts all days, shown or not."""
+
+    def mark(state: str) -> str:
+        return click.style(MARKS[state][0], fg=MARKS[state][1])
+
+    yield " " * 14 + "1        10        20        30"
+    rows = [list(days) for _, days in groupby(calendar, key=lambda day: (day.year, day.month))]
+    for days in rows[-months:]:
+        yield f"  {days[0]:%Y-%m}     " + " " * (days[0].day - 1) + "".join(mark(calendar[day]) for day in days)
+    counts: Counter[str] = Counter(calendar.values())
+    yield " " * 14 + "   ".join(
+        f"{mark(state)} {counts[state]:,} {MARKS[state][2]}" for state in MARKS if counts[state]
+    )

@@ -1,0 +1,118 @@
+"""Read what is on record about a flow: its routines, its destination's state, and its dataset's run log."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from datetime import date, datetime
+
+from google.api_core.exceptions import GoogleAPICallError, NotFound
+from google.cloud import bigquery
+
+from bqtools.files.tables import check_format
+from bqtools.flow import Flow
+from bqtools.sql import ResourceId, identifier, literal
+from bqtools.templates import render_template
+
+
+@dataclass(frozen=True)
+class DateRecord:
+    partition_date: date
+    row_count: int | None
+    built_at: datetime | None
+    """None for a date that has only ever failed."""
+    recorded_at: datetime
+    revision: str | None
+    """Of the transform that built it; None if it was adopted."""
+
+
+@dataclass(frozen=True)
+class LoggedRun:
+    started_at: datetime
+    finished_at: datetime
+    status: str
+    execution_mode: str | None
+    date_count: int
+    rows_written: int | None
+    bytes_billed: int | None
+    job_id: str | None
+    error: str | None
+
+
+@dataclass(frozen=True)
+class History:
+    """A run that was skipped, because another held the lock, is none of these."""
+
+    last_run: LoggedRun | None = None
+    last_success: LoggedRun | None = None
+    last_failure: LoggedRun | None = None
+
+
+def find_table(client: bigquery.Client, table: ResourceId) -> bigquery.Table | None:
+    try:
+        return client.get_table(str(table))
+    except NotFound:
+        return None
+
+
+def state_table(destination: ResourceId) -> ResourceId:
+    return destination.sibling(f"bqtools_state_{destination.name}")
+
+
+def run_log(destination: ResourceId) -> ResourceId:
+    return destination.sibling("bqtools_runs")
+
+
+def deployment_gap(client: bigquery.Client, flow: Flow) -> str | None:
+    """What to do if the library or the flow's transform does not exist. It explains an error, so it raises none."""
+    for routine in (f"{flow.library}.run_flow", str(flow.transform_id)):
+        try:
+            client.get_routine(routine)
+        except NotFound:
+            is_ours = flow.transform or routine != str(flow.transform_id)
+            return f"{routine} does not exist: {'run `bqtools deploy`' if is_ours else 'create it, or correct its id'}."
+        except GoogleAPICallError:
+            break
+    return None
+
+
+def read_state(client: bigquery.Client, destination: ResourceId) -> dict[date, DateRecord]:
+    """The record of each date. Listing rows bills nothing."""
+    if (table := find_table(client, state_table(destination))) is None:
+        return {}
+    check_format(table)
+    names = {field.name for field in fields(DateRecord)}
+    rows = client.list_rows(table, selected_fields=[field for field in table.schema if field.name in names])
+    return {row["partition_date"]: DateRecord(**row) for row in rows if row["partition_date"]}
+
+
+def built_dates(client: bigquery.Client, flow: Flow) -> list[date]:
+    """The dates of the destination that have rows, whatever its state says."""
+    call = f"CALL {identifier(f'{flow.library}.get_date_partitions')}({literal(str(flow.destination))}, days)"
+    [row] = client.query_and_wait(f"DECLARE days ARRAY<DATE>; {call}; SELECT days")
+    return list(row["days"])
+
+
+def read_history(client: bigquery.Client, destinations: Iterable[ResourceId]) -> dict[str, History]:
+    """By destination id, for destinations that share a dataset: one query."""
+    tables = list(destinations)
+    log = run_log(tables[0])
+    try:
+        rows = client.query_and_wait(render_template("operations/history.sql", log=log, tables=list(map(str, tables))))
+    except NotFound:
+        return {}
+    return {
+        row["destination_id"]: History(*(row[part.name] and LoggedRun(**row[part.name]) for part in fields(History)))
+        for row in rows
+    }
+
+
+def read_logged_work(client: bigquery.Client, destination: ResourceId, job_id: str) -> tuple[dict[date, str], int]:
+    """The dates that one job built, with their reasons, and its rows. Nothing, if it could not write the log."""
+    sql = (
+        f"SELECT reasons, rows_written FROM {identifier(run_log(destination))} "
+        f"WHERE destination_id = {literal(str(destination))} AND job_id = {literal(job_id)}"
+    )
+    with suppress(GoogleAPICallError):
+        for row in client.query_and_wait(sql):
+            return {entry["date"]: entry["reason"] for entry in row["reasons"]}, row["rows_written"] or 0
+    return {}, 0
