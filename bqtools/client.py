@@ -45,7 +45,7 @@ class _EmulatorSession(AuthorizedSession):
     def request(self, *args: Any, **kwargs: Any) -> Any:
         """The client would retry a refused connection, in silence, for ten minutes."""
         try:
-            return super().request(*args, **kwargs)
+            return super().request(*args, **kwargs)  # type: ignore[no-untyped-call]
         except requests.ConnectionError as error:
             if not isinstance(error.args[0], MaxRetryError):
                 raise  # A connection that was made and then dropped is worth a retry.
@@ -93,7 +93,7 @@ class Connection:
         return (_EmulatorClient if self.endpoint else Client)(
             project=self.project,
             credentials=self.credentials,
-            _http=_EmulatorSession(self.credentials) if self.endpoint else None,
+            _http=_EmulatorSession(self.credentials) if self.endpoint else None,  # type: ignore[no-untyped-call]
             location=location and location_of(location),
             default_query_job_config=queries,
             default_load_job_config=bigquery.LoadJobConfig(labels=labels),

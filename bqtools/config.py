@@ -68,7 +68,7 @@ def _short_for(key: str, model: type[Options], *others: Any) -> BeforeValidator:
     for other in others:
         accepted |= other
     return BeforeValidator(
-        lambda value: {key: value} if isinstance(value, str) else None if value is False else value,
+        lambda value: None if value is False else {key: str(value)} if isinstance(value, str | int) else value,
         json_schema_input_type=accepted,
     )
 
@@ -96,7 +96,7 @@ class FlowConfig(Options):
     """The table to build, as `project.dataset.name` or `dataset.name`."""
     region: Region | None = None
     """Where the data is; by default the first of `regions`."""
-    tags: list[Name] = []
+    tags: Annotated[list[Name], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)] = []
     """Names to select the flow by."""
     variables: dict[str, Any] = {}
     """Variables of this flow. They win over the project's."""

@@ -51,7 +51,7 @@ class Document:
     """A project as written, before defaults and the environment are applied."""
 
     data: dict[str, Any]
-    name: str = "project"
+    name: str = "The project"
     tree: Node | None = None
     target: str | None = None
 

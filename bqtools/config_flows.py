@@ -177,6 +177,7 @@ def _check_destinations(variant: Variant, flows: list[Flow]) -> None:
     sources = {ResourceId.parse(id_) for flow in flows for id_ in flow.inputs}
     wildcards = [source for source in sources if source.is_sharded]
     builders: dict[ResourceId, Flow] = {}
+    regions = {flow.library: flow.region for flow in flows}
     for flow in flows:
         table = flow.destination
         wildcard = next((source for source in wildcards if str(table).startswith(str(source))), None)
@@ -184,6 +185,8 @@ def _check_destinations(variant: Variant, flows: list[Flow]) -> None:
             problem = f"flow {builders[table].name} builds {table} too: give each flow a destination of its own"
         elif wildcard:
             problem = f"{table} would fall under the wildcard {wildcard}* and break it: choose another name or dataset"
+        elif regions.setdefault(table.dataset_id, flow.region) != flow.region:
+            problem = f"{table.dataset_id} is used in {regions[table.dataset_id]} too: give each region its own dataset"
         elif table.is_sharded:
             problem = "a destination is one partitioned table, and a final `_` means shards: remove it"
         elif table.name.startswith("bqtools_") and not flow.parent:

@@ -9,6 +9,7 @@ from bqtools.config import MODEL_KEYS, TRANSFORM_KEYS, FlowConfig, ProjectConfig
 from bqtools.config_file import Document, Keys, UnsetVariableError, nearest
 from bqtools.errors import ConfigError
 from bqtools.options import merge
+from bqtools.schedule import Schedule
 from bqtools.sql import ResourceId
 
 
@@ -30,7 +31,8 @@ class Variant:
         try:
             return ResourceId.parse(f"{self.config.project}.{text.strip()}" if is_short else text)
         except ValueError:
-            raise self.document.error(keys, "not an id: write it as project.dataset.name") from None
+            wanted = "a .sql file, or the id of a table function" if keys[-1] == "transform" else "an id"
+            raise self.document.error(keys, f"not {wanted}: an id is project.dataset.name") from None
 
     @cached_property
     def written_destinations(self) -> dict[str, ResourceId]:
@@ -123,6 +125,7 @@ def _layered(layers: list[dict[str, Any]]) -> dict[str, Any]:
         merged = merge(merged, layer)
     # Defaults may say who runs schedules without saying when. That schedules nothing by itself.
     schedule = merged.get("schedule")
-    if isinstance(schedule, dict) and "when" not in schedule and not any("schedule" in layer for layer in layers[1:]):
+    is_settings_only = isinstance(schedule, dict) and schedule.keys() <= Schedule.model_fields.keys() - {"when"}
+    if is_settings_only and not any("schedule" in layer for layer in layers[1:]):
         del merged["schedule"]
     return merged

@@ -17,6 +17,7 @@ from bqtools.library import dataset_name, render_library
 from bqtools.routine import Routine
 
 if TYPE_CHECKING:
+    from bqtools.adopt import Adoption
     from bqtools.changes import Plan
     from bqtools.client import Client, Connection
     from bqtools.doctor import Finding
@@ -110,6 +111,13 @@ class Project:
         from bqtools.doctor import diagnose
 
         return diagnose(self, self._or_all(flows))
+
+    def adopt(self, flow: Flow, table: str) -> "Adoption":
+        """Copy another tool's table into the flow's destination, without showing the price first."""
+        from bqtools.adopt import adopt
+        from bqtools.adopt.plan import plan_adoption
+
+        return adopt(self, plan_adoption(self, flow, table))
 
     def _or_all(self, flows: Sequence[Flow] | None) -> Sequence[Flow]:
         return self.flows if flows is None else flows

@@ -64,8 +64,14 @@ def _checked(written: str) -> str:
     return text.replace(":00", f":{OFF_THE_HOUR:02}")
 
 
+def _service_account(email: str) -> str:
+    if not re.fullmatch(r"[^@\s/]+@[^@\s/]+\.gserviceaccount\.com", email):
+        raise ValueError("not a service account: write it as NAME@PROJECT.iam.gserviceaccount.com")
+    return email
+
+
 ScheduleText = Annotated[str, AfterValidator(_checked)]
-ServiceAccount = Annotated[str, StringConstraints(pattern=r"^[^@\s/]+@[^@\s/]+\.gserviceaccount\.com$")]
+ServiceAccount = Annotated[str, AfterValidator(_service_account)]
 
 
 class Schedule(Options):

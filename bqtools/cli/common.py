@@ -3,6 +3,7 @@
 import functools
 import json
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,12 +26,21 @@ def pairs(_context: click.Context, _parameter: click.Parameter, values: tuple[st
     return dict(value.split("=", 1) for value in values)
 
 
+def _variables(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
+    """A value that is JSON, such as a number or a list, keeps its type. Any other is text."""
+    variables: dict[str, Any] = pairs(context, parameter, values)
+    for key, text in variables.items():
+        with suppress(ValueError):
+            variables[key] = json.loads(text)
+    return variables
+
+
 _PROJECT_OPTIONS = [
     click.option(
         "--file", "-f", type=click.Path(path_type=Path), help="The project file; by default the nearest bqtools.yaml."
     ),
     click.option("--target", "-t", envvar="BQTOOLS_TARGET", show_envvar=True, help="A target; by default the first."),
-    click.option("--var", "variables", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Set a variable."),
+    click.option("--var", "variables", multiple=True, metavar="KEY=VALUE", callback=_variables, help="Set a variable."),
     click.option("--impersonate", metavar="EMAIL", help="Act as this service account."),
     click.option("--label", "job_labels", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Label each job."),
     click.option("--max-gb-billed", type=float, help="Fail any statement that would bill more."),

@@ -3,6 +3,7 @@
 import json
 import secrets
 from datetime import date
+from pathlib import Path
 
 import pytest
 from google.api_core.exceptions import BadRequest
@@ -68,6 +69,13 @@ def test_the_starter_is_planned_deployed_scheduled_run_and_inspected(starter, cl
     assert "exists already" in cli("init", folder, status=2).stderr
 
 
+def test_the_manuals_python_example_runs(starter, monkeypatch, capsys):
+    monkeypatch.chdir(starter[0])
+    page = (Path(__file__).parents[2] / "docs" / "python-api.md").read_text("utf-8")
+    exec(page.partition("```python")[2].partition("```")[0], {})
+    assert capsys.readouterr().out.startswith("orders ok 126\nCALL ")
+
+
 def test_a_deploy_with_nothing_to_do_only_reads(starter, cli, sent):
     assert json.loads(cli("deploy", "--file", starter[0], "--json").stdout)["changes"] == []
     assert {request.method for request in sent} == {"GET"}
@@ -112,7 +120,7 @@ def test_an_edit_shows_its_diff_its_columns_and_the_dates_it_leaves(project, cli
     assert rebuilding.plan().notes == [f"a: the next run rebuilds {min(dates)} to {max(dates)}."]
 
 
-def test_a_broken_transform_fails_before_anything_is_written(project, observe):
+def test_a_broken_transform_fails_before_any_live_one_is_replaced(project, client, observe):
     project([flow("a"), flow("b")], a=DAYS, b=DAYS).deploy()
     writes = []
     observe(lambda statement: statement.kind == "ddl" and not statement.dry_run and writes.append(statement.text))
@@ -120,6 +128,15 @@ def test_a_broken_transform_fails_before_anything_is_written(project, observe):
     with pytest.raises(BqtoolsError, match=r"(?s)b: the transform is broken.*amuont.*Nothing was changed"):
         edited.deploy()
     assert writes == []
+
+    # This one reads a table that only the deploy can make, so it is found out later, but still in time.
+    landed = "c: {files: {url: inbox/}, actions: [], destination: marts.c}"
+    reading = "SELECT file_date AS day, amuont FROM {{ ref('c') }}"
+    edited = project([flow("a"), flow("b"), landed], a=DAYS + " AND amount > 0", b=reading)
+    with pytest.raises(BqtoolsError, match=r"(?s)b_transform is broken.*amuont.*No live transform was replaced"):
+        edited.deploy()
+    assert {"bqtools_raw_c", "c"} <= {table.table_id for table in client.list_tables(project.marts)}
+    assert "amount > 0" not in client.get_routine(f"{project.marts}.a_transform").body
 
 
 def test_a_chain_that_does_not_exist_yet_is_checked_to_its_end(project, emulator):
@@ -170,12 +187,6 @@ def test_someone_elses_function_is_not_replaced(project, client):
     client.create_dataset(dataset)
     client.query_and_wait(f"CREATE FUNCTION `{project.marts}.a_transform`() AS (1)")
     assert "bqtools did not make it" in project([flow("a")], a=DAYS).plan().problems[0]
-
-
-def test_a_files_flow_gets_its_raw_table_first(project, client):
-    plan = project(["a: {files: {url: inbox/}, actions: [], destination: marts.a}"]).deploy()
-    assert {"bqtools_raw_a", "a"} <= {table.table_id for table in client.list_tables(project.marts)}
-    assert "checked during the deploy" in plan.notes[0]
 
 
 def test_the_shard_macros_read_the_window_and_nothing_else(bq, load):

@@ -73,6 +73,18 @@ def test_a_target_in_another_project_reads_the_same_sources(load, tmp_path):
     assert '"mine"' in Project.load(tmp_path, variables={"kind": "mine"}).flow("report").transform.sql
 
 
+def test_a_variable_on_the_command_line_keeps_its_type(load, cli):
+    file = load(CHAIN, report=REPORT.replace("rate }}", "rate | literal }}")).file
+    assert 'SELECT 5, "007"' in cli("render", "report", "-f", file, "--var", "rate=5", "--var", "kind=007").stdout
+
+
+def test_a_chain_or_a_dataset_cannot_span_regions(refusal):
+    head = "project: acme-data\nregions: [eu, us]\ndefaults: {transform: a.sql}\n"
+    head += "flows:\n  a: {source: r.a, destination: m.a}\n"
+    assert "reads a, which is in eu" in refusal("", head=head + "  b: {source: m.a, destination: n.b, region: us}")
+    assert "is used in eu too" in refusal("", head=head + "  b: {source: s.b, destination: m.b, region: us}")
+
+
 def test_targets_never_share_a_destination_or_an_output(refusal, load):
     flows = "flows: {a: {source: r.a, transform: a.sql, destination: m.a, outputs: [{url: out/}]}}\n"
     assert "would both write acme-data.m.a" in refusal(flows + "targets: {dev: , prod: {}}")

@@ -107,6 +107,7 @@ def test_an_error_gives_file_line_key_and_value(refusal, text, expected):
         ("flows:\n\ta: 1", ["bqtools.yaml:4", "no tabs"]),
         ("flows: [a]", ["flows", "expected keys"]),
         ("flows:\n  a:", ["flows.a", "expected keys"]),
+        ("defaults: {schedule: {wen: every 1 hours}}\n" + one_flow(), ["defaults.schedule.wen", "`when`"]),
         ("defaults: {tag: [x]}", ["defaults.tag", "`tags`"]),
         ("targets: {dev: {flows: {b: {}}}}\n" + one_flow(), ["targets.dev.flows.b", "no such flow"]),
         ("job_labels: {Team: x}", ["job_labels.Team", "lower case"]),
