@@ -91,7 +91,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
 
     def evaluate(self, sql: str, kind: str = "STRING") -> Any:
         with self.observed(sql, "expression", kind):
-            return self.connection.value(f"SELECT {types.coerce(self.value(sql), kind)}")
+            return self.connection.value(types.coerce(self.value(sql), kind))
 
     def test(self, condition: str) -> bool:
         return bool(self.evaluate(condition, "BOOL"))
@@ -99,15 +99,15 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
     def bind(self, slot: str, kind: str | None, text: str) -> Variable:
         """Evaluate an expression into a slot. Without `kind`, the variable takes the expression's type."""
         with self.observed(text, "expression", kind):
-            self.connection.assign(slot, types.coerce(self.value(text), kind))
+            self.connection.assign(slot, self.value(text), kind)
         return Variable(slot, kind) if kind else self.settle(slot)
 
     def settle(self, slot: str) -> Variable:
         sql = Variable(slot, None).sql
-        found = self.connection.value(f"SELECT typeof({sql})")
+        found = self.connection.value(f"typeof({sql})")
         kind = types.of_typeof(found)
         if found != types.to_duckdb(kind):
-            self.connection.assign(slot, types.coerce(sql, kind))
+            self.connection.assign(slot, sql, kind)
         return Variable(slot, kind)
 
     def slot(self, name: str) -> str:
@@ -115,7 +115,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
 
     def unpack(self, row: str, names: list[str]) -> None:
         for index, variable in enumerate([self.variable(name.strip("`")) for name in names], 1):
-            self.connection.assign(variable.slot, types.coerce(f"struct_extract_at({row}, {index})", variable.type))
+            self.connection.assign(variable.slot, f"struct_extract_at({row}, {index})", variable.type)
 
     def declare(self, statement: Any) -> None:
         kind = statement.items[0][0] and types.of_text(statement.items[0][0])
@@ -126,7 +126,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
             if statement.text:
                 variable = self.bind(variable.slot, kind or None, statement.text)
             else:
-                self.connection.assign(variable.slot, types.coerce("NULL", kind))
+                self.connection.assign(variable.slot, "NULL", kind)
             self.context.variables[name.lower()] = variable
 
     def set(self, statement: Any) -> None:
@@ -148,7 +148,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
             self.connection.assign(slot, f"(SELECT list(_row) FROM ({plans.prepare(plan, self.context)}) AS _row)")
             self.context.referenced |= plan.referenced
             done.append(JobStatistics2(statementType="SELECT"))
-        return int(self.connection.value(f"SELECT len(getvariable('{slot}'))") or 0)
+        return int(self.connection.value(f"len(getvariable('{slot}'))") or 0)
 
     def for_each(self, statement: Any) -> None:
         name = statement.names[0].lower()
@@ -267,7 +267,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
             key = argument.name.lower()
             variable = variables[key] = Variable(f"{len(self.procedures) + 1}:{key}", type_of(argument.dataType))
             if argument.mode == "OUT":
-                self.connection.assign(variable.slot, types.coerce("NULL", variable.type))
+                self.connection.assign(variable.slot, "NULL", variable.type)
             else:
                 variables[key] = self.bind(*variable, text)
             if argument.mode in ("OUT", "INOUT"):
@@ -281,4 +281,4 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
             scope.variables, scope.parameters = outer
             self.procedures.pop()
         for target, source in outputs:
-            self.connection.assign(target.slot, types.coerce(source.sql, target.type))
+            self.connection.assign(target.slot, source.sql, target.type)

@@ -15,6 +15,7 @@ from datetime import datetime
 from typing import Any
 
 import duckdb
+from local_bigquery.catalog import row_access
 from local_bigquery.errors import BigQueryError, from_duckdb
 from local_bigquery.sql import translate as engine
 from local_bigquery.sql.dialect import DuckDBDialect
@@ -22,6 +23,7 @@ from local_bigquery.sql.rules import STATEMENT_RULES
 from sqlglot import exp
 
 from bqtools.local import types
+from bqtools.local.connection import SLOT
 from bqtools.local.scope import Scope, Variable
 from bqtools.local.types import Node
 
@@ -33,7 +35,6 @@ NAME_RULES: list[Rule] = []
 LATE_SOURCES: dict[str, Callable[..., str]] = {}
 """By kind, a function of the scope, a chooser of keys and the source's own arguments that returns a query."""
 
-SLOT = re.compile(r"getvariable\('([^']*)'\)")
 KEY = "_key"
 VALUE = "__value"
 MAX_PLANS = 5000
@@ -126,6 +127,7 @@ def plan(text: str, scope: Scope, expression: bool = False) -> Plan:
         str([item for item in connection.temp_columns.items() if _words(item[0]) <= words]),
         str([(name, routine.statement) for name, routine in connection.temp_routines.items()]),
         str(scope.functions),
+        row_access.members(),
     )
     found = _plans.get(key)
     if found is None or any(lookup(*arguments) != answer for (lookup, *arguments), answer in found.needs.items()):
@@ -145,9 +147,10 @@ def _choose(scope: Scope, condition: str, keys: list[str]) -> list[str]:
     """Keep the keys (shard suffixes or table names) that a statement's filter can match."""
     if not condition or not keys:
         return keys
-    query = f"SELECT {KEY} FROM unnest(from_json($keys, '[\"VARCHAR\"]')) AS _keys({KEY}) WHERE {condition}"
+    scope.connection.assign("keys", "from_json($keys, '[\"VARCHAR\"]')", parameters={"keys": json.dumps(keys)})
     try:
-        return [key for (key,) in scope.connection.execute(query, {"keys": json.dumps(keys)}).fetchall()]
+        kept = f"ARRAY(SELECT {KEY} FROM unnest(getvariable('keys')) AS _keys({KEY}) WHERE {condition})"
+        return sorted(scope.connection.value(kept))
     except (duckdb.BinderException, duckdb.CatalogException):
         return keys
 
@@ -164,7 +167,7 @@ def _fill(text: str, scope: Scope, values: dict[str, str], rows: bool) -> str:
         text = SLOT.sub(lambda m: _literal(system.get(m[1][2:])) if m[1].startswith("@@") else m[0], text)
     while _MARK in text:
         text = _LATE.sub(source, text)
-    return text
+    return scope.connection.resolve(text)
 
 
 def prepare(plan: Plan, scope: Scope, text: str | None = None, values: dict[str, str] | None = None) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from local_bigquery.catalog import datasets, metadata, names, routines
+from local_bigquery.engine.database import quote
 from local_bigquery.errors import BigQueryError
 from local_bigquery.models import JobStatistics2, Routine
 from sqlglot import exp
@@ -109,6 +110,7 @@ def run(statement: Any, scope: Scope, dry_run: bool) -> Any:
         if not dry_run:
             routines.save(*keys, routine)
     elif operation == "DROP" and not dry_run:
+        scope.connection.execute(f"DROP MACRO IF EXISTS {quote(*keys)}")
         routines.delete(*keys)
     kind = f"{words[0]}_{_kind(header)}"
     return JobStatistics2(statementType=kind, ddlOperationPerformed=operation, ddlTargetRoutine=reference)

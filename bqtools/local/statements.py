@@ -29,7 +29,7 @@ def evaluate(scope: Scope, node: Node) -> Any:
     if isinstance(node, exp.Literal | exp.RawString) and "\\" not in node.name and not node.is_number:
         return node.name
     plan = plans.build(exp.select(exp.alias_(node, plans.VALUE)), scope)
-    value = scope.connection.value(f"SELECT to_json({plans.prepare(plan, scope, plan.value)})")
+    value = scope.connection.value(f"to_json({plans.prepare(plan, scope, plan.value)})")
     return value and json.loads(value)
 
 
@@ -60,7 +60,7 @@ def _write(tree: Node, sql: str, reference: catalog.Reference | None, scope: Sco
     if isinstance(tree, exp.TruncateTable):
         sql = sql.replace("TRUNCATE TABLE", "DELETE FROM", 1)
     if partition == "NULL" and action != "MERGE":
-        return +Counter({(action, None): scope.connection.value(sql)})
+        return +Counter({(action, None): execute(sql).fetchall()[0][0]})
     assigned = {pair.this.name.lower() for update in tree.find_all(exp.Update) for pair in update.expressions}
     moves = reference and str(catalog.partition_column(resource)).lower() in assigned
     census = f"SELECT {partition}, count(*) FROM {tables.name(*reference)} GROUP BY 1" if reference else ""

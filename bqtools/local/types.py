@@ -130,6 +130,7 @@ def size(sql: str, kind: str, depth: int = 0) -> str:
     return f"CASE WHEN {sql} IS NULL THEN 0 ELSE {WIDTHS.get(kind, 8)} END"
 
 
+@functools.cache
 def of_text(text: str) -> str:
     """Return the usual spelling of a type."""
     return of_node(parse(text))

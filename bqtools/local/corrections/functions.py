@@ -15,12 +15,12 @@ from local_bigquery.sql.rules import NODE_RULES, row_access
 from sqlglot import exp
 
 from bqtools.local import catalog, plans, sources, types
+from bqtools.local.connection import VOLATILE
 from bqtools.local.patching import replace
 from bqtools.local.scope import Scope, Variable
 from bqtools.local.types import Node
 
 MAX_DEPTH = 32
-VOLATILE = re.compile(r"\b(UUID|RANDOM)\(", re.IGNORECASE)
 STRINGS = re.compile(r"'[^']*'")
 SIMPLE = re.compile(r"(getvariable\('[^']*'\)(\.\"\w+\")*|'[^']{0,200}'|\d+|NULL|TRUE|FALSE)")
 _counter = itertools.count()
@@ -28,7 +28,7 @@ _counter = itertools.count()
 
 def type_of(data_type: Any) -> str | None:
     """Return the text of a type in the REST API's form."""
-    return data_type and types.of_node(types.parse(routines.sql_type(data_type)))
+    return data_type and types.of_text(routines.sql_type(data_type))
 
 
 @dataclass(frozen=True)
@@ -136,6 +136,9 @@ def _find(tree: Node, scope: Scope) -> None:
         definition, is_table = _definition(name, scope), isinstance(node, exp.Table)
         if is_table and "." in name and not (definition and definition.is_table):
             raise BigQueryError("invalidQuery", f"Table-valued function not found: {name}")
+        if definition is None and not is_table and _stored(scope.reference(name)):
+            # JavaScript and aggregate functions stay DuckDB macros.
+            node.replace(exp.Anonymous(this=quote(*scope.reference(name)), expressions=function.expressions))
         if definition is None or definition.is_table != is_table:
             continue
         call = _call(definition, function.expressions)
@@ -161,11 +164,13 @@ def _inline(node: Node, scope: Scope) -> Node:
     body, alias = definition.plan(scope, varying), f"_arguments{next(_counter)}"
     values, bound = {}, {}
     for index, (sql, variable) in enumerate(zip(given, definition.variables(varying).values(), strict=True)):
-        value = types.coerce(sql, variable.type)
-        if index in varying and not SIMPLE.fullmatch(sql):
+        is_typed = node.expressions[index].meta.get("declared") == str(variable.type)
+        value = sql if is_typed else types.coerce(sql, variable.type)
+        is_cheap = SIMPLE.fullmatch(sql) and (is_typed or "STRUCT<" not in str(variable.type))
+        if not is_cheap and index in varying:
             bound[f"a{index}"], value = value, f"{alias}.a{index}"
-        elif index not in node.meta["varying"] and (not SIMPLE.fullmatch(sql) or "STRUCT<" in str(variable.type)):
-            value = value if index in varying else plans.step(scope, value)
+        elif not is_cheap and index not in node.meta["varying"]:
+            value = plans.step(scope, value)
         values[variable.slot] = value
     for slot, value in body.steps.items():
         values[slot] = plans.step(scope, plans.substitute(value, values))

@@ -17,10 +17,11 @@ from local_bigquery.sql import params
 
 from bqtools.local import plans, results, types
 from bqtools.local.clock import CLOCK
+from bqtools.local.connection import IDLE, Connection, borrow
 from bqtools.local.corrections import expiry, offline
 from bqtools.local.interpreter import Child, Interpreter
 from bqtools.local.patching import replace, wrap
-from bqtools.local.scope import Connection, Scope, Variable
+from bqtools.local.scope import Scope, Variable
 from bqtools.local.script_parser import parse_script
 
 MAX_RESULTS = 500
@@ -30,9 +31,8 @@ _children: dict[tuple[str, str], list[Child]] = {}
 _results: OrderedDict[tuple[str, str], results.Result] = OrderedDict()
 
 
-def _scope(cursor: Any, project: str, job_id: str | None, config: Any, session: Any) -> Scope:
-    kept = vars(session) if session else {}
-    connection, settings = kept.setdefault("connection", Connection(cursor)), kept.get("settings", {})
+def _scope(connection: Connection, project: str, job_id: str | None, config: Any, session: Any) -> Scope:
+    settings = session.settings if session else {}
     default = config.defaultDataset
     counters = ("script.bytes_billed", "script.bytes_processed", "script.slot_ms", "script.num_child_jobs")
     system = {"current_job_id": job_id, "script.job_id": job_id, "script.creation_time": CLOCK.now()}
@@ -41,7 +41,7 @@ def _scope(cursor: Any, project: str, job_id: str | None, config: Any, session: 
         settings.get("dataset_project_id") or (default and default.projectId) or project,
         settings.get("dataset_id") or (default and default.datasetId),
         temporary=set(connection.temp_columns),
-        variables=kept.get("variables", {}),
+        variables=session.variables if session else {},
         settings=settings,
         system=system | dict.fromkeys(counters, 0) | settings,
         connection=connection,
@@ -49,8 +49,8 @@ def _scope(cursor: Any, project: str, job_id: str | None, config: Any, session: 
     database.attach(scope.project_id)
     expressions, values = params.bind(config.queryParameters or [])
     for name, sql in expressions.items():
-        connection.assign(f"@{name.lower()}", sql, {name: values[name]})
-        ((_, kind),) = connection.describe(f"SELECT getvariable('@{name.lower()}')")
+        connection.assign(f"@{name.lower()}", sql, parameters={name: values[name]})
+        kind = types.of_typeof(connection.value(f"typeof(getvariable('@{name.lower()}'))"))
         scope.parameters[name.lower()] = Variable(f"@{name.lower()}", kind)
     return scope
 
@@ -76,7 +76,18 @@ def _execute(
     cursor: Any, project: str, job_id: str | None, config: Any, dry_run: bool = False, session: Any = None
 ) -> tuple[Any, list[Any], Any]:
     expiry.sweep()
-    scope, statements = _scope(cursor, project, job_id, config, session), parse_script(config.query or "")
+    kept = session and vars(session).setdefault("connection", Connection(cursor))
+    with contextlib.nullcontext(kept) if session else borrow() as connection:
+        try:
+            return _run(_scope(connection, project, job_id, config, session), project, job_id, config, dry_run)
+        finally:
+            if running := runner._running.get((project, job_id)):
+                running.cursor = None
+            connection.recover()
+
+
+def _run(scope: Scope, project: str, job_id: str | None, config: Any, dry_run: bool) -> tuple[Any, list[Any], Any]:
+    cursor, statements = scope.connection.cursor, parse_script(config.query or "")
     counted = [statement.kind for statement in statements if not statement.kind.startswith("TEMP_")]
     scripted = counted not in ([], ["SQL"], ["ROUTINE"], ["TRANSACTION"])
 
@@ -95,16 +106,10 @@ def _execute(
 
     interpreter, key = Interpreter(scope, job_id, run_query, dry_run), (project, job_id or "")
     if running := runner._running.get(key):
-        running.interpreter = interpreter
+        running.interpreter, running.cursor = interpreter, cursor
     if scripted and job_id:
         _children[key] = interpreter.children
-    try:
-        interpreter.run(_dry(statements) if dry_run and scripted else statements)
-    finally:
-        if session:
-            scope.connection.recover()
-        elif scope.connection.transaction:
-            scope.connection.transaction.abandon()
+    interpreter.run(_dry(statements) if dry_run and scripted else statements)
     destination = interpreter.result
     if isinstance(destination, results.Result):
         _results[key] = destination
@@ -212,14 +217,14 @@ def _cancel(original: Any, project: str, job_id: str) -> Any:
 
 
 def _forget(_: Any) -> None:
-    for kept in (JOBS, _children, _results, sessions._sessions):
+    for kept in (JOBS, _children, _results, sessions._sessions, IDLE):
         kept.clear()
 
 
 def _check_view(project: str, dataset: str, sql: str) -> str:
     """Return a query with the columns of a view that is created through the API."""
-    with database.cursor() as cursor:
-        scope = Scope(project, None, connection=Connection(cursor))
+    with borrow() as connection:
+        scope = Scope(project, None, connection=connection)
         return types.no_rows(plans.columns(plans.plan(sql, scope), scope))
 
 

@@ -3,7 +3,6 @@
 import contextvars
 import functools
 import json
-import uuid
 from collections.abc import Callable
 from datetime import UTC, datetime
 from typing import Any
@@ -184,13 +183,10 @@ def _read(scope: Scope, choose: Callable[[list[str]], list[str]], view: str, pro
     every = sorted(key for group in groups for key in group)
     names = set(choose([key[2] for key in every]))
     columns, rows = _call(view, project, dataset, [key for key in every if key[2] in names])
-    slot, spec = (
-        f"view:{uuid.uuid4().hex}",
-        json.dumps([{name: types.to_duckdb(kind) for name, kind in columns.items()}]),
-    )
+    spec = json.dumps([{name: types.to_duckdb(kind) for name, kind in columns.items()}])
     text = json.dumps([dict(zip(columns, row, strict=True)) for row in rows])
-    scope.connection.assign(slot, f"from_json($rows, {types.string(spec)})", {"rows": text})
-    return f"SELECT unnest(getvariable('{slot}'), max_depth := 2)"
+    scope.connection.assign("view", f"from_json($rows, {types.string(spec)})", parameters={"rows": text})
+    return scope.connection.resolve("SELECT unnest(getvariable('view'), max_depth := 2)")
 
 
 def _find(tree: Node, scope: Scope) -> None:

@@ -193,6 +193,7 @@ def _annotate(tree: Node, scope: Scope) -> Node:
 def _drop_declared(node: Node, scope: Scope) -> Node:
     if isinstance(node, exp.Cast) and node.meta.get("declared") and isinstance(node.this, exp.Var):
         node.this.type = types.parse(node.meta["declared"]).copy()
+        node.this.meta["declared"] = node.meta["declared"]
         return node.this
     return node
 

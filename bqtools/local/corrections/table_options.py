@@ -21,6 +21,8 @@ COPIED = ("timePartitioning", "rangePartitioning", "clustering", "schema", "requ
 def _options(_: Any, node: Node, mapping: dict[str, Any], evaluate: Any) -> dict[str, Any]:
     """NULL clears an option in ALTER, and is skipped in CREATE."""
     found = {}
+    if "location" in mapping and node and (place := node.find(exp.LocationProperty)):
+        found["location"] = evaluate(place.this)
     for given in node.find_all(exp.Property) if node else []:
         if option := mapping.get(given.name.lower()):
             value = evaluate(given.args["value"])

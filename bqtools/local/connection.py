@@ -1,0 +1,114 @@
+"""A job's connection to DuckDB, which holds the values of its variables.
+
+A value lives in a DuckDB variable, a cell, that never changes, and a script's variable is a slot that points to one.
+A cell is named after the SQL that made it. So what reads no table is computed once, also for the later jobs that get
+the same connection.
+"""
+
+import contextlib
+import hashlib
+import logging
+import re
+import uuid
+from collections.abc import Iterator
+from datetime import datetime
+from typing import Any
+
+from local_bigquery.engine import database
+
+from bqtools.local import types
+from bqtools.local.clock import CLOCK
+from bqtools.local.transaction import Transaction
+
+LOG = logging.getLogger("bqtools.local")
+SLOT = re.compile(r"getvariable\('([^']*)'\)")
+VOLATILE = re.compile(r"\b(UUID|RANDOM|JS_\w+)\(")
+MAX_CELLS = 5000
+_STORED = re.compile(r'[ (]"[^"]+"\."[^"]+"\.')
+_ONLY_SLOT = re.compile(rf"\(*{SLOT.pattern}\)*")
+
+
+class Connection:
+    def __init__(self, cursor: Any) -> None:
+        self.cursor = cursor
+        self.transaction: Transaction | None = None
+        self.temp_routines: dict[str, Any] = {}
+        self.temp_columns: dict[str, types.Columns] = {}
+        self.statement_time = CLOCK.now()
+        self._slots: dict[str, str] = {}
+        self._cells: dict[str, str] = {}
+        self._values: dict[str, Any] = {}
+
+    def resolve(self, sql: str) -> str:
+        """Read each slot from the cell that it points to now."""
+        return SLOT.sub(lambda match: f"getvariable('{self._slots.get(match[1], match[1])}')", sql)
+
+    def _is_constant(self, sql: str) -> bool:
+        return not (VOLATILE.search(sql) or _STORED.search(sql) or (self.temp_columns and "SELECT" in sql))
+
+    def execute(self, sql: str, parameters: Any = None) -> Any:
+        sql = self.resolve(sql)
+        LOG.debug("%s", sql)
+        return self.cursor.execute(sql, parameters)
+
+    def value(self, expression: str) -> Any:
+        sql = self.resolve(f"SELECT {expression}")
+        if sql not in self._values or not self._is_constant(sql[6:]):
+            [(self._values[sql],)] = self.execute(sql).fetchall()
+        return self._values[sql]
+
+    def assign(self, slot: str, sql: str, kind: str | None = None, parameters: Any = None) -> None:
+        """Point a slot at the value of an expression, converted to `kind`."""
+        sql = self.resolve(sql)
+        copied = kind and _ONLY_SLOT.fullmatch(sql)
+        if kind and copied and self._cells.get(copied[1], "").endswith(f" AS {types.to_duckdb(kind)})"):
+            self._slots[slot] = copied[1]
+            return
+        sql = types.coerce(sql, kind) if kind else sql
+        name = hashlib.sha256(f"{sql}{parameters}".encode()).hexdigest() if self._is_constant(sql) else uuid.uuid4().hex
+        cell = f"cell:{name[:32]}"
+        if cell not in self._cells:
+            self.execute(f'SET VARIABLE "{cell}" = {sql}', parameters)
+            self._cells[cell] = sql
+        self._slots[slot] = cell
+
+    def describe(self, query: str) -> list[tuple[str, str]]:
+        """Return the names and types of a query's columns, without running it."""
+        LOG.debug("%s", query)
+        relation = self.cursor.sql(self.resolve(query))
+        return [(name, types.of_duckdb(kind)) for name, kind in zip(relation.columns, relation.types, strict=True)]
+
+    def now(self) -> datetime:
+        return self.transaction.started if self.transaction else self.statement_time
+
+    def recover(self) -> None:
+        """Make the cursor usable again after an error."""
+        if self.transaction:
+            self.transaction.recover()
+
+    def end_script(self) -> bool:
+        """Forget what belonged to a script, and tell whether another can use the connection."""
+        if self.transaction:
+            self.transaction.abandon()
+        for name in self.temp_columns:
+            self.execute(f"DROP TABLE IF EXISTS temp.main.{database.quote(name)}")
+        self.transaction, self.temp_routines, self.temp_columns, self._slots = None, {}, {}, {}
+        return len(self._cells) + len(self._values) < MAX_CELLS
+
+
+IDLE: list[Connection] = []
+
+
+@contextlib.contextmanager
+def borrow() -> Iterator[Connection]:
+    try:
+        connection = IDLE.pop()
+    except IndexError:
+        connection = Connection(database.connection().cursor())
+    try:
+        yield connection
+    finally:
+        if connection.end_script():
+            IDLE.append(connection)
+        else:
+            connection.cursor.close()
