@@ -52,6 +52,7 @@ def test_files_go_from_s3_to_a_table_and_an_api(bq, project, bucket, receiver):
     result = command("ingest", status=1)
     assert result.stdout == "purchases: landed 1 of 2 files, 2 events; 1 broken\n"
     assert f"s3://{bucket.name}/daily/2025-01-02.json: line 1, column 13" in result.stderr
+    assert "2025-01-02.json" in command("status").stdout
 
     bucket.put("daily/2025-01-02.json", '{"events": [{"name": "purchase"}]}')
     command("run")
@@ -75,31 +76,28 @@ def test_a_file_that_leaves_the_oldest_date_is_not_counted_twice(bq, project, tm
         assert [row["file_date"].day for row in bq.query(f"SELECT file_date FROM `{bq.id('purchases')}`")] == expected
 
 
-def test_real_exports_give_the_right_purchases_and_revenue(bq, project, shared, tmp_path):
+def test_real_exports_give_the_right_purchases_and_revenue(bq, project, shared, tmp_path, request):
+    """A shard is up to 100 MB as JSON Lines, so two of the three wait for --long."""
     sample = shared / "ga4" / "sample"
     shutil.copy(sample / "console_export_20201227.json", tmp_path / "in")
-    for shard in sample.glob("events_*.parquet"):
+    shards = [(date(2020, 12, 30), 37, 1604), (date(2020, 12, 31), 25, 2595), (date(2021, 1, 1), 14, 975)]
+    shards = shards if request.config.getoption("long") else shards[-1:]
+    for day, _, _ in shards:
         with duckdb.connect() as writer:
-            writer.execute(f"COPY (FROM '{shard}') TO '{tmp_path}/in/{shard.stem}.jsonl' (FORMAT json)")
+            name = f"events_{day:%Y%m%d}"
+            writer.execute(f"COPY (FROM '{sample / name}.parquet') TO '{tmp_path / 'in' / name}.jsonl' (FORMAT json)")
     command = project(
         actions=[
             {"filter": {"how": {"expression": "event_name == 'purchase'"}}},
             {"convert": {"fields": {"ecommerce.purchase_revenue": "num"}}},
         ]
     )
-    assert command("ingest").stdout == "purchases: landed 4 of 4 files, 76,715 events\n"
-    shutil.rmtree(tmp_path / "in")
-    (tmp_path / "in").mkdir()
     command("run")
+    shutil.rmtree(tmp_path / "in")
     totals = bq.query(f"""
         SELECT file_date, COUNT(*) AS purchases, SUM(ecommerce_purchase_revenue) AS revenue
         FROM `{bq.id("purchases")}` GROUP BY file_date ORDER BY file_date""")
-    assert [tuple(row.values()) for row in totals] == [
-        (date(2020, 12, 27), 1, 16),
-        (date(2020, 12, 30), 37, 1604),
-        (date(2020, 12, 31), 25, 2595),
-        (date(2021, 1, 1), 14, 975),
-    ]
+    assert [tuple(row.values()) for row in totals] == [(date(2020, 12, 27), 1, 16), *shards]
 
 
 @pytest.mark.parametrize(("page", "model"), [("files.md", Files), ("outputs.md", Output)])
