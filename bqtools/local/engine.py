@@ -1,6 +1,7 @@
 """Start and stop the embedded engine."""
 
 import contextlib
+import gc
 import logging
 import socket
 import tempfile
@@ -110,6 +111,9 @@ class Engine:
             raise BqtoolsError(
                 f"Cannot keep data in {self.data_dir}: {error}. Choose a folder that no other engine is using."
             ) from error
+        # Syntax trees are many small objects, and Python's default pace of collection takes a quarter of the time.
+        stack.callback(gc.set_threshold, *gc.get_threshold())
+        gc.set_threshold(100_000)
         observation.ENGINE[:] = [self]
         stack.callback(CLOCK.set, None)
         self.meter = Meter()

@@ -9,10 +9,12 @@ import hashlib
 import json
 import re
 import uuid
+from collections import defaultdict, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
+from urllib.parse import quote, unquote
 
 import duckdb
 from local_bigquery.catalog import row_access
@@ -38,8 +40,9 @@ LATE_SOURCES: dict[str, Callable[..., str]] = {}
 KEY = "_key"
 VALUE = "__value"
 MAX_PLANS = 5000
+_SCRATCH_DATASET = re.compile(r"(?<=\.)\w*[0-9a-f]{12}\w*(?=[.`])")
 _MARK = uuid.uuid4().hex
-_LATE = re.compile(rf"<{_MARK}(\w+) ([0-9a-f]*) ((?:(?!{_MARK}).)*)>{_MARK}", re.DOTALL)
+_LATE = re.compile(rf"<{_MARK}(\w+) (\S*) ((?:(?!{_MARK}).)*)>{_MARK}", re.DOTALL)
 
 
 @dataclass
@@ -57,6 +60,7 @@ class Plan:
 
 
 _plans: dict[tuple[Any, ...], Plan] = {}
+_alike: dict[tuple[Any, ...], deque[tuple[list[str], Plan]]] = defaultdict(lambda: deque(maxlen=4))
 
 
 @functools.lru_cache(maxsize=MAX_PLANS)
@@ -92,7 +96,7 @@ def typed(node: Node, kind: str | None) -> Node:
 
 
 def late(kind: str, arguments: list[Any], condition: str) -> str:
-    return f"<{_MARK}{kind} {json.dumps(arguments).encode().hex()} {condition}>{_MARK}"
+    return f"<{_MARK}{kind} {quote(json.dumps(arguments))} {condition}>{_MARK}"
 
 
 def step(scope: Scope, value: str) -> str:
@@ -117,24 +121,61 @@ def build(tree: Node, scope: Scope) -> Plan:
     return Plan(text, scope.steps, scope.needs, scope.referenced)
 
 
+def _rename(text: str, names: dict[str, str]) -> str:
+    return functools.reduce(lambda done, name: done.replace(name, names[name]), names, text)
+
+
+def _moved(plan: Plan, names: dict[str, str]) -> Plan | None:
+    """Return a plan as it would be for other datasets, if what it looked up is the same there."""
+
+    def move(reference: Any) -> Any:
+        return tuple(names.get(part, part) for part in reference)
+
+    try:
+        needs = {(lookup, move(reference)): lookup(move(reference)) for lookup, reference in plan.needs}
+    except BigQueryError:
+        return None
+    if _rename(repr(list(plan.needs.values())), names) != repr(list(needs.values())):
+        return None
+    steps = {slot: _rename(value, names) for slot, value in plan.steps.items()}
+    return Plan(_rename(plan.sql, names), steps, needs, set(map(move, plan.referenced)), plan.columns)
+
+
 def plan(text: str, scope: Scope, expression: bool = False) -> Plan:
-    """Return the plan of a statement or expression, from the cache if nothing that it rests on has changed."""
+    """Return the plan of a statement or expression, from the cache if nothing that it rests on has changed.
+
+    Tests run the same SQL in one scratch dataset after another, so a plan also serves where only those differ.
+    """
     words, connection = _words(text), scope.connection
-    key = (
-        *(text, expression, scope.project_id, scope.dataset_id),
+    surroundings = (
+        *(expression, scope.project_id, scope.dataset_id, row_access.members(), str(scope.functions)),
         tuple(item for item in scope.variables.items() if item[0] in words),
         tuple(scope.parameters.items()),
         str([item for item in connection.temp_columns.items() if _words(item[0]) <= words]),
         str([(name, routine.statement) for name, routine in connection.temp_routines.items()]),
-        str(scope.functions),
-        row_access.members(),
     )
-    found = _plans.get(key)
-    if found is None or any(lookup(*arguments) != answer for (lookup, *arguments), answer in found.needs.items()):
-        if len(_plans) > MAX_PLANS:
-            _plans.clear()
-        found = _plans[key] = build(parse(text, expression), scope)
+    found = _plans.get((text, surroundings))
+    if found and all(lookup(reference) == answer for (lookup, reference), answer in found.needs.items()):
+        return found
+    if len(_plans) > MAX_PLANS:
+        _plans.clear()
+        _alike.clear()
+    datasets = list(dict.fromkeys(_SCRATCH_DATASET.findall(text)))
+    pattern = (_rename(text, {name: f"\0{index}" for index, name in enumerate(datasets)}), surroundings)
+    earlier = _alike[pattern]
+    moves = (
+        _moved(old, dict(zip(names, datasets, strict=True))) for names, old in list(earlier) if _apart(names, datasets)
+    )
+    if (found := next(filter(None, moves), None)) is None:
+        found = build(parse(text, expression), scope)
+        earlier.appendleft((datasets, found))
+    _plans[text, surroundings] = found
     return found
+
+
+def _apart(old: list[str], new: list[str]) -> bool:
+    """Tell whether the old names can be changed to the new ones one by one."""
+    return all(name not in other or name == other == new[i] for i, name in enumerate(old) for other in new)
 
 
 def _literal(value: Any) -> str:
@@ -158,7 +199,7 @@ def _choose(scope: Scope, condition: str, keys: list[str]) -> list[str]:
 def _fill(text: str, scope: Scope, values: dict[str, str], rows: bool) -> str:
     def source(match: re.Match[str]) -> str:
         choose: Callable[[list[str]], list[str]] = functools.partial(_choose, scope, match[3]) if rows else lambda _: []
-        return LATE_SOURCES[match[1]](scope, choose, *json.loads(bytes.fromhex(match[2])))
+        return LATE_SOURCES[match[1]](scope, choose, *json.loads(unquote(match[2])))
 
     text = substitute(text, values)
     if "getvariable('@@" in text:

@@ -34,9 +34,9 @@ class Scope(Context):  # type: ignore[misc]
     def but(self, **changes: Any) -> Self:
         return replace(self, **changes)
 
-    def need(self, lookup: Any, *arguments: Any) -> Any:
+    def need(self, lookup: Any, reference: tuple[str, str, str]) -> Any:
         """Look something up, and have the statement translated again once the answer differs."""
-        answer = self.needs[lookup, *arguments] = lookup(*arguments)
+        answer = self.needs[lookup, reference] = lookup(reference)
         return answer
 
     def reference(self, name: str) -> tuple[str, str, str]:

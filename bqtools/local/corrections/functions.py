@@ -80,16 +80,23 @@ class Definition:
         return plans.columns(self.plan(scope, set()), scope, list(self.variables(set()).values()))
 
 
-def _stored(reference: catalog.Reference) -> Any:
-    return routines.load(*reference)
+_definitions: dict[str, Definition] = {}
 
 
-def _definition(name: str, scope: Scope) -> Definition | None:
-    routine = scope.connection.temp_routines.get(name.lower())
-    if routine is None and ("." in name or scope.dataset_id):
-        routine = scope.need(_stored, scope.reference(name))
-    is_function = routine and hasattr(routine, "statement") and routine.routineType != "PROCEDURE"
-    return Definition.of(routine) if is_function else None
+def _stored(reference: catalog.Reference) -> Definition | bool:
+    """Return a SQL function's definition, and otherwise whether there is such a routine."""
+    routine = routines.load(*reference)
+    if not hasattr(routine, "statement") or routine.routineType == "PROCEDURE":
+        return bool(routine)
+    if routine.etag not in _definitions:
+        _definitions[routine.etag] = Definition.of(routine)
+    return _definitions[routine.etag]
+
+
+def _definition(name: str, scope: Scope) -> Any:
+    if routine := scope.connection.temp_routines.get(name.lower()):
+        return Definition.of(routine)
+    return ("." in name or scope.dataset_id) and scope.need(_stored, scope.reference(name))
 
 
 def _call(definition: Definition, arguments: list[Node]) -> Node:
@@ -134,12 +141,12 @@ def _find(tree: Node, scope: Scope) -> None:
             sources.stand_in(table, _call(view, []), dict(view.outputs(scope)), table.name)
     for node, function, name in calls(tree):
         definition, is_table = _definition(name, scope), isinstance(node, exp.Table)
-        if is_table and "." in name and not (definition and definition.is_table):
+        if is_table and "." in name and not getattr(definition, "is_table", False):
             raise BigQueryError("invalidQuery", f"Table-valued function not found: {name}")
-        if definition is None and not is_table and _stored(scope.reference(name)):
+        if definition is True and not is_table:
             # JavaScript and aggregate functions stay DuckDB macros.
             node.replace(exp.Anonymous(this=quote(*scope.reference(name)), expressions=function.expressions))
-        if definition is None or definition.is_table != is_table:
+        if not isinstance(definition, Definition) or definition.is_table != is_table:
             continue
         call = _call(definition, function.expressions)
         if is_table:

@@ -182,7 +182,8 @@ def _annotate(tree: Node, scope: Scope) -> Node:
     schema: dict[str, Any] = {}
     for table in tree.find_all(exp.Table):
         if columns := sources.columns(table, scope):
-            schema.setdefault(table.catalog or "temp", {}).setdefault(table.db or "main", {})[table.name] = columns
+            parsed = {name: types.parse(kind).copy() for name, kind in columns.items()}
+            schema.setdefault(table.catalog or "temp", {}).setdefault(table.db or "main", {})[table.name] = parsed
     for positional in (True, False):
         with contextlib.suppress(Exception):
             typing._transfer(tree, typing._typed(tree, schema, positional))
