@@ -8,7 +8,7 @@ WITH selections AS (
   SELECT
     e.event_date,
     e.event_id,
-    item_index,
+    bqtools_offset AS item_index,
     {{ ga4.takes_item_list("e.event_name") | indent(4) }} AS takes_list,
     LAST_VALUE(
       IF(
@@ -26,7 +26,7 @@ WITH selections AS (
       ROWS BETWEEN UNBOUNDED PRECEDING AND CURRENT ROW
     ) AS list
   FROM {{ events.id | identifier }} AS e
-  CROSS JOIN UNNEST(e.items) AS item WITH OFFSET AS item_index
+  CROSS JOIN UNNEST(e.items) AS item WITH OFFSET AS bqtools_offset
   WHERE e.event_date BETWEEN DATE_SUB(start_date, INTERVAL {{ lookback_days }} DAY) AND end_date
     AND e.user_pseudo_id IS NOT NULL AND e.ga_session_id IS NOT NULL
 ),
@@ -42,7 +42,7 @@ lists AS (
   SELECT
     e.event_date,
     e.event_id,
-    item_index,
+    bqtools_offset AS item_index,
     e.event_name,
     e.{{ events.time }} AS event_time,
     {% for name, type in event_columns.items() %}
@@ -50,7 +50,7 @@ lists AS (
     {% endfor %}
     item
   FROM {{ events.id | identifier }} AS e
-  CROSS JOIN UNNEST(e.items) AS item WITH OFFSET AS item_index
+  CROSS JOIN UNNEST(e.items) AS item WITH OFFSET AS bqtools_offset
   WHERE e.event_date BETWEEN start_date AND end_date
     {% if event_names %}
     AND e.event_name IN ({{ event_names | map("literal") | join(", ") }})

@@ -67,7 +67,8 @@ days AS (
     MAX({{ events.time }}) AS last_timestamp,
     MIN(session_number) AS session_number,
     LOGICAL_OR(session_engaged > 0) AS session_engaged,
-    SUM(engagement_time_msec) AS engagement_time_msec,
+    -- Anyone can send a value large enough to overflow a sum of integers.
+    SUM(CAST(engagement_time_msec AS NUMERIC)) AS engagement_time_msec,
     ARRAY_AGG(IFNULL(event_name, '')) AS event_names,
     {{ ga4.aggregate_value("client", "first", order) }} AS client,
     -- GA4 may put a placeholder on its own two events where the page view has the campaign's name.

@@ -132,7 +132,7 @@ SELECT
     OR IFNULL(page_view_count, 0) + IFNULL(screen_view_count, 0) >= 2,
     FALSE
   ) AS is_engaged,
-  engagement_time_msec / 1000 AS engagement_seconds,
+  CAST(engagement_time_msec / 1000 AS FLOAT64) AS engagement_seconds,
   event_count,
   {% for column in counts %}
   {{ column | identifier }},
