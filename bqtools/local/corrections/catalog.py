@@ -4,7 +4,7 @@ import hashlib
 import json
 from typing import Any
 
-from local_bigquery.catalog import datasets, metadata, row_access, tabledata, tables
+from local_bigquery.catalog import datasets, metadata, routines, row_access, tabledata, tables
 from local_bigquery.engine import database, results
 from local_bigquery.engine import types as engine_types
 from local_bigquery.models import Dataset, RowAccessPolicy, Table
@@ -143,6 +143,9 @@ def install() -> None:
     replace(datasets, "exists", lambda project, dataset: _load(Dataset, project, dataset) is not None)
     replace(tables, "columns", _fields)
     wrap(tables, "get", _get)
+    wrap(tables, "list_", lambda original, *keys: [table.without("partitionTimes") for table in original(*keys)])
+    wrap(routines, "get", lambda original, *keys: original(*keys).without("statement"))
+    wrap(routines, "list_", lambda original, *keys: [routine.without("statement") for routine in original(*keys)])
     wrap(tables, "write", _write)
     wrap(tables, "_alter", _alter)
     wrap(tabledata, "insert_all", _insert_all)

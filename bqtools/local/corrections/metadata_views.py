@@ -138,7 +138,7 @@ def _legacy_tables(*_: Any) -> View:
 def _routines(project: str, dataset: str | None) -> View:
     columns, rows = views.routines(project, dataset)
     for row in rows:
-        found = routines.get(*row[:3])
+        found = routines.load(*row[:3])
         times = _timestamp(found.creationTime), _timestamp(found.lastModifiedTime)
         row += [*row[:3], found.definitionBody, getattr(found, "statement", None), *times]
     more = ["routine_definition", "ddl", "created TIMESTAMP", "last_altered TIMESTAMP"]

@@ -34,6 +34,7 @@ CREATE MACRO error(message) AS _raise(coalesce(message, 'ERROR() was called with
 CREATE MACRO _net_public_suffix(url) AS _domain(bq.main._net_host(url), 0);
 CREATE MACRO _net_reg_domain(url) AS _domain(bq.main._net_host(url), 1);
 """
+UNKNOWN = (None, exp.DataType.Type.UNKNOWN)
 RAISED = re.compile(r"executing the UDF: \w+: (.*?)(?:\n\nAt:\n.*)?$", re.DOTALL)
 
 
@@ -50,11 +51,7 @@ def _domain(host: str | None, more_labels: int) -> str | None:
 
 def _text_to_integer(node: Node, scope: Scope) -> Node:
     to_integer = isinstance(node, exp.Cast) and node.to.is_type("bigint") and not node.meta.get("declared")
-    if (
-        to_integer
-        and typing.kind(node.this) in (*typing.TEXT, None, exp.DataType.Type.UNKNOWN)
-        and not node.this.is_number
-    ):
+    if to_integer and typing.kind(node.this) in (*typing.TEXT, *UNKNOWN) and not node.this.is_number:
         name = "_whole_number" if isinstance(node, exp.TryCast) else "_checked_whole_number"
         node.set("this", macro(name, node.this))
     return node
@@ -72,13 +69,13 @@ def _not_a_number(node: Node, scope: Scope) -> Node:
 
 
 def _days(node: Node, scope: Scope) -> Node:
-    """Where it is not known whether a value is a date, let DuckDB decide what adding a number means."""
-    if isinstance(node, exp.Add | exp.Sub) and not isinstance(node.right, exp.Interval):
-        path = isinstance(
-            node.left, exp.Column | exp.Dot | exp.Bracket | exp.Var | exp.Window | exp.AggFunc | exp.Subquery
-        )
-        if path and node.left.name != "_i" and typing.kind(node.left) in (None, exp.DataType.Type.UNKNOWN):
-            return macro(f"_{node.key}", node.left, node.right)
+    """Where it is not known whether days are being added to a date, let DuckDB decide."""
+    if not isinstance(node, exp.Add | exp.Sub) or isinstance(node.right, exp.Interval) or node.left.name == "_i":
+        return node
+    left, right = typing.kind(node.left), typing.kind(node.right)
+    may_be_date = left in UNKNOWN and not isinstance(node.left, exp.Literal | exp.Mul | exp.Div | exp.Add | exp.Sub)
+    if may_be_date or (left == exp.DataType.Type.DATE and right in UNKNOWN):
+        return macro(f"_{node.key}", node.left, node.right)
     return node
 
 
