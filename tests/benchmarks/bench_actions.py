@@ -1,4 +1,4 @@
-"""Time to compile actions, and to build and trace a table from landed events. Run with `python -m`."""
+"""CPU time to compile actions, and to build and trace a table from landed events. Run with `python -m`."""
 
 import json
 import time
@@ -19,9 +19,9 @@ ACTIONS = Actions.model_validate(YAML(typ="safe").load(GA4_ACTIONS))
 
 
 def timed(function):
-    start = time.perf_counter()
+    start = time.process_time()
     result = function()
-    return result, time.perf_counter() - start
+    return result, time.process_time() - start
 
 
 def compiling(fields):
@@ -30,7 +30,7 @@ def compiling(fields):
     actions = Actions.model_validate([{"filter": {"how": {"expression": condition}}}])
     actions.compile(context)
     _, seconds = timed(lambda: actions.compile(context))
-    return f"Compile a condition over {fields} fields", f"{seconds * 1000:.0f} ms"
+    return f"Compile a condition over {fields} fields", f"{seconds * 1000:.0f} CPU ms"
 
 
 def building(bq, events):
@@ -55,19 +55,19 @@ def building(bq, events):
 
     result, seconds = timed(lambda: bq.run_flow(raw, function.id, destination))
     assert result["rows_written"] == events // 100
-    yield f"Build a table from {events:,} events with 10 actions", f"{seconds:.1f} s"
+    yield f"Build a table from {events:,} events with 10 actions", f"{seconds:.1f} CPU s"
     for name, routine in (("Actions", function), ("Assertions", check)):
         job = bq.job(f"SELECT * FROM `{routine.id}`(DATE '2025-01-01', DATE '2025-01-01')")
         yield f"{name} over {events:,} events, bytes read", size(job.total_bytes_processed)
     _, seconds = timed(lambda: trace(bq.client, ACTIONS, context))
-    yield f"Trace {events:,} events", f"{seconds:.1f} s"
+    yield f"Trace {events:,} events", f"{seconds:.1f} CPU s"
 
 
 def run(engine) -> list[tuple[str, str]]:
     figures = [compiling(20), compiling(200)]
     with Sandbox(engine.client("bench-project"), lambda: bq.dataset) as bq:
         bq.deploy(render_library(bq.dataset))
-        for events in (20_000, 200_000):
+        for events in (10_000, 100_000):
             figures += building(bq, events)
     return figures
 

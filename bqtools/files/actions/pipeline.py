@@ -149,12 +149,12 @@ class Pipeline:
         self.select(Layer(add={self.fields[path].column: sql}))
         return self.fields[path]
 
-    def write_back(self, path: Path, origin: Path | None, sql: str) -> None:
+    def write_back(self, path: Path, origin: Path | None, sql: str, *, when: str) -> None:
         """Put a JSON value in the place of a field, in the event and in every other column that contains it."""
-        places = {each.column: path[len(at) :] for at, each in self.fields.items() if each.holds_json and at != path
-                  if is_under(path, at)} | {"data": origin}  # fmt: skip
+        parents = {at: each for at, each in self.fields.items() if each.holds_json and is_under(path, at)}
+        places = {each.column: path[len(at) :] for at, each in parents.items()} | {"data": origin}
         changes = {
-            column: f"JSON_SET({column}, {literal(target)}, {sql}, create_if_missing => FALSE)"
+            column: f"IF({when}, JSON_SET({column}, {literal(target)}, {sql}, create_if_missing => FALSE), {column})"
             for column, place in places.items()
             if place and (target := paths.json_path(place))
         }

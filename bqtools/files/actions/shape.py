@@ -24,7 +24,7 @@ class Json(Action):
         sql = pipeline.values.macros.json(pipeline.values.json(text))
         parsed = pipeline.assign(path, sql, "json", text.origin)
         pipeline.forget_under(path)
-        pipeline.write_back(path, text.origin, f"COALESCE({parsed.column}, {pipeline.values.json(text)})")
+        pipeline.write_back(path, text.origin, parsed.column, when=f"{parsed.column} IS NOT NULL")
         message = literal(f"{show(path)} is not valid JSON: correct the file, or set on-failure to drop or keep")
         is_bad = f"{pipeline.values.exists(text)} AND {parsed.column} IS NULL"
         handle([Problem(is_bad, message, text)], self.on_failure, pipeline)
@@ -47,8 +47,9 @@ class ExpandEvents(Action):
         problems = [Problem(f"JSON_TYPE({sql}) IN ('string', 'number', 'boolean')", literal(not_array), array)]
         pipeline.fail(problems if self.keep_empty else [*problems, Problem(f"{sql} IS NULL", literal(missing))])
 
+        is_array = f"JSON_TYPE({sql}) = 'array'"
         # Empty the array's place first, or each new event would start from a copy of all the others.
-        pipeline.write_back(path, array.origin, f"IF(JSON_TYPE({sql}) = 'array', JSON '[]', {sql})")
+        pipeline.write_back(path, array.origin, "JSON '[]'", when=is_array)
         position_path: Path = (f"{name}_position",)
         element, position = pipeline.new_column(path), pipeline.new_column(position_path)
         # An object is one element: `events_field` has split the array while landing. A failed event is counted once.
@@ -62,7 +63,7 @@ class ExpandEvents(Action):
         pipeline.fields[path] = Field(element, "json", origin=array.origin, is_expanded=True, separator=separator)
         pipeline.fields[position_path] = Field(position, "int")
         pipeline.order.append(position)
-        pipeline.write_back(path, array.origin, f"COALESCE({element}, {sql})")
+        pipeline.write_back(path, array.origin, f"COALESCE({element}, {sql})", when=is_array)
 
 
 class Flatten(Action):

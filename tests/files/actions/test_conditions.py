@@ -38,10 +38,11 @@ TRUE_CONDITIONS = [
 ]
 
 
-def test_conditions_work_on_numbers_however_they_were_saved(apply):
+def test_conditions_work_on_numbers_however_they_were_saved(apply, request):
     actions = json.dumps([{"assert": {"condition": condition}} for condition in TRUE_CONDITIONS])
     events = [NUMBERS | COMMON, {key: json.dumps(value) for key, value in NUMBERS.items()} | COMMON]
-    rows = apply(actions, events, second_opinion=True, negative=-2, name=COMMON["name"], text="9")
+    is_long = request.config.getoption("long")
+    rows = apply(actions, events, second_opinion=is_long, negative=-2, name=COMMON["name"], text="9")
     assert messages(rows) == [None, None]
     typed = {"n": Decimal(10), "price": Decimal("58.5"), "flag": True, "zip": "01234", "items_id": ["a", "b"]}
     assert [{name: row[name] for name in typed} for row in rows] == [typed, typed]

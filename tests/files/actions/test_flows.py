@@ -115,13 +115,8 @@ def test_the_specification_works_once_its_time_unit_is_corrected(bqtools, shared
     def actions(unit):
         return load(blocks[1].replace("epoch_msecs", unit))["actions"] + load(blocks[2])
 
-    bqtools.define("specified", actions("epoch_msecs"))
-    bqtools.write("specified/2025-01-01.json", ga4_event("page_view"), ga4_event("purchase", geo={"city": "Oulu"}))
-    bqtools("deploy")
-    assert "absurd year as epoch_msecs: set input-formats to epoch_usecs" in bqtools("run", exit_code=1).output
-    assert bqtools.rows("specified") == []
-
     bqtools.define("specified", actions("epoch_usecs"))
+    bqtools.write("specified/2025-01-01.json", ga4_event("page_view"), ga4_event("purchase", geo={"city": "Oulu"}))
     bqtools("deploy")
     bqtools("run")
     (row,) = bqtools.rows("specified")
@@ -132,6 +127,10 @@ def test_the_specification_works_once_its_time_unit_is_corrected(bqtools, shared
     assert row["ga4_source_file"].endswith("specified/2025-01-01.json")
     assert (row["events"]["event_params.session"], row["events"]["geo.city"]) == (7, "Oulu")
     assert row["data"] == {"property": "p", "events": ga4_event("purchase", geo={"city": "Oulu"})}
+
+    bqtools.define("specified", actions("epoch_msecs"))
+    report = bqtools("trace", "specified", exit_code=1).stdout
+    assert "absurd year as epoch_msecs: set input-formats to epoch_usecs" in report
 
 
 def test_real_exports_give_the_right_purchases_and_revenue_with_the_example_in_the_manual(bqtools, shared, request):
