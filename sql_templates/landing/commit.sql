@@ -49,7 +49,8 @@ WHERE EXISTS (
 
 INSERT INTO {{ files | identifier }}
   (store, object_name, version, size, file_date, events, events_field, landing_id, recorded_at)
-SELECT store, object_name, version, size, file_date, events, events_field, {{ staging.name | literal }}, CURRENT_TIMESTAMP()
+SELECT
+  store, object_name, version, size, file_date, events, events_field, {{ staging.name | literal }}, CURRENT_TIMESTAMP()
 FROM {{ staging | identifier }}
 WHERE position IS NULL AND file IN UNNEST(accepted);
 

@@ -17,7 +17,8 @@ BEGIN
   DECLARE v_table_id STRING DEFAULT `{{ library }}.checked_id`(destination_table_id, 'destination_table_id');
   DECLARE v_format STRING DEFAULT LOWER(file_format);
   DECLARE v_output STRING DEFAULT FORMAT('export to %s/ as %s', RTRIM(url, '/'), v_format);
-  DECLARE v_run STRING DEFAULT FORMAT_TIMESTAMP('%Y%m%dT%H%M%S_', CURRENT_TIMESTAMP(), 'UTC') || LEFT(GENERATE_UUID(), 8);
+  DECLARE v_run STRING
+  DEFAULT FORMAT_TIMESTAMP('%Y%m%dT%H%M%S_', CURRENT_TIMESTAMP(), 'UTC') || LEFT(GENERATE_UUID(), 8);
   DECLARE v_due JSON;
   DECLARE v_entries ARRAY<JSON>;
   DECLARE v_sent ARRAY<JSON> DEFAULT [];
@@ -27,7 +28,7 @@ BEGIN
   DECLARE v_folder, v_replacements STRING;
 
   IF NOT IFNULL(REGEXP_CONTAINS(url, r'^gs://[^/*][^*]*$'), FALSE) THEN
-    RAISE USING MESSAGE = FORMAT('url is %T, which is not a Cloud Storage folder. Write gs://bucket/path, without *.', url);
+    RAISE USING MESSAGE = FORMAT('url is %T. Write a Cloud Storage folder as gs://bucket/path, without *.', url);
   ELSEIF IFNULL(v_format, '') NOT IN ('jsonl', 'parquet') THEN
     RAISE USING MESSAGE = FORMAT('file_format is %T. Use jsonl or parquet.', file_format);
   END IF;

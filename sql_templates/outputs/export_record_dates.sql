@@ -1,7 +1,8 @@
 /*
 Internal: record dates that `export_claim_dates` gave out as delivered.
 
-If another run has recorded a different version since, nobody knows which of the two arrived last, so the date stays due.
+If another run has recorded a different version since, nobody knows which of the two arrived last, so the date stays
+due.
 
 - `p_sent`: objects with `day`, `version`, `row_count` and `location`.
 */

@@ -73,7 +73,9 @@ def ingest_apart(engine, folder, table, events_field=None):
 def large_file(engine, folder, table, size, shape):
     write_file(folder / "20250101.json", size, shape)
     report, reading, _, peak = ingest_apart(engine, folder, table, None if shape == "JSON Lines" else "events")
-    figure = f"{size / MB / reading:.0f} MB a CPU second to read, peak {peak / MB:.0f} MB, load jobs: {report.load_jobs}"
+    figure = (
+        f"{size / MB / reading:.0f} MB a CPU second to read, peak {peak / MB:.0f} MB, load jobs: {report.load_jobs}"
+    )
     yield f"Ingest {size // MB:,} MB, {shape}", figure
 
 
