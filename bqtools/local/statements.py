@@ -22,6 +22,7 @@ from bqtools.local.script_parser import split_create
 from bqtools.local.types import Node
 
 COUNTS = {"INSERT": "insertedRowCount", "UPDATE": "updatedRowCount", "DELETE": "deletedRowCount"}
+TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
 
 
 def evaluate(scope: Scope, node: Node) -> Any:
@@ -124,6 +125,21 @@ def _check_layout(old: Any, new: Any) -> None:
         )
 
 
+def _layout(tree: Node, scope: Scope) -> Any:
+    """Return the table that a CREATE statement describes or copies."""
+    copied = tree.args.get("clone") or tree.find(exp.LikeProperty)
+    if source := copied and catalog.table(names.reference(copied.this, scope.project_id, scope.dataset_id)):
+        return source
+    place = (scope.project_id, scope.dataset_id)
+    return Table.model_validate(catalog_ddl._table(tree, place, lambda node: evaluate(scope, node)))
+
+
+def _is_unnamed(item: Node) -> bool:
+    return not isinstance(item, exp.Alias | exp.Column | exp.Dot | exp.Star | exp.Paren) and not item.parent.args.get(
+        "kind"
+    )
+
+
 def _from_query(tree: Node, body: str, name: str, scope: Scope, dry_run: bool) -> list[tuple[str, str]]:
     """Create the DuckDB side of `CREATE TABLE ... AS` or of a view, and return its columns."""
     plan, is_view = plans.plan(body, scope), tree.kind == "VIEW"
@@ -143,8 +159,13 @@ def _from_query(tree: Node, body: str, name: str, scope: Scope, dry_run: bool) -
     seen = Counter(column.lower() for column, _ in columns)
     if repeated := [column for column, count in seen.items() if count > 1]:
         raise BigQueryError("invalidQuery", f"CREATE TABLE has columns with duplicate name {repeated[0]}")
-    layout = Table.model_validate(catalog_ddl._table(tree, scope.reference(name), lambda node: evaluate(scope, node)))
+    if not declared and any(map(_is_unnamed, plans.parse(body).selects)):
+        raise BigQueryError("invalidQuery", f"CREATE {tree.kind} columns must be named")
+    layout = _layout(tree, scope)
     tables.layout([column for column, _ in columns], layout, "")
+    field = layout.timePartitioning and layout.timePartitioning.field
+    if field and {column.lower(): kind for column, kind in columns}[field.lower()] not in TIME_TYPES:
+        raise BigQueryError("invalidQuery", f"PARTITION BY needs a DATE, DATETIME or TIMESTAMP, which {field} is not")
     if dry_run:
         return columns
     if is_view:
@@ -197,8 +218,10 @@ def _permanent(tree: Node, body: str | None, reference: catalog.Reference, scope
         operation = metadata.outcome("Table", names.label(*reference), old is not None, False, *flags)
         if operation == "REPLACE" and catalog.is_view(old) != (tree.kind == "VIEW"):
             raise BigQueryError("invalid", f"{names.label(*reference)} is not allowed for this operation")
-        if operation == "REPLACE" and not tree.args.get("clone"):
-            _check_layout(old, Table.model_validate(catalog_ddl._table(tree, reference, lambda n: evaluate(scope, n))))
+        if operation == "REPLACE":
+            _check_layout(old, _layout(tree, scope))
+    if old is None and not create and tree.args.get("exists"):
+        return JobStatistics2(statementType=query.statement_type(tree), ddlOperationPerformed="SKIP")
     if not create or (not body and operation != "SKIP"):
         return _by_engine(tree, scope, dry_run)
     target = dict(zip(("projectId", "datasetId", "tableId"), reference, strict=True))

@@ -31,8 +31,13 @@ def parse(kind: str) -> Node:
     return exp.DataType.build(kind, dialect=BigQueryDialect)
 
 
+def _is_plain(name: str) -> bool:
+    reserved = name.lower() in BigQueryDialect.generator_class.RESERVED_KEYWORDS
+    return not reserved and bool(re.fullmatch(r"([A-Za-z_]\w*)?", name, re.ASCII))
+
+
 def _struct(members: list[tuple[str, str]]) -> str:
-    names = [name if re.fullmatch(r"([A-Za-z_]\w*)?", name, re.ASCII) else f"`{name}`" for name, _ in members]
+    names = [name if _is_plain(name) else f"`{name}`" for name, _ in members]
     return f"STRUCT<{', '.join(f'{name} {kind}'.strip() for name, (_, kind) in zip(names, members, strict=True))}>"
 
 

@@ -52,6 +52,13 @@ def test_dml_modifies_only_the_partitions_that_it_writes(run):
     assert [key for key, time in run(PARTITIONS.format("last_modified_time")) if time > before[key]] == ["20240102"]
 
 
+def test_integer_ranges_partition_a_table(run):
+    run(
+        "CREATE TABLE t PARTITION BY RANGE_BUCKET(n, GENERATE_ARRAY(0, 100, 10)) AS SELECT * FROM UNNEST([15, 500]) AS n"
+    )
+    assert run(PARTITIONS.format("total_rows")) == [("10", 1), ("__UNPARTITIONED__", 1)]
+
+
 def test_a_load_job_modifies_the_partitions_that_it_adds_to(run):
     run(DAYS)
     before = dict(run(PARTITIONS.format("last_modified_time")))
@@ -124,6 +131,8 @@ def test_export_and_load_use_local_files_for_cloud_storage(run, engine):
         ("CREATE OR REPLACE TABLE t (d DATE) PARTITION BY d CLUSTER BY d", "different partitioning"),
         ("CREATE VIEW t_view AS SELECT 1 AS x; SELECT * FROM `t*`", "Views cannot be queried"),
         ("CREATE TABLE t_plain (d DATE); SELECT * FROM `t*`", "incompatible partitioning"),
+        ("CREATE TABLE u AS SELECT 1", "must be named"),
+        ("CREATE TABLE u PARTITION BY s AS SELECT 'a' AS s", "PARTITION BY needs"),
         ("CREATE TABLE u AS SELECT [1, NULL] AS l", "null element"),
         ("ALTER TABLE t SET OPTIONS (require_partition_filter = TRUE); DELETE t WHERE TRUE", "without a filter"),
         (

@@ -17,11 +17,14 @@ TEXT = {
     "SUBSTR('abc', 0, 2)": "ab",
     "TYPEOF(STRUCT(1 AS a, [STRUCT(1.5 AS f)] AS b))": "STRUCT<a INT64, b ARRAY<STRUCT<f FLOAT64>>>",
     "NET.REG_DOMAIN('https://www.shop.co.ke/x')": "shop.co.ke",
+    "TYPEOF(STRUCT(1 AS `order`))": "STRUCT<`order` INT64>",
     "NET.REG_DOMAIN('localhost')": None,
 }
 NUMBERS = {
     "SAFE_CAST('1.5' AS INT64)": None,
     "SAFE_CAST('12' AS INT64)": 12,
+    "SAFE_CAST('t' AS BOOL)": None,
+    "SAFE_CAST('2024-01-01 10:00' AS DATE)": None,
     "SAFE.DATE(TIMESTAMP '2024-01-01', 'Mars/Base')": None,
     "SAFE.DATE(TIMESTAMP '2024-01-01', 'America/Lima')": date(2023, 12, 31),
     "CAST('nan' AS FLOAT64) = CAST('nan' AS FLOAT64)": False,
@@ -52,6 +55,10 @@ JSON = {
 ARRAYS = {
     "(SELECT ARRAY_AGG(x IGNORE NULLS ORDER BY x LIMIT 1) FROM UNNEST([NULL, 2, 1]) AS x)": [1],
     "(SELECT ARRAY_AGG(DISTINCT x IGNORE NULLS ORDER BY x DESC LIMIT 2) FROM UNNEST([NULL, 2, 1, 2]) AS x)": [2, 1],
+    "(SELECT STRING_AGG(DISTINCT x ORDER BY x LIMIT 1) FROM UNNEST(['b', 'a', 'a']) AS x)": "a",
+    "(SELECT (SELECT SUM(x) FROM t.l AS x) FROM (SELECT [1, 2] AS l) AS t)": 3,
+    "(SELECT v.a FROM (SELECT AS VALUE STRUCT(4 AS a)) AS v)": 4,
+    "CAST(STRUCT(1 AS a, 2 AS a) AS STRUCT<x INT64, y INT64>)": {"x": 1, "y": 2},
     "ARRAY_CONCAT([1], NULL) IS NULL": True,
     "[1, 2][SAFE_OFFSET(-2)]": None,
     "ARRAY(SELECT AS STRUCT x, COUNT(*) AS n FROM UNNEST(['a', 'b', 'b']) AS x GROUP BY 1 ORDER BY n DESC)": [

@@ -1,9 +1,10 @@
 """Arrays and structs: aggregates with LIMIT, SELECT AS STRUCT, joins on UNNEST, and casts by position."""
 
-from local_bigquery.sql.rules import NODE_RULES, STATEMENT_RULES
+from local_bigquery.sql.rules import NODE_RULES, STATEMENT_RULES, query
 from sqlglot import exp
 
 from bqtools.local import naming, plans, types
+from bqtools.local.patching import wrap
 from bqtools.local.scope import Scope
 from bqtools.local.types import Node
 
@@ -14,11 +15,11 @@ def _function(name: str, *arguments: Node) -> Node:
     return exp.Anonymous(this=name, expressions=list(arguments))
 
 
-def _place(query: Node) -> Node:
+def _place(node: Node) -> Node:
     """Return what holds a query, looking past parentheses and unions."""
-    while isinstance(query.parent, exp.Subquery | exp.SetOperation):
-        query = query.parent
-    return query.parent
+    while isinstance(node.parent, exp.Subquery | exp.SetOperation):
+        node = node.parent
+    return node.parent
 
 
 def _spell_out_references(select: Node) -> None:
@@ -41,6 +42,11 @@ def _spell_out_references(select: Node) -> None:
 def _select_as_struct(tree: Node, scope: Scope) -> Node:
     for select in reversed(list(tree.find_all(exp.Select))):
         is_table, kind = isinstance(_place(select), TABLE_PLACES), select.args.get("kind")
+        group = select.args.get("group")
+        if group and group.args.get("all") and select.args.get("qualify"):
+            _spell_out_references(select)
+        if kind == "VALUE" and is_table and isinstance(naming.Names(scope).shape(select.expressions[0]), dict):
+            select.set("expressions", [_function("unnest", select.expressions[0].unalias())])
         if kind == "STRUCT" and not is_table and any(map(naming.is_star, select.expressions)):
             select.set("kind", None)
             select.replace(exp.select("_row").from_(select.copy().subquery("_row", copy=False), copy=False))
@@ -79,6 +85,11 @@ def _prepare(tree: Node, scope: Scope) -> Node:
     for cast in tree.find_all(exp.Cast):
         if not cast.meta.get("declared") and "STRUCT<" in (target := types.of_node(cast.to)):
             cast.meta["by_position"] = target
+    for struct in tree.find_all(exp.Struct):
+        named = [field for field in struct.expressions if isinstance(field, exp.PropertyEQ)]
+        for index, field in enumerate(named):
+            if any(field.name.lower() == earlier.name.lower() for earlier in named[:index]):
+                field.set("this", exp.to_identifier(f"_field_{field.index + 1}"))
     for array in list(tree.find_all(exp.Array)):
         _coerce_rows(array)
     for join in tree.find_all(exp.Join):
@@ -94,10 +105,15 @@ def _prepare(tree: Node, scope: Scope) -> Node:
     return tree
 
 
+def _value(argument: Node) -> Node:
+    """Return what an aggregate collects, without its ORDER BY and DISTINCT."""
+    value = argument.this if isinstance(argument, exp.Order) else argument
+    return value.expressions[0] if isinstance(value, exp.Distinct) else value
+
+
 def _aggregate(node: Node) -> Node:
     most, ordered = node.args.pop("most", None), node.this
-    value = ordered.this if isinstance(ordered, exp.Order) else ordered
-    present = exp.paren(value.expressions[0] if isinstance(value, exp.Distinct) else value).is_(exp.null()).not_()
+    present = exp.paren(_value(ordered)).is_(exp.null()).not_()
 
     def filtered(function: Node) -> Node:
         ignoring = node.meta.get("ignore_nulls")
@@ -105,7 +121,7 @@ def _aggregate(node: Node) -> Node:
 
     if isinstance(node, exp.ArrayConcatAgg):
         whole = node
-    elif most is not None and most.name == "1" and not isinstance(value, exp.Distinct):
+    elif most is not None and most.name == "1" and not isinstance(_value(ordered).parent, exp.Distinct):
         any_row = filtered(exp.Count(this=exp.Star())) > 0
         return exp.If(this=any_row, true=exp.Array(expressions=[filtered(_function("first", ordered))]))
     else:
@@ -131,5 +147,6 @@ def _finish(node: Node, scope: Scope) -> Node:
 
 
 def install() -> None:
+    wrap(query, "_values", lambda original, ordered: _value(ordered))
     STATEMENT_RULES[:0] = [_select_as_struct, _prepare]
     NODE_RULES.append(_finish)

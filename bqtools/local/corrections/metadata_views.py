@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from local_bigquery.catalog import datasets, metadata, options, routines, tables
+from local_bigquery.engine.types import bigquery_type
 from local_bigquery.errors import BigQueryError
 from local_bigquery.models import Table
 from local_bigquery.sql.rules import STATEMENT_RULES
@@ -202,6 +203,7 @@ def install() -> None:
     STATEMENT_RULES.remove(views.information_schema)
     plans.SOURCE_RULES.insert(0, _find)
     plans.LATE_SOURCES["view"] = _read
+    replace(views, "_type", lambda field: types.of_text(bigquery_type(field)))
     replace(views, "_timestamp", _timestamp)
     replace(views, "_clustering_position", _position)
     replace(views, "_tables", lambda *_: [with_sizes(table) for table in _tables()])

@@ -171,8 +171,22 @@ def _resolve(tree: Node, scope: Scope) -> None:
     _filters(tree)
 
 
-def _session_tables(tree: Node, scope: Scope) -> None:
-    for table in tree.find_all(exp.Table):
+def _aliases(node: Node) -> set[str]:
+    """Return the names of the sources of the queries around a node's own."""
+    outer = node.parent_select and node.parent_select.parent_select
+    found = outer and [part.this for part in (outer.args.get("from_"), *(outer.args.get("joins") or [])) if part]
+    names = {(one.alias_or_name or "".join(one.alias_column_names)).lower() for one in found or []}
+    return names | _aliases(node.parent_select) if outer else set()
+
+
+def _table_names(tree: Node, scope: Scope) -> None:
+    """`_SESSION.x` is a temporary table, and `x.y` is an array if an outer query calls something x."""
+    for table in list(tree.find_all(exp.Table)):
+        parts = table.parts if isinstance(table.this, exp.Identifier) else []
+        is_path = len(parts) > 1 and catalog.table(scope.reference(".".join(part.name for part in parts))) is None
+        if is_path and parts[0].name.lower() in _aliases(table):
+            alias = exp.TableAlias(columns=[exp.to_identifier(table.alias_or_name)])
+            table.replace(exp.Unnest(expressions=[exp.column(*reversed(parts))], alias=alias))
         if not table.catalog and table.db.lower() == "_session":
             table.set("db", None)
 
@@ -205,7 +219,7 @@ def _resolve_table(original: Any, table: Node, *rest: Any) -> Any:
 
 def install() -> None:
     replace(translate, "translate", plans.translate)
-    plans.SOURCE_RULES.insert(0, _session_tables)
+    plans.SOURCE_RULES.insert(0, _table_names)
     plans.NAME_RULES.append(_resolve)
     for rule in (parameters.variable, parameters.parameter, tables.system_variable, tables.wildcard_table):
         NODE_RULES.remove(rule)

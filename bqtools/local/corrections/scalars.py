@@ -18,10 +18,11 @@ from bqtools.local.scope import Scope
 from bqtools.local.types import Node
 
 MACROS = r"""
-CREATE MACRO _whole_number(x) AS list_transform([x], lambda _x: CASE
+CREATE MACRO _if_spelled(x, pattern) AS list_transform([x], lambda _x: CASE
     WHEN typeof(_x) <> 'VARCHAR' THEN _x
-    WHEN regexp_full_match(CAST(_x AS VARCHAR), '\s*[+-]?(\d+|0[xX][0-9a-fA-F]+)\s*') THEN _x
+    WHEN regexp_full_match(CAST(_x AS VARCHAR), pattern) THEN _x
 END)[1];
+CREATE MACRO _whole_number(x) AS bq.main._if_spelled(x, '\s*[+-]?(\d+|0[xX][0-9a-fA-F]+)\s*');
 CREATE MACRO _checked_whole_number(x) AS list_transform(
     [x], lambda _y: coalesce(bq.main._whole_number(_y), _raise('Bad int64 value: ' || _y))
 )[1];
@@ -35,6 +36,7 @@ CREATE MACRO _net_public_suffix(url) AS _domain(bq.main._net_host(url), 0);
 CREATE MACRO _net_reg_domain(url) AS _domain(bq.main._net_host(url), 1);
 """
 UNKNOWN = (None, exp.DataType.Type.UNKNOWN)
+SPELLINGS = {exp.DataType.Type.DATE: r"\s*\d{1,4}-\d\d?-\d\d?\s*", exp.DataType.Type.BOOLEAN: "(?i)true|false"}
 RAISED = re.compile(r"executing the UDF: \w+: (.*?)(?:\n\nAt:\n.*)?$", re.DOTALL)
 
 
@@ -54,6 +56,13 @@ def _text_to_integer(node: Node, scope: Scope) -> Node:
     if to_integer and typing.kind(node.this) in (*typing.TEXT, *UNKNOWN) and not node.this.is_number:
         name = "_whole_number" if isinstance(node, exp.TryCast) else "_checked_whole_number"
         node.set("this", macro(name, node.this))
+    return node
+
+
+def _safe_cast_of_text(node: Node, scope: Scope) -> Node:
+    pattern = isinstance(node, exp.TryCast) and SPELLINGS.get(node.to.this)
+    if pattern and typing.kind(node.this) in (*typing.TEXT, *UNKNOWN):
+        node.set("this", macro("_if_spelled", node.this, exp.Literal.string(pattern)))
     return node
 
 
@@ -103,7 +112,7 @@ def install() -> None:
     offline.add_function("_is_zone", lambda name: name in native.ZONES, ["VARCHAR"], "BOOLEAN")
     plans.SOURCE_RULES.append(_safe_zones)
     offline.MACROS.append(MACROS)
-    NODE_RULES.extend([_text_to_integer, _not_a_number, _days, _substring])
+    NODE_RULES.extend([_text_to_integer, _safe_cast_of_text, _not_a_number, _days, _substring])
     unknown = re.compile(r'Column "(?P<name>[^"]+)" referenced that exists in the SELECT clause')
     errors.DUCKDB_ERRORS.append((unknown, "invalidQuery", "Unrecognized name: {name}"))
     wrap(errors, "from_duckdb", _whole_message)

@@ -53,6 +53,14 @@ def _fields(_: Any, schema: Node, evaluate: Any) -> list[dict[str, Any]]:
     return [_field(column, evaluate) for column in schema.expressions if isinstance(column, exp.ColumnDef)]
 
 
+def _partitioning(original: Any, node: Node) -> Any:
+    if node.this.name != "bq.main.range_bucket":
+        return original(node)
+    column, series = node.this.expressions
+    bounds = dict(zip(("start", "end", "interval"), (bound.sql() for bound in series.expressions), strict=True))
+    return {"rangePartitioning": {"field": column.name, "range": bounds}}
+
+
 def _bare(node: Node, scope: Any) -> Node:
     """DuckDB takes no options on a column, and no constraint on a nested field."""
     if isinstance(node, exp.ColumnDef):
@@ -138,6 +146,7 @@ def install() -> None:
     )
     wrap(options, "options", _options)
     wrap(ddl, "_alteration", _alteration)
+    wrap(ddl, "_partitioning", _partitioning)
     wrap(ddl, "_fields", _fields)
     NODE_RULES.append(_bare)
     wrap(ddl, "apply", _apply)
