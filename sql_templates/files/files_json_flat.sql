@@ -30,7 +30,8 @@ AS (
         place1, place2, place3, place4, place5, place6
       FROM UNNEST(`{{ library }}.files_json_entries`(parent)) AS level1 WITH OFFSET AS place1
 {% for level in range(2, 7) %}
-      LEFT JOIN UNNEST(`{{ library }}.files_json_entries`(level{{ level - 1 }}.item)) AS level{{ level }} WITH OFFSET AS place{{ level }} ON TRUE
+      LEFT JOIN UNNEST(`{{ library }}.files_json_entries`(level{{ level - 1 }}.item)) AS level{{ level }}
+        WITH OFFSET AS place{{ level }} ON TRUE
 {% endfor %}
     )
   )

@@ -1,8 +1,9 @@
 /*
 Internal: one step along a field path.
 
-In an object it gives the member, and in a key-value array the value of the first entry with that key. In any other array
-it gives an array: the member of each element, or null where an element lacks it. It is NULL if nothing has the name.
+In an object it gives the member, and in a key-value array the value of the first entry with that key. In any other
+array it gives an array: the member of each element, or null where an element lacks it. It is NULL if nothing has the
+name.
 
 - `parent`: the object or array.
 - `member`: the name to look up.

@@ -14,7 +14,9 @@ AS (
       -- Valid JSON text never holds the mark, which is a control character.
       REPLACE(
         REPLACE(
-          REGEXP_REPLACE(text, r'("(?:[^"\\]|\\.)*"|-?\d+[.eE][\d.eE+-]*)|(-?\d{20,})', '\\1' || CHR(1) || '\\2' || CHR(1)),
+          REGEXP_REPLACE(
+            text, r'("(?:[^"\\]|\\.)*"|-?\d+[.eE][\d.eE+-]*)|(-?\d{20,})', '\\1' || CHR(1) || '\\2' || CHR(1)
+          ),
           CHR(1) || CHR(1), ''
         ),
         CHR(1), '"'
