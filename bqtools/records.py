@@ -1,6 +1,6 @@
 """Read what is on record about a flow: its routines, its destination's state, and its dataset's run log."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import date, datetime
@@ -20,7 +20,7 @@ class DateRecord:
     row_count: int | None
     built_at: datetime | None
     """None for a date that has only ever failed."""
-    recorded_at: datetime
+    recorded_at: datetime | None
     revision: str | None
     """Of the transform that built it; None if it was adopted."""
 
@@ -75,14 +75,22 @@ def deployment_gap(client: bigquery.Client, flow: Flow) -> str | None:
     return None
 
 
-def read_state(client: bigquery.Client, destination: ResourceId) -> dict[date, DateRecord]:
-    """The record of each date. Listing rows bills nothing."""
+def _state_rows(client: bigquery.Client, destination: ResourceId, names: Collection[str]) -> Iterable[bigquery.Row]:
+    """Listing rows bills nothing."""
     if (table := find_table(client, state_table(destination))) is None:
-        return {}
+        return []
     check_format(table)
-    names = {field.name for field in fields(DateRecord)}
-    rows = client.list_rows(table, selected_fields=[field for field in table.schema if field.name in names])
+    return client.list_rows(table, selected_fields=[field for field in table.schema if field.name in names])
+
+
+def read_state(client: bigquery.Client, destination: ResourceId) -> dict[date, DateRecord]:
+    rows = _state_rows(client, destination, [field.name for field in fields(DateRecord)])
     return {row["partition_date"]: DateRecord(**row) for row in rows if row["partition_date"]}
+
+
+def has_lower_bound(client: bigquery.Client, destination: ResourceId) -> bool:
+    """Whether incremental runs stop short of the source's first date, as after adoption or a first date range."""
+    return any(row["lower_bound"] for row in _state_rows(client, destination, ["lower_bound"]))
 
 
 def built_dates(client: bigquery.Client, flow: Flow) -> list[date]:

@@ -17,7 +17,7 @@ from bqtools.explain import explain
 from bqtools.flow import Flow
 from bqtools.jobs import Outcome, Tell, execute
 from bqtools.options import MODE_OF, ExecutionOptions
-from bqtools.records import deployment_gap, read_logged_work, read_state
+from bqtools.records import deployment_gap, has_lower_bound, read_logged_work, read_state
 from bqtools.units import plural
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ _FOR_HELPERS = {
     *MODE_OF,
     *("execution_mode", "dry_run", "batch_days", "max_source_gb", "allow_history_loss", "on_transform_change"),
 }
+_UP_TO_DATE = {"on_transform_change": "rebuild", "max_source_gb": 1e9}
 
 
 @dataclass
@@ -63,15 +64,20 @@ def run_flows(
     project: "Project",
     flows: Iterable[Flow],
     *,
+    full_helpers: bool = False,
     on_progress: Tell | None = None,
     on_result: Callable[[RunResult], object] | None = None,
     **execution_options: Any,
 ) -> list[RunResult]:
-    """Run each flow in turn. One that fails has its `errors` filled, and the rest go on, as they do on a schedule."""
+    """Run each flow in turn. One that fails has its `errors` filled, and the rest go on, as they do on a schedule.
+
+    A `full` run only brings a model's helper tables up to date, unless `full_helpers` is set.
+    """
     options = checked_options(execution_options)
     results = []
     for flow in flows:
-        results.append(_run(project, flow, _options_of(project, flow, options), on_progress))
+        own = _helper_options(project, flow, options, full_helpers) if flow.parent else options
+        results.append(_run(project, flow, own, on_progress))
         if on_result:
             on_result(results[-1])
     return results
@@ -99,12 +105,14 @@ def checked_options(written: Mapping[str, Any]) -> dict[str, Any]:
     return options.given()
 
 
-def _options_of(project: "Project", flow: Flow, options: dict[str, Any]) -> dict[str, Any]:
-    """A helper covers its owner's window too, or the owner's first and last dates would be built from too little."""
-    if not flow.parent:
-        return options
-    owner = ExecutionOptions(**project.flow(flow.parent).execution_options)
+def _helper_options(project: "Project", flow: Flow, options: dict[str, Any], is_full: bool) -> dict[str, Any]:
     shared = {key: value for key, value in options.items() if key in _FOR_HELPERS}
+    # Unless a lower bound holds it back, this gives the same table as `full`, and reads only what has changed.
+    may_skip = shared.get("execution_mode") == "full" and not is_full
+    if may_skip and not has_lower_bound(project.client(flow.region), flow.destination):
+        return {**_UP_TO_DATE, **shared, "execution_mode": "incremental"}
+    # It covers its owner's window too, or the owner's first and last dates would be built from too little.
+    owner = ExecutionOptions(**project.flow(flow.parent or flow.name).execution_options)
     for key, days in (("start_date", -owner.lookback_days), ("end_date", owner.lookahead_days)):
         if key in shared:
             ordinal = date.fromisoformat(shared[key]).toordinal() + days
@@ -118,8 +126,8 @@ def _run(project: "Project", flow: Flow, options: dict[str, Any], on_progress: T
             on_progress(f"{flow.name}: {line}")
 
     def progress(job: bigquery.QueryJob) -> str:
-        since = job.created
-        done = [day for day in read_state(client, flow.destination).values() if since and day.recorded_at >= since]
+        times = [day.recorded_at for day in read_state(client, flow.destination).values()]
+        done = [moment for moment in times if moment and job.created and moment >= job.created]
         return f"{plural(len(done), 'date')} done"
 
     client, dry_run = project.client(flow.region), options.get("dry_run", False)

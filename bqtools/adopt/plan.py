@@ -77,10 +77,9 @@ def plan_adoption(
     dated = {"DATE": value, "DATETIME": f"DATE{value}"}.get(type_of(day), f"DATE({value}, 'UTC')")
     source = f"FROM (\n{rows}\n) AS {_ROW}\nWHERE {_within(dated, span)}"
     written_at = ga4.written_at(names) if events else None
-    census = (
-        f"SELECT {dated} AS partition_date, COUNT(*) AS row_count,\n"
-        f"  MIN(CAST({written_at or 'NULL'} AS TIMESTAMP)) AS written_at,\n"
-        f"  IFNULL(LOGICAL_OR({ga4.is_provisional(names, is_events=bool(events))}), FALSE) AS is_provisional\n{source}\nGROUP BY 1"
+    is_provisional = ga4.is_provisional(names, is_events=bool(events))
+    census = render_template(
+        "adopt/census.sql", day=dated, source=source, written_at=written_at, is_provisional=is_provisional
     )
     copy = "SELECT\n  {}\n{}".format(",\n  ".join(fit.columns.values()), source)
     own_options = {} if flow.transform else {k: v for k, v in flow.execution_options.items() if k not in MODE_OF}

@@ -46,12 +46,16 @@ def command(
     A flow with `files` ingests them first. If a flow fails the rest still run, and the exit status is 1.
     Ctrl-C cancels the job.
     """
-    from bqtools.run import run_flows
+    from bqtools.run import checked_options, run_flows
 
     flags = {"execution_mode": mode, "start_date": start_date, "end_date": end_date, "dry_run": dry_run or None}
     options = {key: _value(text) for key, text in written.items()} | {k: v for k, v in flags.items() if v is not None}
     flows = project.select(names, tags)
-    results = run_flows(project, flows, on_progress=note, on_result=partial(_report, project, as_json), **options)
+    full_helpers = not (names or tags) or any(flow.parent and flow.name in names for flow in flows)
+    report = partial(_report, project, as_json)
+    results = run_flows(
+        project, flows, full_helpers=full_helpers, on_progress=note, on_result=report, **checked_options(options)
+    )
     if as_json:
         print_json([result.as_json() for result in results])
     elif len(results) > 1:

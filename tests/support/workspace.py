@@ -5,6 +5,7 @@ import secrets
 from datetime import UTC, datetime
 
 from click.testing import CliRunner
+from google.cloud import bigquery
 
 from bqtools import Project
 from bqtools.cli import main
@@ -19,7 +20,12 @@ class Workspace:
         self.name = f"data_{secrets.token_hex(4)}"
         self.dataset = f"{PROJECT}.{self.name}"
         self.client = engine.client(PROJECT)
-        self.query(f"CREATE SCHEMA `{self.dataset}` OPTIONS (location = 'EU')")
+        self.create_dataset(self.dataset, "EU")
+
+    def create_dataset(self, id_, location):
+        dataset = bigquery.Dataset(id_)
+        dataset.location = location
+        self.client.create_dataset(dataset)
 
     def at(self, moment):
         """Set the engine's clock to a time in January 2026, such as `05 13:00`."""

@@ -1,0 +1,69 @@
+from tests.support.workspace import SELECT
+
+POSITIVE = {"positive": "SELECT day, n FROM {{ destination }} WHERE {{ bqtools.in_range('day') }} AND n < 0"}
+
+
+def test_the_calendar_tells_every_state_apart_without_colour(space):
+    for day in (1, 2, 4):
+        space.shard(day, day)
+    flow = {"assertions": ["positive.sql"]}
+    space.deploy(POSITIVE, orders=flow)
+    space.cli("run")
+
+    space.at("10 09:00")
+    space.deploy(POSITIVE | {"copy": SELECT + " AND n != 0"}, orders=flow)
+    space.shard(5, 5)
+    space.shard(6, -6)
+    space.cli("run", exit_code=1)
+    space.query("DROP TABLE `~.raw_20260101`")
+    space.shard(7, 7)
+
+    space.at("10 09:30")
+    text = space.cli("status").stdout
+    assert text.startswith("orders: failing\n")
+    assert "\n  2026-01     ho.o#!+\n" in text
+    assert "o 2 built by an older transform" in text
+    assert "  pending     2026-01-07 (new)\n" in text
+    assert "2026-01-10 09:00 UTC (29 minutes ago): failed, 1 date, 1 row" in text.replace("30 min", "29 min")
+    assert text.count('"n":-6') == 1
+
+    space.shard(6, 6)
+    space.cli("run")
+    [status] = space.json("status --check")
+    assert (status["health"], status["pending"], status["newest_date"]) == ("ok", {}, "2026-01-07")
+    assert '"n":-6' in status["last_failure"]["error"]
+    assert status["calendar"]["2026-01-06"] == "current"
+
+
+def test_stale_means_an_overdue_schedule_or_dates_that_nothing_will_build(space):
+    def health(arguments=""):
+        return {status["flow"]: status["health"] for status in space.json(f"status {arguments}")}
+
+    space.shard(1, 1)
+    watched = {"schedule": "every 6 hours", "execution_options": {"max_source_age_hours": 3}}
+    space.deploy(hourly={"schedule": "every 1 hours"}, manual={}, watched=watched)
+    assert "no run has succeeded yet" in space.cli("status hourly --check", exit_code=1).stdout
+    space.cli("run")
+
+    space.at("10 08:30")
+    space.shard(2, 2)
+    assert health() == {"hourly": "ok", "manual": "stale", "watched": "ok"}
+    assert health("manual --max-age-hours 1") == {"manual": "ok"}
+    space.at("10 12:00")
+    assert health("hourly watched") == {"hourly": "stale", "watched": "stale"}
+
+
+def test_a_table_with_no_state_and_a_flow_that_is_not_deployed(space):
+    for day in (1, 2, 3):
+        space.shard(day, day)
+    capped = {"execution_options": {"max_dates_per_run": 1}}
+    space.deploy(orders=capped)
+    space.at("10 09:00")
+    space.query("INSERT INTO `~.orders` (day, n) VALUES ('2026-01-01', 1)")
+    space.write(orders=capped, undeployed={})
+
+    orders, undeployed = space.json("status")
+    assert list(orders["calendar"].values()) == ["adopted", "pending", "pending"]
+    assert orders["last_run"] is None
+    assert undeployed["health"] == "failing"
+    assert "run `bqtools deploy`" in undeployed["failures"][0]
