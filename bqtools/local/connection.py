@@ -21,9 +21,10 @@ from bqtools.local.clock import CLOCK
 from bqtools.local.transaction import Transaction
 
 LOG = logging.getLogger("bqtools.local")
-SLOT = re.compile(r"getvariable\('([^']*)'\)")
+SLOT = re.compile(r"getvariable\('([^']*)'\)", re.IGNORECASE)
 VOLATILE = re.compile(r"\b(UUID|RANDOM|JS_\w+)\(")
-MAX_CELLS = 5000
+MAX_CELLS = 30_000
+LARGE = 10_000
 _STORED = re.compile(r'[ (]"[^"]+"\."[^"]+"\.')
 _ONLY_SLOT = re.compile(rf"\(*{SLOT.pattern}\)*")
 
@@ -38,6 +39,8 @@ class Connection:
         self._slots: dict[str, str] = {}
         self._cells: dict[str, str] = {}
         self._values: dict[str, Any] = {}
+        self._passing: set[str] = set()
+        """Cells that come from tables, and are of no use to another job."""
 
     def resolve(self, sql: str) -> str:
         """Read each slot from the cell that it points to now."""
@@ -65,11 +68,14 @@ class Connection:
             self._slots[slot] = copied[1]
             return
         sql = types.coerce(sql, kind) if kind else sql
-        name = hashlib.sha256(f"{sql}{parameters}".encode()).hexdigest() if self._is_constant(sql) else uuid.uuid4().hex
+        is_constant = self._is_constant(sql)
+        name = hashlib.sha256(f"{sql}{parameters}".encode()).hexdigest() if is_constant else uuid.uuid4().hex
         cell = f"cell:{name[:32]}"
         if cell not in self._cells:
             self.execute(f'SET VARIABLE "{cell}" = {sql}', parameters)
             self._cells[cell] = sql
+            if not is_constant or len(str(parameters)) > LARGE or self._passing.intersection(SLOT.findall(sql)):
+                self._passing.add(cell)
         self._slots[slot] = cell
 
     def describe(self, query: str) -> list[tuple[str, str]]:
@@ -92,6 +98,10 @@ class Connection:
             self.transaction.abandon()
         for name in self.temp_columns:
             self.execute(f"DROP TABLE IF EXISTS temp.main.{database.quote(name)}")
+        for cell in self._passing:
+            self.cursor.execute(f'RESET VARIABLE "{cell}"')
+            del self._cells[cell]
+        self._passing.clear()
         self.transaction, self.temp_routines, self.temp_columns, self._slots = None, {}, {}, {}
         return len(self._cells) + len(self._values) < MAX_CELLS
 

@@ -202,7 +202,7 @@ def _fill(text: str, scope: Scope, values: dict[str, str], rows: bool) -> str:
         return LATE_SOURCES[match[1]](scope, choose, *json.loads(unquote(match[2])))
 
     text = substitute(text, values)
-    if "getvariable('@@" in text:
+    if "('@@" in text:
         system = scope.system | {"project_id": scope.project_id, "dataset_id": scope.dataset_id}
         system["now"] = scope.connection.now()
         text = SLOT.sub(lambda m: _literal(system.get(m[1][2:])) if m[1].startswith("@@") else m[0], text)

@@ -91,6 +91,20 @@ def test_a_function_fails_only_in_a_branch_that_is_taken(run):
         run("SELECT IF(FALSE, 1, given(CAST(NULL AS INT64)))")
 
 
+def test_an_argument_reaches_a_date_parser(run):
+    run("CREATE FUNCTION day_of(s STRING) AS (PARSE_DATE('%Y%m%d', s))")
+    assert run("SELECT day_of('20260101'), PARSE_DATE('%Y', FORMAT('%t', 2026))") == [(date(2026, 1, 1),) * 2]
+
+
+def test_the_same_sql_in_another_dataset_sees_that_datasets_tables(run):
+    other = type(run)(run.client)
+    for each, value in ((run, "1"), (other, "'a'")):
+        each(f"CREATE TABLE t AS SELECT {value} AS x; CREATE FUNCTION f() AS ({value})")
+    query = "SELECT x, `{d}.f`() FROM `{d}.t`"
+    answers = [[tuple(row) for row in run.client.query_and_wait(query.format(d=each.dataset))] for each in (run, other)]
+    assert answers == [[(1, 1)], [("a", "a")]]
+
+
 def test_a_replaced_function_is_seen_by_its_callers(run):
     run("CREATE FUNCTION a() AS (1); CREATE FUNCTION b() AS (`{d}.a`() + 1)")
     assert run("SELECT b()") == [(2,)]

@@ -53,10 +53,8 @@ def test_dml_modifies_only_the_partitions_that_it_writes(run):
 
 
 def test_integer_ranges_partition_a_table(run):
-    run(
-        "CREATE TABLE t PARTITION BY RANGE_BUCKET(n, GENERATE_ARRAY(0, 100, 10)) AS SELECT * FROM UNNEST([15, 500]) AS n"
-    )
-    assert run(PARTITIONS.format("total_rows")) == [("10", 1), ("__UNPARTITIONED__", 1)]
+    run("CREATE TABLE t PARTITION BY RANGE_BUCKET(n, GENERATE_ARRAY(0, 100, 10)) AS SELECT * FROM UNNEST([5, 500]) n")
+    assert run(PARTITIONS.format("total_rows")) == [("0", 1), ("__UNPARTITIONED__", 1)]
 
 
 def test_a_load_job_modifies_the_partitions_that_it_adds_to(run):

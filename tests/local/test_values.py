@@ -18,11 +18,17 @@ TEXT = {
     "TYPEOF(STRUCT(1 AS a, [STRUCT(1.5 AS f)] AS b))": "STRUCT<a INT64, b ARRAY<STRUCT<f FLOAT64>>>",
     "NET.REG_DOMAIN('https://www.shop.co.ke/x')": "shop.co.ke",
     "TYPEOF(STRUCT(1 AS `order`))": "STRUCT<`order` INT64>",
+    "CAST(GENERATE_ARRAY(3.0, 4.0, 1.0)[OFFSET(0)] AS STRING)": "3",
+    "CAST(NUMERIC '10.50' AS STRING)": "10.5",
+    "(SELECT CAST(DATETIME(TIMESTAMP '2024-01-01', z) AS STRING) FROM UNNEST(['Asia/Tokyo']) AS z)": (
+        "2024-01-01 09:00:00"
+    ),
     "NET.REG_DOMAIN('localhost')": None,
 }
 NUMBERS = {
     "SAFE_CAST('1.5' AS INT64)": None,
     "SAFE_CAST('12' AS INT64)": 12,
+    "(SELECT SAFE.PARSE_DATE('%Y', s) FROM (SELECT '2024' AS s))": date(2024, 1, 1),
     "SAFE_CAST('t' AS BOOL)": None,
     "SAFE_CAST('2024-01-01 10:00' AS DATE)": None,
     "SAFE.DATE(TIMESTAMP '2024-01-01', 'Mars/Base')": None,

@@ -89,7 +89,7 @@ def _prepare(tree: Node, scope: Scope) -> Node:
         named = [field for field in struct.expressions if isinstance(field, exp.PropertyEQ)]
         for index, field in enumerate(named):
             if any(field.name.lower() == earlier.name.lower() for earlier in named[:index]):
-                field.set("this", exp.to_identifier(f"_field_{field.index + 1}"))
+                field.set("this", exp.to_identifier(f"_field_{(field.index or 0) + 1}"))
     for array in list(tree.find_all(exp.Array)):
         _coerce_rows(array)
     for join in tree.find_all(exp.Join):

@@ -164,9 +164,7 @@ def _inline(node: Node, scope: Scope) -> Node:
     if not isinstance(node, sources.Call):
         return node
     definition, given = node.meta["definition"], [plans.sql(argument) for argument in node.expressions]
-    varying = node.meta["varying"] | {
-        i for i, sql in enumerate(given) if "getvariable('row:" in sql or VOLATILE.search(sql)
-    }
+    varying = node.meta["varying"] | {i for i, sql in enumerate(given) if "('row:" in sql or VOLATILE.search(sql)}
     varying = set() if definition.is_table else varying
     body, alias = definition.plan(scope, varying), f"_arguments{next(_counter)}"
     values, bound = {}, {}
