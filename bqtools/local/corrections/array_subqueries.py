@@ -64,7 +64,7 @@ def _is_plain(node: exp.Expression, elements: set[str]) -> bool:
         return bool(source and _is_plain(source[0].expressions[0], elements) and _maps_one_array(node, elements))
     if isinstance(node, exp.Column):
         return node.parts[0].name in elements and not node.is_star
-    if isinstance(node, exp.Anonymous) and node.name.lower() not in _plain_macros():
+    if isinstance(node, exp.Anonymous) and node.name.lower() not in {"row", *_plain_macros()}:
         return False
     if isinstance(node, exp.AggFunc | exp.Window | exp.Star | exp.Unnest | exp.Parameter | exp.Exists):
         return False
