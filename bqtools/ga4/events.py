@@ -42,6 +42,7 @@ _COMMON_PARAMS = [
     PromotedParam(name="session_engaged", type="int"),
     PromotedParam(name="engagement_time_msec", type="int"),
     PromotedParam(name="currency"),
+    PromotedParam(name="ignore_referrer"),
 ]
 PRESET_PARAMS = {
     "web": [PromotedParam(name="page_title"), PromotedParam(name="page_referrer"), *_COMMON_PARAMS],

@@ -6,11 +6,11 @@ Keys, names, types and time zones are text. Every other argument is SQL.
 {# A parameter's `value` struct as one type. GA4 picks the slot by what a value looks like, so all are read. #}
 {% macro param_value(value, type="string") -%}
 {% set readers = {
-  "string": "COALESCE(@.string_value, CAST(@.int_value AS STRING), CAST(COALESCE(@.double_value, @.float_value) AS STRING))",
-  "int64": "COALESCE(@.int_value, SAFE_CAST(COALESCE(@.string_value, CAST(COALESCE(@.double_value, @.float_value) AS STRING)) AS INT64))",
-  "float64": "COALESCE(@.double_value, @.float_value, @.int_value, SAFE_CAST(@.string_value AS FLOAT64))",
+  "string": "COALESCE(@.string_value, CAST(@.int_value AS STRING), CAST(# AS STRING))",
+  "int64": "COALESCE(@.int_value, SAFE_CAST(@.string_value AS INT64), SAFE_CAST(IF(# = TRUNC(#), #, NULL) AS INT64))",
+  "float64": "COALESCE(#, @.int_value, SAFE_CAST(@.string_value AS FLOAT64))",
 } %}
-{{ readers[{"int": "int64", "float": "float64", "double": "float64"}.get(type, type)] | replace("@", value) }}
+{{ readers[{"int": "int64", "float": "float64", "double": "float64"}.get(type, type)] | replace("#", "COALESCE(@.double_value, @.float_value)") | replace("@", value) }}
 {%- endmacro %}
 
 {# `expression`, over `param`, for the first element of `params` whose key is the SQL `key`. #}
@@ -48,7 +48,7 @@ IF({{ millis }} BETWEEN 0 AND 253402214400000, {{ millis }} * 1000, {{ micros }}
 {%- endmacro %}
 
 {% macro wall_clock(micros, zone) -%}
-DATETIME(TIMESTAMP_MICROS({{ micros }}), {{ zone }})
+EXTRACT(DATETIME FROM TIMESTAMP_MICROS({{ micros }}) AT TIME ZONE {{ zone }})
 {%- endmacro %}
 
 {% macro event_datetime(timezone="Etc/UTC", custom_param=none) -%}
