@@ -5,7 +5,7 @@ Internal: does the writing of one run. With nothing to build, adopt or create, i
 {% from 'state/locked.sql' import locked with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.apply_plan`(
   p_flow {{ types.flow }}, p_run_id STRING, p_tables {{ types.tables }}, p_source_dates {{ types.source_dates }}, p_survey {{ types.survey }},
-  p_batches {{ types.batches }}, INOUT p_outcome {{ types.outcome }}
+  p_plan {{ types.plan }}, INOUT p_outcome {{ types.outcome }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -15,7 +15,9 @@ BEGIN
   DECLARE v_needs_swap BOOL;
   DECLARE v_lock {{ types.lock }};
 
-  IF v_exists AND ARRAY_LENGTH(p_batches) = 0 AND ARRAY_LENGTH(p_survey.adopted) = 0 THEN
+  IF p_plan.refusal IS NOT NULL THEN
+    RAISE USING MESSAGE = p_plan.refusal;
+  ELSEIF v_exists AND ARRAY_LENGTH(p_plan.batches) = 0 AND ARRAY_LENGTH(p_survey.adopted) = 0 THEN
     RETURN;
   END IF;
 
@@ -35,7 +37,7 @@ BEGIN
   );
 
   IF v_needs_swap THEN
-    CALL `{{ library }}.rebuild_by_swap`(p_flow, v_lock, v_existing, v_layout, p_source_dates, p_batches, p_outcome);
+    CALL `{{ library }}.rebuild_by_swap`(p_flow, v_lock, v_existing, v_layout, p_source_dates, p_plan.batches, p_outcome);
     RETURN;
   END IF;
   IF ARRAY_LENGTH(p_survey.adopted) > 0 THEN
@@ -43,5 +45,5 @@ BEGIN
       CALL `{{ library }}.record_dates`(v_lock.state_id, p_survey.adopted, p_source_dates, p_flow.options, NULL);
     {% endcall %}
   END IF;
-  CALL `{{ library }}.write_batches`(p_flow, v_lock, v_layout, p_source_dates, p_batches, p_outcome);
+  CALL `{{ library }}.write_batches`(p_flow, v_lock, v_layout, p_source_dates, p_plan.batches, p_outcome);
 END

@@ -18,9 +18,10 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.run_flow`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_run_id STRING DEFAULT GENERATE_UUID();
-  DECLARE v_started_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP();
-  DECLARE v_bytes_before INT64 DEFAULT IFNULL(@@script.bytes_billed, 0);
+  DECLARE v_run {{ types.run }} DEFAULT STRUCT(
+    GENERATE_UUID(), CURRENT_TIMESTAMP(), IFNULL(@@script.bytes_billed, 0),
+    source_table_id, transform_resource_id, destination_table_id
+  );
   DECLARE v_is_dry_run BOOL DEFAULT IFNULL(JSON_VALUE(execution_options, '$.dry_run') = 'true', FALSE);
   DECLARE v_flow {{ types.flow }};
   DECLARE v_tables {{ types.tables }};
@@ -28,9 +29,9 @@ BEGIN
   DECLARE v_source_dates {{ types.source_dates }};
   DECLARE v_survey {{ types.survey }};
   DECLARE v_plan {{ types.plan }};
-  DECLARE v_outcome {{ types.outcome }} DEFAULT STRUCT([], 0, [], [], NULL);
-  DECLARE v_reasons {{ types.reasons }} DEFAULT [];
-  DECLARE v_status, v_error STRING;
+  DECLARE v_outcome {{ types.outcome }} DEFAULT `{{ library }}.empty_outcome`(NULL);
+  DECLARE v_reasons {{ types.reasons }};
+  DECLARE v_status STRING DEFAULT 'planned';
 
   BEGIN
     CALL `{{ library }}.open_flow`(
@@ -39,56 +40,27 @@ BEGIN
     );
     SET v_is_dry_run = v_flow.options.dry_run;
     IF NOT v_is_dry_run AND `{{ library }}.is_swapping`(v_tables, v_flow.destination_id) THEN
-      CALL `{{ library }}.resume_swap`(v_flow.destination_id, v_run_id, v_flow.options.execution_mode != 'incremental', v_tables);
+      CALL `{{ library }}.resume_swap`(
+        v_flow.destination_id, v_run.run_id, v_flow.options.execution_mode != 'incremental', v_tables
+      );
     END IF;
-
     CALL `{{ library }}.read_sources`(v_flow, v_tables, v_sources, v_source_dates);
     CALL `{{ library }}.survey_flow`(v_flow, v_tables, v_sources, v_source_dates, v_survey);
     CALL `{{ library }}.make_plan`(v_survey, v_sources, v_source_dates, v_flow.options, v_plan);
-
-    IF v_is_dry_run THEN
-      SET v_reasons = v_plan.reasons;
-    ELSEIF v_plan.refusal IS NOT NULL THEN
-      SET v_error = v_plan.refusal;
-    ELSE
-      CALL `{{ library }}.apply_plan`(v_flow, v_run_id, v_tables, v_source_dates, v_survey, v_plan.batches, v_outcome);
-      SET v_error = v_outcome.error;
-      SET v_reasons = ARRAY(SELECT r FROM UNNEST(v_plan.reasons) AS r WHERE r.date IN UNNEST(v_outcome.dates) ORDER BY r.date);
+    IF NOT v_is_dry_run THEN
+      CALL `{{ library }}.apply_plan`(v_flow, v_run.run_id, v_tables, v_source_dates, v_survey, v_plan, v_outcome);
     END IF;
   EXCEPTION WHEN ERROR THEN
-    SET v_error = @@error.message;
+    IF v_is_dry_run THEN
+      RAISE;
+    END IF;
+    SET v_outcome = `{{ library }}.empty_outcome`(@@error.message);
   END;
 
-  IF v_flow.options.execution_mode = 'incremental' AND `{{ library }}.is_lock_error`(v_error) THEN
-    SET v_status = 'skipped';
-    SET v_error = NULL;
-  ELSEIF v_is_dry_run THEN
-    SET v_status = 'planned';
+  IF v_is_dry_run THEN
+    SET v_reasons = v_plan.reasons;
   ELSE
-    SET v_error = NULLIF(
-      ARRAY_TO_STRING(ARRAY_CONCAT([IFNULL(v_error, '')], v_outcome.failures, IFNULL(v_plan.problems, [])), '\n'), ''
-    );
-    SET v_error = TRIM(v_error);
-    SET v_status = CASE WHEN v_error IS NOT NULL THEN 'failed' WHEN ARRAY_LENGTH(v_reasons) > 0 THEN 'ok' ELSE 'idle' END;
-  END IF;
-
-  IF NOT v_is_dry_run THEN
-    BEGIN
-      CALL `{{ library }}.log_run`(
-        IFNULL(
-          v_flow,
-          STRUCT(source_table_id, transform_resource_id, `{{ library }}.clean_resource_id`(destination_table_id), NULL, NULL, NULL)
-        ),
-        v_tables, v_run_id, v_started_at, @@script.bytes_billed - v_bytes_before, v_status, v_reasons,
-        ARRAY_LENGTH(v_plan.held_dates), v_outcome, v_error
-      );
-    EXCEPTION WHEN ERROR THEN
-      -- A log that cannot be written must not hide why the run failed.
-      SET v_error = IFNULL(v_error, CONCAT('The work is done, but the run could not be logged: ', @@error.message));
-    END;
-  END IF;
-  IF v_error IS NOT NULL THEN
-    RAISE USING MESSAGE = v_error;
+    CALL `{{ library }}.close_run`(v_run, v_flow, v_tables, v_plan, v_outcome, v_status, v_reasons);
   END IF;
 
   SELECT

@@ -11,6 +11,9 @@ STRUCT<
 >
 {%- endset %}
 
+{# One call of run_flow, with the ids as the caller wrote them. #}
+{% set run = 'STRUCT<run_id STRING, started_at TIMESTAMP, bytes_billed_before INT64, source_id STRING,'
+  ~ ' transform_id STRING, destination_id STRING>' %}
 {% set flow = 'STRUCT<source_id STRING, transform_id STRING, destination_id STRING, revision STRING,'
   ~ ' table_options JSON, options ' ~ options ~ '>' %}
 

@@ -164,7 +164,7 @@ def test_an_empty_date_upstream_does_not_make_expired_partitions_look_emptied(bq
     flow = Flow(bq, upstream=upstream)
     flow.run()
 
-    engine.set_clock(at(13))
+    engine.set_clock(at(14))
     assert upstream.run()["status"] == "idle"
     result = flow.run()
     assert (result["status"], result["held_dates"]) == ("idle", days(2, 3))
