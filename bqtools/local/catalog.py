@@ -31,6 +31,7 @@ class Measured:
     columns: types.Columns | None = None
     fields: list[Any] | None = None
     partitions: Partitions | None = None
+    rows: int | None = None
 
 
 MEASURED: dict[Reference, Measured] = defaultdict(Measured)

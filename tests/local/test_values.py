@@ -65,6 +65,7 @@ ARRAYS = {
     "(SELECT (SELECT SUM(x) FROM t.l AS x) FROM (SELECT [1, 2] AS l) AS t)": 3,
     "(SELECT v.a FROM (SELECT AS VALUE STRUCT(4 AS a)) AS v)": 4,
     "CAST(STRUCT(1 AS a, 2 AS a) AS STRUCT<x INT64, y INT64>)": {"x": 1, "y": 2},
+    "(SELECT ARRAY(SELECT p.a FROM UNNEST(p.l) AS p) FROM (SELECT [STRUCT(1 AS a)] AS l, 9 AS a) AS p)": [1],
     "ARRAY_CONCAT([1], NULL) IS NULL": True,
     "[1, 2][SAFE_OFFSET(-2)]": None,
     "ARRAY(SELECT AS STRUCT x, COUNT(*) AS n FROM UNNEST(['a', 'b', 'b']) AS x GROUP BY 1 ORDER BY n DESC)": [

@@ -85,6 +85,29 @@ def _stars(tree: Node, names: Names) -> None:
                 item.find(exp.Star).append("except_", exp.column(str(hidden.pop())))
 
 
+def _unshadow(tree: Node, names: Names) -> None:
+    """Rename an element that has the name of something in an outer query, which DuckDB may take it for."""
+    changes = []
+    for unnest in tree.find_all(exp.Unnest):
+        select, alias = unnest.parent_select, unnest.args.get("alias")
+        if not (select and alias and alias.columns and names.find(select, name := alias.columns[0].name)):
+            continue
+        if any(isinstance(item, exp.Star) for item in select.expressions):
+            continue
+        for column in select.find_all(exp.Column):
+            found = column.parts[0].name.lower() == name.lower() and names.find(column, name)
+            is_output = column.find_ancestor(exp.Order, exp.Group, exp.Having, exp.Qualify, exp.Select) is not select
+            is_output = is_output and any(item.alias.lower() == name.lower() for item in select.expressions)
+            if found and found[0] is select and not is_output:
+                changes.append((column.parts[0], id(unnest)))
+        changes.append((alias.columns[0], id(unnest)))
+    for identifier, number in changes:
+        column = identifier.parent
+        if isinstance(column.parent, exp.Select) and column.arg_key == "expressions" and not column.table:
+            column.replace(exp.alias_(exp.column(f"_element{number}"), identifier.copy()))
+        identifier.set("this", f"_element{number}")
+
+
 def _is_target(column: Node) -> bool:
     parent = column.parent
     if isinstance(parent, exp.EQ) and column.arg_key == "this" and isinstance(parent.parent, exp.Update):
@@ -166,6 +189,7 @@ def _resolve(tree: Node, scope: Scope) -> None:
                 message = "Omitting INSERT target column list is unsupported for ingestion-time partitioned table"
                 raise BigQueryError("invalidQuery", f"{message} {table.db}.{table.name}")
     _keep_names(tree)
+    _unshadow(tree, Names(scope))
     _stars(tree, Names(scope))
     _columns(tree, Names(scope))
     _filters(tree)
