@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 from datetime import date, time
-from typing import TYPE_CHECKING, NamedTuple
+from functools import cache
+from typing import NamedTuple
+
+from google.cloud import bigquery
 
 from bqtools.ga4.schema import EXPORT, FIELDS
 from bqtools.sql import ResourceId
 from bqtools.templates import render_template
-
-if TYPE_CHECKING:
-    from google.cloud import bigquery
 
 
 class Step(NamedTuple):
@@ -70,11 +70,17 @@ SOURCES = (
 )
 
 
+@cache
+def _shard_sql(kind: str) -> str:
+    story = {"journey": JOURNEY, "last_steps": LAST_STEPS, "sources": SOURCES}
+    return render_template("ga4/sample/shard.sql", kind=kind, columns=EXPORT, export=FIELDS, **story)
+
+
 @dataclass(frozen=True)
 class SampleExport:
     """Writes shards into a dataset. One seed and day give the same events in every kind of shard."""
 
-    client: "bigquery.Client"
+    client: bigquery.Client
     dataset: str
     """As `project.dataset`."""
     events_per_day: int = 2000
@@ -88,23 +94,18 @@ class SampleExport:
     def write(self, day: date, kind: str = "daily", until: time | None = None, late: bool = False) -> str:
         """Create or replace a shard. `until` cuts it off at that time of day; `late` adds events that came late."""
         visits = math.ceil(self.events_per_day / EVENTS_PER_VISIT)
-        sql = render_template(
-            "ga4/sample/shard.sql",
-            table=self.shard(day, kind),
-            day=day,
-            kind=kind,
-            until=until,
-            seed=self.seed,
-            time_zone=self.time_zone,
-            visits=visits,
-            late_visits=math.ceil(visits * LATE_SHARE) if late else 0,
-            journey=JOURNEY,
-            last_steps=LAST_STEPS,
-            sources=SOURCES,
-            columns=EXPORT,
-            export=FIELDS,
+        parameters = [
+            bigquery.ScalarQueryParameter("day", "DATE", day),
+            bigquery.ScalarQueryParameter("until", "TIME", until and until.isoformat()),
+            bigquery.ScalarQueryParameter("time_zone", "STRING", self.time_zone),
+            bigquery.ScalarQueryParameter("seed", "INT64", self.seed),
+            bigquery.ScalarQueryParameter("visits", "INT64", visits),
+            bigquery.ScalarQueryParameter("late_visits", "INT64", math.ceil(visits * LATE_SHARE) if late else 0),
+        ]
+        config = bigquery.QueryJobConfig(
+            destination=str(self.shard(day, kind)), write_disposition="WRITE_TRUNCATE", query_parameters=parameters
         )
-        self.client.query_and_wait(sql)
+        self.client.query(_shard_sql(kind), config).result(max_results=0)
         return str(self.shard(day, kind))
 
     def drop(self, day: date, kind: str = "daily") -> None:

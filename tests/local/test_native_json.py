@@ -20,7 +20,9 @@ def test_structs_are_written_as_bigquery_writes_them(bq):
 
 def test_a_struct_of_json_values_reads_only_scalars(bq):
     rows = bq.query("""
-        SELECT STRUCT(JSON_VALUE(j, '$.a') AS a, JSON_VALUE(j, '$.b') AS b, CAST(JSON_VALUE(j, '$.b.c') AS INT64) AS c) AS s
+        SELECT STRUCT(
+          JSON_VALUE(j, '$.a') AS a, JSON_VALUE(j, '$.b') AS b, CAST(JSON_VALUE(j, '$.b.c') AS INT64) AS c
+        ) AS s
         FROM UNNEST([JSON '{"a": "x", "b": {"c": 1}}', NULL]) AS j WITH OFFSET AS i
         ORDER BY i""")
     assert [row["s"] for row in rows] == [{"a": "x", "b": None, "c": 1}, {"a": None, "b": None, "c": None}]

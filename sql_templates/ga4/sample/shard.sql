@@ -72,7 +72,7 @@ ARRAY(
   "manual_source": "source", "manual_medium": "medium", "manual_campaign_name": "campaign", "gclid": "REGEXP_EXTRACT(query, r'gclid=(.+)')",
 }) %}
 {% set values = {
-  "event_date": "FORMAT_DATE('%Y%m%d', " ~ day | literal ~ ")",
+  "event_date": "FORMAT_DATE('%Y%m%d', @day)",
   "event_timestamp": "micros",
   "event_name": "name",
   "event_params": params,
@@ -113,19 +113,18 @@ ARRAY(
     "cross_channel_campaign": dict(campaign, source_platform="'Manual'", default_channel_group="channel", primary_channel_group="channel"),
   },
 } %}
-CREATE OR REPLACE TABLE {{ table | identifier }} AS
 WITH rolls AS (
-  SELECT visit_day, visit, TO_HEX(SHA256(CONCAT('{{ seed | int }} ', CAST(visit_day AS STRING), ' ', CAST(visit AS STRING)))) AS dice
-  FROM UNNEST([DATE_SUB({{ day | literal }}, INTERVAL 1 DAY), {{ day | literal }}]) AS visit_day
-  CROSS JOIN UNNEST(GENERATE_ARRAY(1, {{ visits + late_visits }})) AS visit
+  SELECT visit_day, visit, TO_HEX(SHA256(CONCAT(CAST(@seed AS STRING), ' ', CAST(visit_day AS STRING), ' ', CAST(visit AS STRING)))) AS dice
+  FROM UNNEST([DATE_SUB(@day, INTERVAL 1 DAY), @day]) AS visit_day
+  CROSS JOIN UNNEST(GENERATE_ARRAY(1, @visits + @late_visits)) AS visit
 ),
 
 drawn AS (
   SELECT
     *,
     -- One visit in 50 starts just before midnight. Late ones end well before it, so they touch one shard only.
-    UNIX_MICROS(TIMESTAMP(visit_day, {{ time_zone | literal }})) + {{ draw(0, 1000000) }} + 1000000 * CASE
-      WHEN visit > {{ visits }} THEN {{ draw(1, 80000) }}
+    UNIX_MICROS(TIMESTAMP(visit_day, @time_zone)) + {{ draw(0, 1000000) }} + 1000000 * CASE
+      WHEN visit > @visits THEN {{ draw(1, 80000) }}
       WHEN MOD(visit, 50) = 0 THEN 86340
       ELSE {{ draw(1, 86400) }}
     END AS started,
@@ -134,7 +133,7 @@ drawn AS (
     {{ pick(last_steps, draw(4, 1000000)) }} AS last_step,
     {{ draw(5, sources | length) }} AS source_index,
     {{ draw(6, 40) }} AS product,
-    {{ draw(7, visits * 2) }} AS regular
+    {{ draw(7, "@visits * 2") }} AS regular
   FROM rolls
 ),
 
@@ -170,10 +169,8 @@ events AS (
     [CONCAT('All ', category), CONCAT('Trail product ', CAST(product AS STRING)), 'Your cart', 'Thank you'][OFFSET(page)] AS title,
     IF(name = 'purchase', CAST(35 + 10 * product AS FLOAT64), NULL) AS revenue
   FROM steps
-  WHERE DATE(TIMESTAMP_MICROS(micros), {{ time_zone | literal }}) = {{ day | literal }}
-{% if until is not none %}
-    AND DATETIME(TIMESTAMP_MICROS(micros), {{ time_zone | literal }}) < DATETIME '{{ day }} {{ until }}'
-{% endif %}
+  WHERE DATE(TIMESTAMP_MICROS(micros), @time_zone) = @day
+    AND COALESCE(EXTRACT(TIME FROM TIMESTAMP_MICROS(micros) AT TIME ZONE @time_zone) < @until, TRUE)
 )
 
 SELECT
