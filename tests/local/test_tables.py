@@ -105,6 +105,16 @@ def test_ddl_keeps_layout_options_and_descriptions(run):
     """) == [('PARTITION BY DATE_TRUNC(d, MONTH)\nCLUSTER BY d\nOPTIONS(\n  labels=[STRUCT("new", "y")]\n);', "Nested")]
 
 
+def test_one_statement_alters_several_columns(run):
+    assert run("""
+        CREATE TABLE t (a INT64 NOT NULL, b INT64, c INT64 OPTIONS (description = 'Old'));
+        ALTER TABLE t ALTER COLUMN a SET OPTIONS (description = 'A'), ALTER COLUMN c SET OPTIONS (description = NULL),
+          ALTER COLUMN a DROP NOT NULL, ALTER COLUMN b SET OPTIONS (description = 'B');
+        INSERT t (b) VALUES (1);
+        SELECT description FROM INFORMATION_SCHEMA.COLUMN_FIELD_PATHS ORDER BY column_name
+    """) == [("A",), ("B",), (None,)]
+
+
 def test_the_api_adds_a_nested_field(run):
     run("CREATE TABLE t AS SELECT STRUCT(1 AS a) AS s")
     table = run.client.get_table(f"{run.dataset}.t")

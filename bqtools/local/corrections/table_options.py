@@ -5,10 +5,12 @@ from typing import Any
 
 from local_bigquery.catalog import ddl, metadata, names, options, tables
 from local_bigquery.engine import database
+from local_bigquery.errors import BigQueryError
 from local_bigquery.jobs import query
 from local_bigquery.models import Dataset, RowAccessPolicy, Table
+from local_bigquery.sql.dialect import AlterColumnOptions, BigQueryDialect
 from local_bigquery.sql.rules import NODE_RULES
-from sqlglot import exp
+from sqlglot import TokenType, exp
 
 from bqtools.local import catalog, statements
 from bqtools.local.patching import wrap
@@ -102,6 +104,25 @@ def _record(original: Any, project: str, dataset: str, name: str, table: Any) ->
     original(*reference, table)
 
 
+def _parse_column_actions(original: Any, parser: Any) -> list[Node]:
+    actions = [original(parser)]
+    while parser._match_pair(TokenType.COMMA, TokenType.ALTER):
+        actions.append(original(parser))
+    return actions
+
+
+def _describe_columns(tree: Node, reference: catalog.Reference, evaluate: Any) -> None:
+    """Apply every ALTER COLUMN SET OPTIONS of a statement in one write, and take them out of it."""
+    actions = list(tree.find_all(AlterColumnOptions))
+    table = tables.load(*reference)
+    fields = {field.name.lower(): field for field in tables.fields(table)}
+    for action in actions:
+        if (name := action.name.lower()) not in fields:
+            raise BigQueryError("invalidQuery", f"ALTER TABLE ALTER COLUMN not found: {action.name}")
+        fields[name] = fields[name].replace(**options.options(action.pop(), options.COLUMN_OPTIONS, evaluate))
+    tables.record(*reference, table.replace(schema={"fields": list(fields.values())}))
+
+
 def _apply(original: Any, tree: Node, project: str, dataset: str, evaluate: Any) -> None:
     kind, target = tree.args.get("kind"), names.target(tree)
     if kind not in ("TABLE", "VIEW"):
@@ -112,6 +133,8 @@ def _apply(original: Any, tree: Node, project: str, dataset: str, evaluate: Any)
         return
     reference = names.reference(target, project, dataset)
     catalog.MEASURED.pop(reference, None)
+    if tree.find(AlterColumnOptions):
+        _describe_columns(tree, reference, evaluate)
     if not isinstance(tree, exp.Alter):
         metadata.delete(RowAccessPolicy, *reference)
     original(tree, project, dataset, evaluate)
@@ -147,6 +170,7 @@ def install() -> None:
     wrap(options, "options", _options)
     wrap(ddl, "_alteration", _alteration)
     wrap(ddl, "_partitioning", _partitioning)
+    wrap(BigQueryDialect.Parser, "_parse_alter_table_alter", _parse_column_actions)
     wrap(ddl, "_fields", _fields)
     NODE_RULES.append(_bare)
     wrap(ddl, "apply", _apply)
