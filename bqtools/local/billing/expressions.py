@@ -7,7 +7,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from bqtools.local.billing.routines import call_of, definition, parse
-from bqtools.local.billing.values import NOTHING, Access, Origin, Reads, Relation, Scope, Value, either, struct_fields
+from bqtools.local.billing.values import NOTHING, Access, Origin, Reads, Relation, Scope, Value, either
 from bqtools.local.observation import Observation
 
 # These hand on the named arguments as they are, so a struct's unused fields stay unread. Others read it whole.
@@ -71,6 +71,7 @@ class ExpressionTracer(ABC):
             return Value(fields={name_of(part, i): self.value(part, scope) for i, part in enumerate(node.expressions)})
         if isinstance(node, exp.Cast):
             return _renamed(self.value(node.this, scope), node.to)
+        scope.has_window |= isinstance(node, exp.Window)
         handed_on = _HANDS_ON.get(type(node), ())
         children = list(node.iter_expressions())
         reads = self.reads((child for child in children if child.arg_key not in handed_on), scope)
@@ -120,7 +121,8 @@ class ExpressionTracer(ABC):
 
 def _renamed(value: Value, kind: exp.DataType) -> Value:
     """A cast matches a struct's fields by position."""
-    names = struct_fields(kind)
+    kind = kind.expressions[0] if kind.this == exp.DType.ARRAY and kind.expressions else kind
+    names = {part.name.lower(): part.args["kind"] for part in kind.expressions if isinstance(part, exp.ColumnDef)}
     if len(names) != len(value.fields):
         return Value(value.whole())
     fields = zip(names.items(), value.fields.values(), strict=True)

@@ -117,9 +117,7 @@ class Tracer(ExpressionTracer):
         row = next(iter(columns.values())) if clause("kind") == "VALUE" else Value(fields=columns)
         relation = Relation(row, needs, accesses)
         # A condition cannot pass a window function: the rows that it removes count towards the others.
-        windows = (item.walk(prune=lambda part: isinstance(part, exp.Query)) for item in node.expressions)
-        has_window = clause("qualify") or any(isinstance(part, exp.Window) for parts in windows for part in parts)
-        return _sealed(relation) if has_window else relation
+        return _sealed(relation) if scope.has_window or clause("qualify") else relation
 
     def _project(self, item: exp.Expr, position: int, scope: Scope) -> dict[str, Value]:
         """The columns of one SELECT item."""

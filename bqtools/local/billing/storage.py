@@ -72,7 +72,7 @@ class Storage:
         """`tables` gives each table a DuckDB expression for the part of a row."""
         schema = {name.lower(): text for name, text in self._columns(next(iter(tables))).items()}
         sums = [
-            f"sum({_size(quote(leaf[0]), types.parse(schema[leaf[0]]), leaf[1:])})" if leaf[0] in schema else "0"
+            f"sum({_size(quote(leaf[0]), schema[leaf[0]], leaf[1:])})" if leaf[0] in schema else "0"
             for leaf in leaves
         ]
         rows = " UNION ALL ".join(
@@ -84,18 +84,18 @@ class Storage:
 
 
 def leaves_of(access: Access) -> set[Leaf]:
-    def below(path: Leaf, kind: exp.DataType) -> set[Leaf]:
+    def below(path: Leaf, kind: str) -> set[Leaf]:
         return {leaf for name, part in struct_fields(kind).items() for leaf in below((*path, name), part)} or {path}
 
-    return {leaf for name, text in access.schema.items() for leaf in below((name.lower(),), types.parse(text))}
+    return {leaf for name, text in access.schema.items() for leaf in below((name.lower(),), text)}
 
 
-def _size(value: str, kind: exp.DataType, path: Leaf) -> str:
+def _size(value: str, kind: str, path: Leaf) -> str:
     """A DuckDB expression for the bytes of one leaf below a value. An older shard may lack the leaf."""
     if not path:
-        return types.size(value, types.of_node(kind))
-    if kind.this == exp.DType.ARRAY:
+        return types.size(value, kind)
+    if element := types.element(kind):
         item = f"item{len(path)}"
-        return f"list_sum(list_transform({value}, lambda {item}: {_size(item, kind.expressions[0], path)}))"
+        return f"list_sum(list_transform({value}, lambda {item}: {_size(item, element, path)}))"
     field = struct_fields(kind).get(path[0])
     return _size(f"({value}).{quote(path[0])}", field, path[1:]) if field else "0"

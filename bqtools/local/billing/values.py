@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 
 from sqlglot import exp
 
@@ -87,6 +88,7 @@ class Scope:
     names: dict[str, Value] = field(default_factory=dict)
     """A routine's arguments, or a SELECT's aliases."""
     ctes: dict[str, tuple[exp.Expr, "Scope"]] = field(default_factory=dict)
+    has_window: bool = False
 
     def find(self, name: str) -> Value | None:
         if name in self.names:
@@ -115,19 +117,16 @@ class Scope:
         return self.ctes.get(name) or (self.parent.find_cte(name) if self.parent else None)
 
 
-def struct_fields(kind: exp.DataType) -> dict[str, exp.DataType]:
+@cache
+def struct_fields(kind: str) -> dict[str, str]:
     """The fields of a struct or of an array of structs."""
-    if kind.this == exp.DType.ARRAY and kind.expressions:
-        return struct_fields(kind.expressions[0])
-    if kind.this != exp.DType.STRUCT:
-        return {}
-    return {part.name.lower(): part.args["kind"] for part in kind.expressions if isinstance(part, exp.ColumnDef)}
+    return {name.lower(): of for name, of in types.members(types.element(kind) or kind)}
 
 
 def stored_row(access: Access) -> Value:
-    def column(path: Leaf, kind: exp.DataType) -> Value:
+    def column(path: Leaf, kind: str) -> Value:
         if fields := struct_fields(kind):
             return Value(fields={name: column((*path, name), part) for name, part in fields.items()})
         return Value(frozenset([(access, path)]), keys=((access, path[0]),) if path == (access.key,) else ())
 
-    return Value(fields={name.lower(): column((name.lower(),), types.parse(t)) for name, t in access.schema.items()})
+    return Value(fields={name.lower(): column((name.lower(),), t) for name, t in access.schema.items()})

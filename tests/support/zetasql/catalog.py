@@ -1,10 +1,13 @@
 """The tables, routines and variables that a statement can see, in ZetaSQL's terms."""
 
+from functools import cache
+
 from zetasql.wasi._pb2.zetasql.proto.function_pb2 import FunctionProto, TableValuedFunctionProto
+from zetasql.wasi._pb2.zetasql.proto.options_pb2 import AnalyzerOptionsProto
 from zetasql.wasi._pb2.zetasql.proto.simple_catalog_pb2 import SimpleCatalogProto
 from zetasql.wasi._pb2.zetasql.public.function_pb2 import ARG_TYPE_FIXED, ARG_TYPE_RELATION
 
-from tests.support.zetasql.dialect import analyzer_options, builtins, type_of
+from tests.support.zetasql.dialect import SYSTEM_VARIABLES, language
 from tests.support.zetasql.service import call, messages
 
 PSEUDO_COLUMNS = {"_TABLE_SUFFIX": "STRING", "_PARTITIONTIME": "TIMESTAMP", "_PARTITIONDATE": "DATE"}
@@ -31,11 +34,52 @@ _DECLARED = [
 ]
 
 
+def _bare() -> SimpleCatalogProto:
+    return SimpleCatalogProto(builtin_function_options={"language_options": language()}, custom_function=_DECLARED)
+
+
+@cache
+def _registered_bare() -> int:
+    """Building a catalog takes five times as long as a small analysis, so the commonest one is kept."""
+    request = messages.RegisterCatalogRequest(simple_catalog=_bare())
+    return call("RegisterCatalog", request, messages.RegisterResponse).registered_id
+
+
+@cache
+def type_of(text: str):
+    """The TypeProto of a type as GoogleSQL writes it."""
+    request = messages.AnalyzeRequest(
+        sql_statement=f"SELECT CAST(NULL AS {text})",
+        options={"language_options": language()},
+        registered_catalog_id=_registered_bare(),
+    )
+    return call("Analyze", request).resolved_statement.resolved_query_stmt_node.output_column_list[0].column.type
+
+
+@cache
+def analyzer_options() -> AnalyzerOptionsProto:
+    return AnalyzerOptionsProto(
+        language_options=language(),
+        default_timezone="UTC",
+        error_message_mode="ERROR_MESSAGE_MULTI_LINE_WITH_CARET",
+        parse_location_record_type="PARSE_LOCATION_RECORD_FULL_NODE_SCOPE",
+        system_variables=[
+            {"name_path": name.split("."), "type": type_of(kind)}
+            for kind, names in SYSTEM_VARIABLES.items()
+            for name in names.split()
+        ],
+        ddl_pseudo_columns=[
+            {"name": "_PARTITIONTIME", "type": type_of("TIMESTAMP")},
+            {"name": "_PARTITIONDATE", "type": type_of("DATE")},
+        ],
+    )
+
+
 class Catalog:
     """Names are paths: `a.b`.c is ("a.b", "c")."""
 
     def __init__(self):
-        self.proto = SimpleCatalogProto(name="root", builtin_function_options=builtins(), custom_function=_DECLARED)
+        self.proto = _bare()
 
     def _parent(self, path):
         catalog = self.proto
@@ -62,7 +106,11 @@ class Catalog:
 
     def analyze(self, sql: str, parameters=(), result_type: str | None = None):
         """The resolved statement. `parameters` holds (name, type) pairs, with no name for positional ones."""
-        request = messages.AnalyzeRequest(sql_statement=sql, options=analyzer_options(), simple_catalog=self.proto)
+        request = messages.AnalyzeRequest(sql_statement=sql, options=analyzer_options())
+        if self.proto == _bare():
+            request.registered_catalog_id = _registered_bare()
+        else:
+            request.simple_catalog.CopyFrom(self.proto)
         for name, kind in parameters:
             if name:
                 request.options.query_parameters.add(name=name, type=type_of(kind))

@@ -43,6 +43,13 @@ class Statement:
         context = repr((self.tables, routines, self.variables, self.parameters, self.result_type))
         return hashlib.sha1((self.text.shape + anonymous(context)).encode()).hexdigest()
 
+    def check(self) -> None:
+        """Raise RefusedError if BigQuery would refuse the statement."""
+        if self.text.creates and not self.text.is_procedure:
+            _routine(self)  # This keeps the signature for the statements that call it.
+        else:
+            self.analyze()
+
     def analyze(self):
         for name, *rest in self.text.calls:
             if not rest and name.lower() in ABSENT_FUNCTIONS and (name,) not in self.routines:
@@ -122,7 +129,7 @@ class TypeCheck:
         try:
             statement = _statement(observation)
             if statement.key not in self._accepted:
-                statement.analyze()
+                statement.check()
                 self._accepted.add(statement.key)
                 with self._record.open("a") as record:
                     record.write(f"{statement.key}\n")

@@ -1,8 +1,8 @@
-"""The part of ZetaSQL that BigQuery offers: language features, functions and types."""
+"""The part of ZetaSQL that BigQuery offers: language features, functions and system variables."""
 
 from functools import cache
 
-from zetasql.wasi._pb2.zetasql.proto.options_pb2 import AnalyzerOptionsProto, LanguageOptionsProto
+from zetasql.wasi._pb2.zetasql.proto.options_pb2 import LanguageOptionsProto
 from zetasql.wasi._pb2.zetasql.public.options_pb2 import LanguageFeature
 
 from tests.support.zetasql.service import call, messages
@@ -55,44 +55,3 @@ def language() -> LanguageOptionsProto:
 def parse(script: str) -> None:
     """Raise RefusedError unless the text is a well-formed script."""
     call("Parse", messages.ParseRequest(sql_statement=script, options=language(), allow_script=True))
-
-
-@cache
-def builtins_catalog() -> int:
-    """A catalog of the built-in functions alone. Building one takes five times as long as a small analysis."""
-    request = messages.RegisterCatalogRequest(simple_catalog={"builtin_function_options": builtins()})
-    return call("RegisterCatalog", request, messages.RegisterResponse).registered_id
-
-
-def builtins() -> dict:
-    return {"language_options": language()}
-
-
-@cache
-def type_of(text: str):
-    """The TypeProto of a type as GoogleSQL writes it."""
-    request = messages.AnalyzeRequest(
-        sql_statement=f"SELECT CAST(NULL AS {text})",
-        options=AnalyzerOptionsProto(language_options=language()),
-        registered_catalog_id=builtins_catalog(),
-    )
-    return call("Analyze", request).resolved_statement.resolved_query_stmt_node.output_column_list[0].column.type
-
-
-@cache
-def analyzer_options() -> AnalyzerOptionsProto:
-    return AnalyzerOptionsProto(
-        language_options=language(),
-        default_timezone="UTC",
-        error_message_mode="ERROR_MESSAGE_MULTI_LINE_WITH_CARET",
-        parse_location_record_type="PARSE_LOCATION_RECORD_FULL_NODE_SCOPE",
-        system_variables=[
-            {"name_path": name.split("."), "type": type_of(kind)}
-            for kind, names in SYSTEM_VARIABLES.items()
-            for name in names.split()
-        ],
-        ddl_pseudo_columns=[
-            {"name": "_PARTITIONTIME", "type": type_of("TIMESTAMP")},
-            {"name": "_PARTITIONDATE", "type": type_of("DATE")},
-        ],
-    )

@@ -11,8 +11,7 @@ from zetasql.wasi._pb2.zetasql.public.type_pb2 import TypeKind
 
 from bqtools.routine import Routine, callees_first
 from tests.support.sandbox import Sandbox
-from tests.support.zetasql.catalog import Catalog, routine_of
-from tests.support.zetasql.dialect import analyzer_options, type_of
+from tests.support.zetasql.catalog import Catalog, analyzer_options, routine_of, type_of
 from tests.support.zetasql.service import call, messages
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
