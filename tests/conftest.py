@@ -6,6 +6,7 @@ import os
 os.environ["NO_GCE_CHECK"] = "true"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
+from argparse import BooleanOptionalAction
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
@@ -23,7 +24,9 @@ TYPE_CHECK = pytest.StashKey()
 
 def pytest_addoption(parser):
     parser.addoption("--long", action="store_true", help="try 40 times as many examples in property tests")
-    parser.addoption("--type-check", action="store_true", help="check statements with ZetaSQL")
+    parser.addoption(
+        "--type-check", action=BooleanOptionalAction, default=True, help="have ZetaSQL check what sandboxes run"
+    )
     parser.addoption("--bigquery-project", metavar="P", help="run on this real project, which pays for the queries")
     parser.addoption("--bigquery-location", metavar="L", default="US", help="where its scratch datasets go")
 
