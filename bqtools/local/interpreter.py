@@ -50,6 +50,8 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
         self.connection, self.job_id, self.run_query, self.dry_run = scope.connection, job_id, run_query, dry_run
         self.children: list[Child] = []
         self.result: Any = None
+        self.byte_limit: int | None = None
+        """The most that one statement may bill."""
         self.procedures: list[str] = []
         self.dynamic = self.cancelled = False
         self.handlers |= {"ROUTINE": self.routine, "TEMP_ROUTINE": self.routine, "TRANSACTION": self.transaction}
@@ -65,6 +67,11 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
         self.connection.statement_time = CLOCK.now()
         try:
             observation.tell(seen)
+            if self.byte_limit is not None and seen.bytes_billed > self.byte_limit and not self.dry_run:
+                message = (
+                    f"Query exceeded limit for bytes billed: {self.byte_limit}. {seen.bytes_billed} or higher required."
+                )
+                raise BigQueryError("bytesBilledLimitExceeded", message)
             scope.referenced.clear()
             yield done
         except BaseException as error:

@@ -10,7 +10,7 @@ import duckdb
 from local_bigquery.api import jobs as api
 from local_bigquery.catalog import tabledata, tables
 from local_bigquery.engine import database, sessions
-from local_bigquery.errors import BigQueryError, not_found
+from local_bigquery.errors import STATUSES, BigQueryError, not_found
 from local_bigquery.jobs import query, runner, store
 from local_bigquery.models import JobConfiguration, JobStatistics, JobStatistics2, TableReference
 from local_bigquery.sql import params
@@ -105,6 +105,8 @@ def _run(scope: Scope, project: str, job_id: str | None, config: Any, dry_run: b
         return JobStatistics2(statementType="SELECT"), results.Result(fields, cursor.fetchall())
 
     interpreter, key = Interpreter(scope, job_id, run_query, dry_run), (project, job_id or "")
+    limits = [config.maximumBytesBilled, config.scriptOptions and config.scriptOptions.statementByteBudget]
+    interpreter.byte_limit = min((int(limit) for limit in limits if limit), default=None)
     if running := runner._running.get(key):
         running.interpreter, running.cursor = interpreter, cursor
     if scripted and job_id:
@@ -230,6 +232,7 @@ def _check_view(project: str, dataset: str, sql: str) -> str:
 
 def install() -> None:
     offline.ON_CONNECT.append(_forget)
+    STATUSES["bytesBilledLimitExceeded"] = STATUSES["invalidQuery"]
     replace(query, "execute", _execute)
     wrap(query, "execute", _survive)
     replace(query, "translate_view", _check_view)
