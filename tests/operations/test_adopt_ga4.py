@@ -32,7 +32,9 @@ def test_history_gets_the_columns_that_models_need_and_loses_what_the_flow_leave
         config = LoadJobConfig(schema=SCHEMA)
         space.client.load_table_from_json(rows, f"{space.dataset}.events_2026010{day}", job_config=config).result()
     model = {
-        "buffer_days": 1,
+        "daily_quality": False,
+        "included_export_types": {"intraday": False},
+        "excluded_columns": ["items", "device", "geo", "app_info", "publisher", "user_properties", "page"],
         "event_params_to_columns": [{"name": "color"}],
         "excluded_event_params": ["email"],
         "strip_url_params": ["token"],

@@ -1,8 +1,10 @@
 import json
 import signal
 import threading
+from dataclasses import replace
 
 import pytest
+from google.api_core.exceptions import GoogleAPICallError
 
 from bqtools import jobs
 from bqtools.run import run_flows
@@ -94,36 +96,26 @@ def slow(space, monkeypatch):
     space.engine.observers.remove(observe)
 
 
-def test_a_long_run_gives_its_link_and_progress(space, slow, monkeypatch):
-    monkeypatch.setattr(jobs, "PROGRESS_SECONDS", 0.1)
-    lines, seen = [], threading.Event()
-    slow.action = lambda: seen.wait(30)
+def test_a_long_run_gives_its_link_and_progress_and_ctrl_c_cancels_it(space, slow, monkeypatch):
+    monkeypatch.setattr(jobs, "PROGRESS_SECONDS", 0.2)
+    lines, cancelled = [], threading.Event()
+    slow.action = lambda: cancelled.wait(30)
 
     def tell(line):
+        is_first = not any(earlier.endswith("1 date done") for earlier in lines)
         lines.append(line)
-        if line.endswith("1 date done"):
-            seen.set()
+        if line.endswith("1 date done") and is_first:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        if "cancel" in line:
+            cancelled.set()
 
-    project = space.project
-    [result] = run_flows(project, project.flows, on_progress=tell)
-    assert seen.is_set()
-    job = project.client().get_job(result.job_id)
-    assert lines[0].endswith(f"/bigquery?project={project.id}&j=bq:{job.location}:{job.job_id}&page=queryresults")
-
-
-def test_ctrl_c_cancels_the_job_and_the_next_run_goes_on(space, slow):
-    told = threading.Event()
-
-    def interrupt():
-        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
-        told.wait(30)
-
-    slow.action = interrupt
     project = space.project
     with pytest.raises(KeyboardInterrupt):
-        run_flows(project, project.flows, on_progress=lambda line: "cancel" in line and told.set())
-    with pytest.raises(Exception, match="cancelled"):
-        space.client.get_job(slow.inserts[0], location="EU").result(job_retry=None)
+        run_flows(project, project.flows, on_progress=tell)
+    job = project.client().get_job(slow.inserts[0])
+    with pytest.raises(GoogleAPICallError, match="cancelled"):
+        job.result(job_retry=None)
+    assert lines[0].endswith(f"/bigquery?project={project.id}&j=bq:{job.location}:{job.job_id}&page=queryresults")
     assert space.rows() == [(1, 1)]
     assert space.json("run")[0]["dates"] == ["2026-01-02"]
 
@@ -138,6 +130,24 @@ def test_a_backend_error_is_reported_and_the_script_is_not_submitted_again(space
     assert "The backend hiccuped" in space.cli("run", exit_code=1).stderr
     assert len(slow.inserts) == 2
     assert space.rows() == [(1, 1)]
+
+
+def test_a_helper_covers_its_owners_window_and_is_rebuilt_in_full_only_when_it_must_be(space):
+    def dates(**options):
+        [result] = run_flows(project, [helper], **options)
+        return [day.day for day in result.dates]
+
+    for day in (1, 2, 3, 4):
+        space.shard(day, day)
+    space.deploy(days={})
+    space.write(days={}, owner={"execution_options": {"lookback_days": 1}})
+    project = space.project
+    helper = replace(project.flow("days"), parent="owner")
+
+    assert dates(start_date="2026-01-03", end_date="2026-01-03") == [2, 3]
+    assert dates(execution_mode="full") == [1, 2, 3, 4]
+    assert dates(execution_mode="full", dry_run=True) == []
+    assert dates(execution_mode="full", dry_run=True, full_helpers=True) == [1, 2, 3, 4]
 
 
 def test_files_land_first_and_a_broken_one_fails_the_command_but_not_the_flow(space):

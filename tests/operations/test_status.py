@@ -1,3 +1,5 @@
+import re
+
 from tests.support.workspace import SELECT
 
 POSITIVE = {"positive": "SELECT day, n FROM {{ destination }} WHERE {{ bqtools.in_range('day') }} AND n < 0"}
@@ -24,7 +26,7 @@ def test_the_calendar_tells_every_state_apart_without_colour(space):
     assert "\n  2026-01     ho.o#!+\n" in text
     assert "o 2 built by an older transform" in text
     assert "  pending     2026-01-07 (new)\n" in text
-    assert "2026-01-10 09:00 UTC (29 minutes ago): failed, 1 date, 1 row" in text.replace("30 min", "29 min")
+    assert re.search(r"09:00 UTC \((29|30) minutes ago\): failed, 1 date, 1 row", text)
     assert text.count('"n":-6') == 1
 
     space.shard(6, 6)
@@ -35,22 +37,30 @@ def test_the_calendar_tells_every_state_apart_without_colour(space):
     assert status["calendar"]["2026-01-06"] == "current"
 
 
-def test_stale_means_an_overdue_schedule_or_dates_that_nothing_will_build(space):
-    def health(arguments=""):
-        return {status["flow"]: status["health"] for status in space.json(f"status {arguments}")}
+def test_stale_means_an_overdue_schedule_an_old_source_or_dates_that_nothing_will_build(space):
+    def staleness(arguments=""):
+        [status] = space.json(f"status {arguments}")
+        assert status["health"] == ("stale" if status["staleness"] else "ok")
+        return " ".join(status["staleness"])
 
     space.shard(1, 1)
-    watched = {"schedule": "every 6 hours", "execution_options": {"max_source_age_hours": 3}}
-    space.deploy(hourly={"schedule": "every 1 hours"}, manual={}, watched=watched)
-    assert "no run has succeeded yet" in space.cli("status hourly --check", exit_code=1).stdout
+    options = {"execution_options": {"max_source_age_hours": 3}}
+    space.deploy(orders={"schedule": "every 1 hours", **options})
+    assert "no run has succeeded yet" in space.cli("status --check", exit_code=1).stdout
     space.cli("run")
 
     space.at("10 08:30")
     space.shard(2, 2)
-    assert health() == {"hourly": "ok", "manual": "stale", "watched": "ok"}
-    assert health("manual --max-age-hours 1") == {"manual": "ok"}
+    assert staleness() == ""
+    space.write(orders=options)
+    assert staleness() == "1 date pending, and no schedule will build them."
+    assert staleness("--max-age-hours 1") == ""
+
+    space.write(orders={"schedule": "every 1 hours", **options})
     space.at("10 12:00")
-    assert health("hourly watched") == {"hourly": "stale", "watched": "stale"}
+    late = staleness()
+    assert "No run has succeeded for over 2 hours" in late
+    assert "max_source_age_hours is 3" in late
 
 
 def test_a_table_with_no_state_and_a_flow_that_is_not_deployed(space):
@@ -63,6 +73,7 @@ def test_a_table_with_no_state_and_a_flow_that_is_not_deployed(space):
     space.write(orders=capped, undeployed={})
 
     orders, undeployed = space.json("status")
+    assert orders["failures"] == []
     assert list(orders["calendar"].values()) == ["adopted", "pending", "pending"]
     assert orders["last_run"] is None
     assert undeployed["health"] == "failing"
