@@ -18,16 +18,20 @@ PROJECT = {
     "project": "demo",
     "regions": ["us"],
     "flows": {
-        "events": {"source": "analytics_1234.events_", "ga4_events": {"preset": "web"}, "destination": "ga4.events"},
+        "events": {
+            "source": "analytics_1234.events_",
+            "ga4_events": {"preset": "web", "included_export_types": {"intraday": False}},
+            "destination": "ga4.events",
+        },
         "sessions": {"source": "ga4.events", "ga4_sessions": {}, "destination": "ga4.sessions"},
     },
 }
 DAYS = [date(2026, 3, 1) + timedelta(days) for days in range(9)]
 _BY_DATE = """
-SELECT event_date, export_type, COUNT(*) AS events, COUNT(DISTINCT session_id) AS sessions, data_is_final,
+SELECT event_date, COUNT(*) AS events, COUNT(DISTINCT session_id) AS sessions, data_is_final,
   FORMAT_TIMESTAMP('%b %d %H:%M', MAX(row_inserted_timestamp)) AS written
 FROM `demo.ga4.events`
-GROUP BY event_date, export_type, data_is_final
+GROUP BY event_date, data_is_final
 ORDER BY event_date"""
 _BY_CHANNEL = """
 SELECT last_non_direct_channel_group AS channel, COUNT(*) AS sessions, SUM(purchase_count) AS purchases,
@@ -50,41 +54,39 @@ def play(engine: "Engine") -> Iterator[Scene]:
     project = Project.from_dict(PROJECT)
     project.connection = Connection(project.id, endpoint=engine.endpoint)
     client = project.client()
-    export = SampleExport(client, "demo.analytics_1234", events_per_day=1500)
+    export = SampleExport(client, "demo.analytics_1234", events_per_day=800)
     *past, yesterday, today = DAYS
 
     def set_clock(day: date, hour: int) -> None:
         engine.set_clock(datetime.combine(day, time(hour), UTC))
 
-    def scene(story: str, flow: str, query: str | None = None, **options: str) -> Scene:
+    def scene(story: str, flow: str, query: str | None = None) -> Scene:
         flows = project.select([flow])
-        results = run_flows(project, flows, **options)  # type: ignore[arg-type]
+        results = run_flows(project, flows)
         if errors := [error for result in results for error in result.errors]:
             raise BqtoolsError(f"The demo failed: {errors[0]}")
-        runs = [(each.call(**options), result) for each, result in zip(flows, results, strict=True)]
+        runs = [(each.call(), result) for each, result in zip(flows, results, strict=True)]
         return Scene(story, runs, [dict(row) for row in client.query_and_wait(query)] if query else [])
 
     set_clock(yesterday, 15)
     client.create_dataset(export.dataset)
     for day in past:
         export.write(day)
-    export.write(yesterday, "intraday", until=time(15))
     changes = project.deploy().changes
     yield Scene(
-        f"A web shop's GA4 export has {len(past)} daily shards and today's intraday one. "
+        f"A web shop's GA4 export has {len(past)} daily shards. "
         f"`bqtools deploy` has created {len(changes)} datasets, routines and tables; from here on it is all SQL."
     )
 
     set_clock(yesterday, 16)
-    yield scene("The first run builds every date.", "events", _BY_DATE, execution_mode="full")
+    yield scene("The first run builds the table in full.", "events", _BY_DATE)
 
     set_clock(today, 15)
     export.write(yesterday)
-    export.drop(yesterday, "intraday")
     set_clock(today, 16)
     story = (
-        f"A day later Google has swapped the intraday shard of {yesterday} for the daily one. "
-        "That date is rebuilt, with the one before it, since sessions cross midnight."
+        f"A day later the shard of {yesterday} arrives. It is built with the date before it, since sessions cross "
+        "midnight, and the date that is now over three days old is marked final."
     )
     yield scene(story, "events", _BY_DATE)
 
