@@ -11,6 +11,7 @@ from google.cloud import bigquery
 from bqtools.files.tables import check_format
 from bqtools.flow import Flow
 from bqtools.sql import ResourceId, identifier, literal
+from bqtools.tables import find_table
 from bqtools.templates import render_template
 
 
@@ -45,13 +46,6 @@ class History:
     last_run: LoggedRun | None = None
     last_success: LoggedRun | None = None
     last_failure: LoggedRun | None = None
-
-
-def find_table(client: bigquery.Client, table: ResourceId) -> bigquery.Table | None:
-    try:
-        return client.get_table(str(table))
-    except NotFound:
-        return None
 
 
 def state_table(destination: ResourceId) -> ResourceId:

@@ -14,7 +14,8 @@ from bqtools.errors import BqtoolsError
 from bqtools.explain import explain
 from bqtools.files.facts import FileFacts, file_facts
 from bqtools.flow import Flow
-from bqtools.records import DateRecord, History, built_dates, deployment_gap, find_table, read_history, read_state
+from bqtools.records import DateRecord, History, built_dates, deployment_gap, read_history, read_state
+from bqtools.tables import find_table
 from bqtools.units import plural
 
 if TYPE_CHECKING:

@@ -1,7 +1,6 @@
 """Work out how another table fits a flow's destination, and what copying it would read. Nothing here writes."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
 from typing import TYPE_CHECKING
@@ -18,8 +17,9 @@ from bqtools.estimate import dry_run
 from bqtools.flow import Flow
 from bqtools.ga4.events import Ga4Events
 from bqtools.options import MODE_OF
-from bqtools.records import deployment_gap, find_table, state_table
-from bqtools.sql import ResourceId, identifier, literal
+from bqtools.records import deployment_gap, state_table
+from bqtools.sql import ResourceId, identifier
+from bqtools.tables import find_table, has_row_policies, partition_filter, within
 from bqtools.templates import render_template
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def plan_adoption(
     same_partitions = not is_recomputed and (_date_column(old) or "").lower() == day.name.lower()
     replaced = set(map(str.lower, derived))
     kept = {column.name: identifier(column.name) for column in old.schema if column.name.lower() not in replaced}
-    condition = _old_filter(old, span if same_partitions else (None, None))
+    condition = partition_filter(old, span if same_partitions else (None, None))
     rows = render_template("adopt/rows.sql", table=old_id, columns=kept | derived, condition=condition)
     fit = fit_columns(_checked(client, rows).schema or [], new.schema, _ROW)
     if fit.clashes:
@@ -75,7 +75,7 @@ def plan_adoption(
 
     value = f"({fit.columns[day.name]})"
     dated = {"DATE": value, "DATETIME": f"DATE{value}"}.get(type_of(day), f"DATE({value}, 'UTC')")
-    source = f"FROM (\n{rows}\n) AS {_ROW}\nWHERE {_within(dated, span)}"
+    source = f"FROM (\n{rows}\n) AS {_ROW}\nWHERE {within(dated, span)}"
     written_at = ga4.written_at(names) if events else None
     is_provisional = ga4.is_provisional(names, is_events=bool(events))
     census = render_template(
@@ -132,7 +132,7 @@ def _tables(client: bigquery.Client, flow: Flow, old_id: ResourceId) -> tuple[bi
             f"Copying would lift the policy tags or data policies on {', '.join(unprotected)}: "
             f"put them on {flow.destination} first."
         )
-    if _has_row_policies(client, old) and not _has_row_policies(client, new):
+    if has_row_policies(client, old) and not has_row_policies(client, new):
         raise BqtoolsError(
             f"{old_id} has row access policies, which the copy would lose: "
             f"create them on {flow.destination} first, and adopt as someone with the TRUE filter on both."
@@ -158,19 +158,6 @@ def _tagged(schema: Iterable[bigquery.SchemaField]) -> Iterator[str]:
             yield path
 
 
-def _has_row_policies(client: bigquery.Client, table: bigquery.Table) -> bool:
-    """Listing them takes an owner's role, but TABLESAMPLE fails under them. This probe reads no rows."""
-    if table.table_type != "TABLE":
-        return False
-    condition = _old_filter(table, (date(1970, 1, 1), date(1970, 1, 1)))
-    with suppress(BadRequest):
-        client.query_and_wait(
-            f"SELECT 1 FROM {identifier(table.reference)} TABLESAMPLE SYSTEM (1 PERCENT) WHERE {condition} LIMIT 1"
-        )
-        return False
-    return True
-
-
 def _derived(new: bigquery.Table, known: Mapping[str, str], written: Mapping[str, str]) -> dict[str, str]:
     """By the destination's spelling of each name. What the user writes wins."""
     names = {column.name.lower(): column.name for column in new.schema}
@@ -178,23 +165,6 @@ def _derived(new: bigquery.Table, known: Mapping[str, str], written: Mapping[str
         if name.lower() not in names:
             raise ConfigError(f"The destination has no column `{name}`. {nearest(name, list(names.values()))}")
     return {names[name.lower()]: sql for name, sql in {**known, **written}.items() if name.lower() in names}
-
-
-def _within(day: str, span: tuple[date | None, date | None]) -> str:
-    """With no dates it holds for every row, yet satisfies a table that requires a partition filter."""
-    between = f"{day} BETWEEN {literal(span[0] or date(1, 1, 1))} AND {literal(span[1] or date.max)}"
-    return between if any(span) else f"({day} IS NULL OR {between})"
-
-
-def _old_filter(table: bigquery.Table, span: tuple[date | None, date | None]) -> str:
-    """A filter on the table's own partitions."""
-    if table.time_partitioning:
-        column = table.time_partitioning.field
-        is_date = any(field.name == column and field.field_type == "DATE" for field in table.schema)
-        return _within(identifier(column) if is_date else f"DATE({identifier(column or '_PARTITIONTIME')})", span)
-    if table.range_partitioning and table.require_partition_filter:
-        return "({0} IS NULL OR {0} >= -9223372036854775808)".format(identifier(table.range_partitioning.field))
-    return "TRUE"
 
 
 def _checked(client: bigquery.Client, sql: str) -> bigquery.QueryJob:

@@ -61,8 +61,8 @@ def command(
     }
     click.echo("\n".join(_plan_lines(project, plan)), err=as_json)
     if not dry_run:
-        if not yes and not click.confirm("Copy?", err=True):
-            note("Nothing was copied.")
+        if not yes and not _confirmed():
+            note("Nothing was copied. To copy without being asked, pass --yes.")
             raise SystemExit(1)
         adoption = adopt(project, plan, note)
         click.echo("\n".join(_result_lines(project, adoption)), err=as_json)
@@ -71,6 +71,13 @@ def command(
         report |= {**asdict(adoption), "next_run": next_run.as_json()}
     if as_json:
         print_json(report)
+
+
+def _confirmed() -> bool:
+    try:
+        return click.confirm("Copy?", err=True)
+    except click.Abort:  # Also when there is no terminal to ask.
+        return False
 
 
 def _plan_lines(project: "Project", plan: "AdoptionPlan") -> Iterator[str]:

@@ -7,16 +7,16 @@ from datetime import date, datetime
 from functools import cached_property
 
 from google.api_core.exceptions import BadRequest, Forbidden, NotFound
-from google.api_core.page_iterator import HTTPIterator
 from google.cloud import bigquery
 
 from bqtools.client import location_of
 from bqtools.doctor.finding import Finding, Verdict, error, examine, skipped, warning
 from bqtools.estimate import preview, range_bytes
 from bqtools.flow import Flow
-from bqtools.records import deployment_gap, find_table, run_log, state_table
+from bqtools.records import deployment_gap, run_log, state_table
 from bqtools.sql import ResourceId
 from bqtools.sql_file import tables_named
+from bqtools.tables import find_table, has_row_policies, row_filters
 from bqtools.units import size
 
 _SHARD_SUFFIX = re.compile(r"(?:fresh_|intraday_)?(\d{8})", re.ASCII)
@@ -152,30 +152,23 @@ class _Checks:
         read = [source for source in self.inputs if not source.is_sharded]
         read += [ResourceId(table.project, table.dataset_id, table.table_id) for table in self.lookups]
         shards = [source.sibling(t.table_id) for source, all_ in self.matched.items() for t in all_[:1] + all_[-1:]]
-        for table in dict.fromkeys([*shards, *read, self.flow.destination]):
-            try:
-                filters = self._row_filters(table)
-            except Forbidden:
-                yield skipped("Seeing row access policies needs bigquery.rowAccessPolicies.list (BigQuery Data Owner).")
+        for id_ in dict.fromkeys([*shards, *read, self.flow.destination]):
+            table = find_table(self.client, id_)
+            if table is None or table.table_type != "TABLE":
                 continue
-            harm = "block its writes" if table == self.flow.destination else "hide rows from it, with no error"
-            if filters and table in shards:
-                yield error(f"{table} has row access policies, which fail every wildcard query: remove them.")
+            try:
+                filters = [condition.strip("() ").upper() for condition in row_filters(self.client, table)]
+            except Forbidden:
+                # Which policies there are is hidden from us, and one may let the runner through.
+                filters = ["TRUE"] if has_row_policies(self.client, table) else []
+            harm = "block its writes" if id_ == self.flow.destination else "hide rows from it, with no error"
+            if filters and id_ in shards:
+                yield error(f"{id_} has row access policies, which fail every wildcard query: remove them.")
             elif "TRUE" in filters:
-                yield warning(f"{table} has row access policies, which {harm} unless the runner has the TRUE filter.")
+                yield warning(f"{id_} has row access policies, which {harm} unless the runner has the TRUE filter.")
             elif filters:
                 fix = "grant the account that runs the flow a policy with FILTER USING (TRUE)"
-                yield error(f"{table} has row access policies, which {harm}: {fix}.")
-
-    def _row_filters(self, table: ResourceId) -> list[str]:
-        """The official client has no method for these."""
-        path = bigquery.DatasetReference(table.project, table.dataset).table(table.name).path
-        request = bigquery.DEFAULT_RETRY(self.client._connection.api_request)
-        policies = HTTPIterator(self.client, request, f"{path}/rowAccessPolicies", lambda _, p: p, "rowAccessPolicies")
-        try:
-            return [policy["filterPredicate"].strip("() ").upper() for policy in policies]
-        except NotFound:
-            return []
+                yield error(f"{id_} has row access policies, which {harm}: {fix}.")
 
     def pruning(self) -> Iterator[Verdict]:
         """Over a day that has no rows, a transform that prunes reads nothing but its lookup tables."""

@@ -1,6 +1,7 @@
 import socket
 
 import pytest
+from google.api_core.exceptions import Forbidden
 
 from bqtools import Project
 from tests.support.workspace import PROJECT, SELECT
@@ -62,7 +63,7 @@ def test_transforms_that_do_not_prune(space):
     assert "does not prune by date: it reads 16 B" in findings["unfiltered", "pruning"]
 
 
-def test_expiry_and_row_access_policies(space):
+def test_expiry_and_row_access_policies(space, monkeypatch):
     space.query("CREATE TABLE `~.source` PARTITION BY day AS SELECT DATE '2026-01-01' AS day, 1 AS n")
     space.query(
         "ALTER SCHEMA `~` SET OPTIONS (default_partition_expiration_days = 60, default_table_expiration_days = 9)"
@@ -85,6 +86,12 @@ def test_expiry_and_row_access_policies(space):
     assert "error: ~.source has row access policies, which hide rows" in findings["orders", "row access"]
     assert "error: ~.orders has row access policies, which block its writes" in findings["orders", "row access"]
     assert "warning: ~.meant has row access policies" in findings["meant", "row access"]
+
+    def forbidden(*_):
+        raise Forbidden("Permission bigquery.rowAccessPolicies.list denied")
+
+    monkeypatch.setattr("bqtools.doctor.flows.row_filters", forbidden)
+    assert "warning: ~.source has row access policies" in found(space, "meant", exit_code=0)["meant", "row access"]
 
 
 def test_wrong_locations_missing_sources_and_schedules_before_a_deploy(space):
