@@ -8,7 +8,10 @@ OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_findings {{ types.findings }};
 
-  SET p_lease = STRUCT(p_lock.state_id, p_lock.run_id, p_lock.run_id, FALSE, FALSE, NULL);
+  SET p_lease = STRUCT(
+    p_lock.state_id, p_lock.run_id, p_lock.run_id AS seen_writer, FALSE AS waits, FALSE AS sets_lower_bound,
+    p_lock.lower_bound
+  );
   CALL `{{ library }}.hold_lease`(p_lock);
   BEGIN
     CALL `{{ library }}.finish_swap`(p_destination_id, p_lease, v_findings);

@@ -112,7 +112,9 @@ class Flow:
     def rows(self) -> dict[int, list]:
         """The destination as {day number: sorted values}."""
         found = {}
-        for row in self.bq.query(f"SELECT day, n FROM `{self.destination}` WHERE day > DATE '1900-01-01' ORDER BY 1, 2"):
+        for row in self.bq.query(
+            f"SELECT day, n FROM `{self.destination}` WHERE day > DATE '1900-01-01' ORDER BY 1, 2"
+        ):
             found.setdefault((row["day"] - day(0)).days, []).append(row["n"])
         return found
 

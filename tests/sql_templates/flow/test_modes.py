@@ -54,7 +54,10 @@ def test_a_script_with_declared_variables_works_with_each_documented_option_set(
 
     in_range = '"execution_mode": "date_range"'
     assert call("") == (day(1), day(33))
-    assert call(options('"execution_mode": "incremental", "replace_additional_date_partitions": 4')) == (day(30), day(33))
+    assert call(options('"execution_mode": "incremental", "replace_additional_date_partitions": 4')) == (
+        day(30),
+        day(33),
+    )
     assert call(options(f'{in_range}, "start_date": "2024-01-01", "end_date": "2024-01-31"')) == (day(1), day(31))
     assert call(options(f'{in_range}, "end_date": "2024-01-31"')) == (day(1), day(31))
     assert call(options(f'{in_range}, "start_date": "2024-01-01"')) == (day(1), day(33))

@@ -47,7 +47,9 @@ def test_a_failed_insert_leaves_the_old_rows_and_finished_batches_stay(flow):
 def test_whole_days_are_deleted_and_inserted_in_one_transaction(flow, engine):
     with statements(engine) as seen:
         flow.put({2: [2]}).run()
-    steps = [step for step in seen if step.kind == "transaction" or (step.kind == "dml" and flow.destination in step.text)]
+    steps = [
+        step for step in seen if step.kind == "transaction" or (step.kind == "dml" and flow.destination in step.text)
+    ]
     assert [step.text.split()[0] for step in steps] == ["BEGIN", "DELETE", "INSERT", "COMMIT"]
 
 

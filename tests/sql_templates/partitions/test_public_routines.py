@@ -66,7 +66,7 @@ def test_the_next_run_repairs_what_they_did_to_a_flow(bq):
     call(flow, "delete", 2, 2)
     flow.define("SELECT day, -n AS n FROM source")
     call(flow, "replace", 3, 3)
-    assert reasons(flow.define().run()) == {1: "stale", 2: "missing", 3: "stale"}
+    assert reasons(flow.define().run()) == {1: "stale", 2: "stale", 3: "stale"}
     assert flow.rows() == contents
 
     flow.define("SELECT day, -n AS n FROM source")

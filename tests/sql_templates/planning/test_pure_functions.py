@@ -44,7 +44,9 @@ def test_compare_inputs_tells_changed_from_lost(module_bq):
 
 
 def test_date_reason_weighs_facts_and_options(module_bq):
-    def reason(options=None, built="TIMESTAMP '2024-01-06'", rows=1, changed=False, held=False, streaming=False, bound=1):
+    def reason(
+        options=None, built="TIMESTAMP '2024-01-06'", rows=1, changed=False, held=False, streaming=False, bound=1
+    ):
         record = f"STRUCT({inputs([])}, 1, CAST({built} AS TIMESTAMP), TIMESTAMP '2024-01-06', 'old', FALSE)"
         facts = f"STRUCT({record}, {rows}, {changed}, {held}, {streaming}, FALSE, FALSE)"
         run = f"""STRUCT(TIMESTAMP '2024-01-09 03:00:00', TRUE, 'new', TIMESTAMP '2024-01-01', DATE '2023-01-01',
@@ -75,7 +77,13 @@ def test_date_reason_weighs_facts_and_options(module_bq):
 
 def test_choose_dates_puts_recurring_work_last_and_lets_it_take_turns(module_bq):
     early, late = datetime(2024, 2, 1, tzinfo=UTC), datetime(2024, 2, 2, tzinfo=UTC)
-    verdicts = [(1, "held", early), (2, "streaming", late), (3, "streaming", early), (4, "changed", late), (5, "new", late)]
+    verdicts = [
+        (1, "held", early),
+        (2, "streaming", late),
+        (3, "streaming", early),
+        (4, "changed", late),
+        (5, "new", late),
+    ]
     array = ", ".join(f"STRUCT({literal(day(n))}, '{why}', TIMESTAMP '{at}')" for n, why, at in verdicts)
     [row] = module_bq.query(
         "SELECT " + ", ".join(f"`{module_bq.library}.choose_dates`([{array}], {cap})" for cap in (1, 3, "NULL"))

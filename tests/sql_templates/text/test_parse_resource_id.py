@@ -11,7 +11,17 @@ VALID = {
     "example.com:acme-data:ga.events": ("example.com:acme-data", "ga", "events"),
     "acme-data.ga.Übersicht 2-b": ("acme-data", "ga", "Übersicht 2-b"),
 }
-INVALID = ["", "ga.events", "a.b.c.d", "acme.g-a.t", "acme.ga.t`x", "acme.ga.t;x", "acme.ga.t\\", "acme.ga.t*", "a.b.t\nx"]
+INVALID = [
+    "",
+    "ga.events",
+    "a.b.c.d",
+    "acme.g-a.t",
+    "acme.ga.t`x",
+    "acme.ga.t;x",
+    "acme.ga.t\\",
+    "acme.ga.t*",
+    "a.b.t\nx",
+]
 
 
 def parsed(bq, ids):

@@ -1,0 +1,110 @@
+"""A run that fails at any statement leaves whole days, and the next run repairs the table."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from google.api_core.exceptions import BadRequest, GoogleAPIError
+
+from tests.support.flows import Flow, days, observing
+
+OLD = {1: [1, 1], 2: [2, 2]}
+NEW = {1: [10, 10, 10], 2: [20]}
+SWAP = {"clustering_column_list": ["n"]}
+
+
+class Crash(BaseException):
+    """Ends a script with no handler run, as a cancelled job ends."""
+
+
+class Fault:
+    """Fails the next run at its first statement that no earlier run was failed at."""
+
+    def __init__(self, writes_only):
+        self.writes_only = writes_only
+        self.tried = set()
+        self.seen = []
+        self.hit = None
+
+    def __call__(self, step):
+        reads_no_table = step.kind == "expression" or (step.kind == "query" and not step.dynamic)
+        if self.hit or reads_no_table or (self.writes_only and step.kind == "query"):
+            return
+        place = (step.procedure, step.text.split()[0])
+        self.seen.append(place)
+        if (place, self.seen.count(place)) not in self.tried:
+            self.tried.add((place, self.seen.count(place)))
+            self.hit = step
+            raise RuntimeError("an injected fault")
+
+
+def whole_days(flow):
+    names = flow.own_tables()
+    if "out" not in names:
+        return "bqtools_old_out" in names and "bqtools_new_out" in names
+    rows = flow.rows()
+    return rows.keys() == OLD.keys() and all(rows[number] in (OLD[number], NEW[number]) for number in rows)
+
+
+@pytest.mark.parametrize("mode", ["incremental", "date_range", "full", "swap"])
+def test_a_fault_at_each_statement_leaves_whole_days_and_is_repaired(bq, engine, pytestconfig, mode):
+    flow = Flow(bq, sharded=False).put(OLD).define()
+    flow.run()
+    assertions = [flow.assertion("n < 0")]
+    old, new = OLD, NEW
+    # A failed read precedes the same writes in every mode, so the quick run fails reads in one mode only.
+    fault = Fault(writes_only=mode != "incremental" and not pytestconfig.getoption("long"))
+
+    while True:
+        flow.put(new)
+        clustering = [] if flow.table().clustering_fields else ["n"]
+        table = {"swap": {"clustering_column_list": clustering}, "full": {"description": "new"}}.get(mode)
+        fault.seen, fault.hit = [], None
+        try:
+            with observing(engine, fault):
+                flow.run(mode.replace("swap", "full"), table, assertions=assertions)
+            break
+        except BadRequest as error:
+            assert "an injected fault" in str(error)
+
+        where = f"after a fault in {fault.hit.procedure}: {fault.hit.text[:80]}"
+        assert whole_days(flow), where
+        flow.run()
+        assert flow.rows() == new, where
+        assert flow.own_tables() == ["bqtools_runs", "bqtools_state_out", "out"], where
+        old, new = new, old
+
+    assert fault.hit is None
+    assert len(fault.tried) >= 7
+    assert flow.rows() == new
+
+
+def test_a_fault_in_a_first_build_is_repaired(bq, engine):
+    flow = Flow(bq).put(OLD).define()
+
+    def fail_to_create_the_state(step):
+        if step.kind == "ddl" and flow.state in step.text:
+            raise RuntimeError("an injected fault")
+
+    with observing(engine, fail_to_create_the_state), pytest.raises(BadRequest):
+        flow.run()
+    assert flow.run()["dates"] == days(1, 2)
+    assert flow.rows() == OLD
+
+
+def test_a_swap_that_dies_between_the_renames_is_finished_when_its_lease_ends(bq, engine):
+    flow = Flow(bq).put(OLD)
+    flow.run()
+    flow.put(NEW)
+
+    def crash(step):
+        if step.kind == "ddl" and step.text.endswith("RENAME TO `out`"):
+            raise Crash
+
+    with observing(engine, crash), pytest.raises(GoogleAPIError):
+        flow.run("full", table=SWAP)
+    assert flow.run()["status"] == "skipped"
+
+    engine.set_clock(datetime.now(UTC) + timedelta(hours=2))
+    assert flow.run()["status"] == "idle"
+    assert (flow.rows(), flow.table().clustering_fields) == (NEW, ["n"])
+    assert flow.own_tables() == ["bqtools_runs", "bqtools_state_out", "out"]

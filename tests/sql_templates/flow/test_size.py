@@ -1,0 +1,76 @@
+"""Long histories stay inside BigQuery's limits, and past our own limits a run refuses at once."""
+
+import json
+
+import pytest
+from google.api_core.exceptions import BadRequest
+
+from bqtools.sql import literal
+from tests.support.flows import Flow, day, days, observing
+
+MB = 1_000_000
+
+
+def size(value) -> int:
+    """BigQuery's logical size of a value."""
+    match value:
+        case dict():
+            return sum(map(size, value.values()))
+        case list() | tuple():
+            return sum(map(size, value))
+        case str():
+            return 2 + len(value.encode())
+    return 1 if isinstance(value, bool) else 8
+
+
+class Limits:
+    """An observer that keeps the longest statement and the largest variables."""
+
+    def __init__(self):
+        self.text = self.variable = self.variables = 0
+
+    def __call__(self, step):
+        self.text = max(self.text, len(step.text))
+        if step.kind == "dml":
+            sizes = [size(variable.value) for variable in (*step.variables.values(), *step.parameters.values())]
+            self.variable, self.variables = max(self.variable, *sizes, 0), max(self.variables, sum(sizes))
+
+
+def check_limits(flow, engine, count, **options):
+    limits = Limits()
+    with observing(engine, limits):
+        result = flow.run(**options)
+    assert (len(result["dates"]), result["rows_written"]) == (count, count)
+    assert max((batch["end_date"] - batch["start_date"]).days for batch in result["batches"]) < 4000
+    assert limits.text < MB / 10
+    assert count * 8 < limits.variable < MB
+    assert limits.variables < 10 * MB
+    assert len(json.dumps(result, default=str)) < 10 * MB
+
+
+def test_ten_thousand_partitions(bq, engine):
+    flow = Flow(bq, sharded=False)
+    for first in range(-9999, 1, 4000):
+        bq.query(f"""INSERT INTO `{flow.source}` (day, n)
+            SELECT day, 1 FROM UNNEST(GENERATE_DATE_ARRAY({literal(day(first))}, {literal(day(min(first + 3999, 0)))})) day""")
+    check_limits(flow, engine, 10_000, batch_days=4000)
+    assert flow.put({-5000: [2]}).run()["dates"] == days(-5000)
+
+
+def test_ten_years_of_daily_shards(bq, engine):
+    flow = Flow(bq).put({number: [1] for number in range(-3652, 1)})
+    check_limits(flow, engine, 3653)
+    assert flow.put({-2000: [2]}).run()["dates"] == days(-2000)
+
+
+def test_past_a_limit_a_run_refuses_at_once(bq):
+    flow = Flow(bq, sharded=False).put({-19000: [1], 1: [1]})
+    with pytest.raises(BadRequest, match=r"is more than 15000 days.*earliest_date"):
+        flow.run()
+    assert flow.run(earliest_date=day(1), dry_run=True)["dates"] == days(1)
+
+    bq.query(f"""CREATE TABLE `{bq.id("yearly")}` PARTITION BY DATE_TRUNC(day, YEAR) AS
+        SELECT day FROM UNNEST(GENERATE_DATE_ARRAY('1980-01-01', '2024-01-01', INTERVAL 1 YEAR)) AS day""")
+    with pytest.raises(BadRequest, match="more than 15000 shards and partition dates"):
+        flow.run(additional_sources=[bq.id("yearly")])
+    assert flow.own_tables() == ["bqtools_runs", "yearly"]
