@@ -8,7 +8,7 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING
 
-from google.api_core.exceptions import BadRequest, NotFound
+from google.api_core.exceptions import BadRequest, Forbidden, NotFound
 from google.cloud import bigquery
 
 from bqtools.changes import Change, Estimate, Plan, Stage, Step, diff, side_by_side
@@ -187,7 +187,7 @@ class FlowPlanner:
     def _is_accepted(self, routine: Routine) -> bool:
         try:
             dry_run(self.client, routine.ddl)
-        except (BadRequest, NotFound):
+        except (BadRequest, Forbidden, NotFound):  # An account that only plans may not create routines.
             return False
         return True
 

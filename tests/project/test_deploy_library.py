@@ -63,7 +63,7 @@ def test_a_second_deploy_only_reads(project, cli, sent, emulator):
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [
-        ("get_first_date_shard", "\nBEGIN\n", "\nBEGIN\n  SELECT 'by hand';\n"),
+        ("get_first_date_shard", "\nBEGIN\n", "\nBEGIN\n  DECLARE note STRING DEFAULT 'by hand';\n"),
         ("get_first_date_shard", "\nBEGIN\n", "\nBEGIN\n  -- by hand\n"),
         ("get_first_date_shard", " STRING", " BYTES"),
         ("parse_resource_id", 'description = "', 'description = "by hand '),
