@@ -1,7 +1,9 @@
 {# One row a transaction, from the table of purchases and refunds. #}
 {% import "ga4/macros.sql" as ga4 %}
 {% set key = "transaction_id, lone_event_id" ~ (", user_pseudo_id" if per_user else "") %}
-{% set opening_fields = ["event_id", "event_timestamp", "user_pseudo_id", "ga_session_id", "user_id", "platform", "stream_id", "currency"] %}
+{% set opening_fields = [
+  "event_id", "event_timestamp", "user_pseudo_id", "ga_session_id", "user_id", "platform", "stream_id", "currency",
+] %}
 WITH events AS (
   SELECT
     *,

@@ -2,7 +2,8 @@
 {% import "ga4/macros.sql" as ga4 %}
 {% from "ga4/channels/macros.sql" import channel_group %}
 {% macro count(names) -%}
-IFNULL((SELECT SUM(c.events) FROM UNNEST(event_counts) AS c WHERE c.name IN ({{ names | map("literal") | join(", ") }})), 0)
+{% set listed = names | map("literal") | join(", ") %}
+IFNULL((SELECT SUM(c.events) FROM UNNEST(event_counts) AS c WHERE c.name IN ({{ listed }})), 0)
 {%- endmacro %}
 -- The long window reads only these five columns.
 WITH history AS (
@@ -143,8 +144,9 @@ SELECT
   {{ prefix }}source,
   {{ prefix }}medium,
   {{ prefix }}campaign,
-  {{ channel_group(library, prefix ~ "source", prefix ~ "medium", prefix ~ "campaign", custom_channels, sources) | indent(2) }}
-    AS {{ prefix }}channel_group,
+  {{ channel_group(
+    library, prefix ~ "source", prefix ~ "medium", prefix ~ "campaign", custom_channels, sources
+  ) | indent(2) }} AS {{ prefix }}channel_group,
   {% endfor %}
   google_channel_group,
   client.device,

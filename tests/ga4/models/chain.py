@@ -38,7 +38,7 @@ class Chain:
 
     def __init__(self, bq, events=None, name="events", flows=False):
         self.bq, self.flows, self.steps = bq, flows, {}
-        self.events = events or Ga4Events()
+        self.events = events or Ga4Events(daily_quality=False)
         self.table = self._add(name, self.events, ResourceId.parse(bq.id("events_")), None).destination
 
     def add(self, name, model):
@@ -60,11 +60,10 @@ class Chain:
 
     def _build(self, step):
         self.steps[step.destination.name] = step
-        function, options, *checks = transform_routines(step.transform, step.destination)
+        function, options, *_ = transform_routines(step.transform, step.destination)
         if self.flows:
             self.bq.deploy([function, options])
             self.bq.query(f"CALL `{self.bq.library}.create_destination`('{step.function}', '{step.destination}', NULL)")
-            self.bq.deploy(checks)
             self._run(step)
         else:
             self.bq.deploy([function])

@@ -65,13 +65,17 @@ UPSTREAMS = {
 
 
 @pytest.mark.parametrize("name", UPSTREAMS)
-def test_models_read_what_the_events_table_has(bq, name):
+def test_models_read_what_the_events_table_has(engine, bq, name):
     options, differences = UPSTREAMS[name]
     load_shards(bq, by_day(EXPORT))
     chain = Chain(bq, Ga4Events.model_validate(options))
-    [session] = chain.rows("sessions", Ga4Sessions())
-    [transaction] = chain.rows("transactions", Ga4Transactions())
-    [item] = chain.rows("items", Ga4Items())
+    with engine.meter.record() as bills:
+        [session] = chain.rows("sessions", Ga4Sessions())
+        [transaction] = chain.rows("transactions", Ga4Transactions())
+        [item] = chain.rows("items", Ga4Items())
+    read = {column.partition(".")[0] for bill in bills for scan in bill.scans for column in scan.columns}
+    assert "event_name" in read
+    assert "event_params" not in read, "a preset promotes every parameter that the models need"
     assert {key: (transaction | session)[key] for key in USUAL} == USUAL | differences
     assert item["transaction_id"] == transaction["transaction_id"] == "T"
 
