@@ -1,15 +1,14 @@
 """A job's connection to DuckDB, which holds the values of its variables.
 
 A value lives in a DuckDB variable, a cell, that never changes, and a script's variable is a slot that points to one.
-A cell is named after the SQL that made it. So what reads no table is computed once, also for the later jobs that get
-the same connection.
+Equal values share a cell. So an expression that reads no table is computed once for the same inputs, also in the later
+jobs that get the same connection.
 """
 
 import contextlib
-import hashlib
+import itertools
 import logging
 import re
-import uuid
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any
@@ -23,8 +22,7 @@ from bqtools.local.transaction import Transaction
 LOG = logging.getLogger("bqtools.local")
 SLOT = re.compile(r"getvariable\('([^']*)'\)", re.IGNORECASE)
 VOLATILE = re.compile(r"\b(UUID|RANDOM|JS_\w+)\(")
-MAX_CELLS = 30_000
-LARGE = 10_000
+MAX_CHARACTERS = 30_000_000
 _STORED = re.compile(r'[ (]"[^"]+"\."[^"]+"\.')
 _ONLY_SLOT = re.compile(rf"\(*{SLOT.pattern}\)*")
 
@@ -37,10 +35,12 @@ class Connection:
         self.temp_columns: dict[str, types.Columns] = {}
         self.statement_time = CLOCK.now()
         self._slots: dict[str, str] = {}
-        self._cells: dict[str, str] = {}
+        self._cells: dict[tuple[str, str | None], str] = {}
+        self._types: dict[str, str] = {}
+        self._made: dict[tuple[str, str], str] = {}
         self._values: dict[str, Any] = {}
-        self._passing: set[str] = set()
-        """Cells that come from tables, and are of no use to another job."""
+        self._numbers = itertools.count()
+        self._size = 0
 
     def resolve(self, sql: str) -> str:
         """Read each slot from the cell that it points to now."""
@@ -58,25 +58,35 @@ class Connection:
         sql = self.resolve(f"SELECT {expression}")
         if sql not in self._values or not self._is_constant(sql[6:]):
             [(self._values[sql],)] = self.execute(sql).fetchall()
+            self._size += len(sql)
         return self._values[sql]
 
     def assign(self, slot: str, sql: str, kind: str | None = None, parameters: Any = None) -> None:
         """Point a slot at the value of an expression, converted to `kind`."""
         sql = self.resolve(sql)
-        copied = kind and _ONLY_SLOT.fullmatch(sql)
-        if kind and copied and self._cells.get(copied[1], "").endswith(f" AS {types.to_duckdb(kind)})"):
+        copied = _ONLY_SLOT.fullmatch(sql)
+        if copied and kind and types.is_exactly(self._types.get(copied[1]), kind):
             self._slots[slot] = copied[1]
             return
         sql = types.coerce(sql, kind) if kind else sql
-        is_constant = self._is_constant(sql)
-        name = hashlib.sha256(f"{sql}{parameters}".encode()).hexdigest() if is_constant else uuid.uuid4().hex
-        cell = f"cell:{name[:32]}"
-        if cell not in self._cells:
-            self.execute(f'SET VARIABLE "{cell}" = {sql}', parameters)
-            self._cells[cell] = sql
-            if not is_constant or len(str(parameters)) > LARGE or self._passing.intersection(SLOT.findall(sql)):
-                self._passing.add(cell)
-        self._slots[slot] = cell
+        key = (sql, str(parameters))
+        if key not in self._made or not self._is_constant(sql):
+            self._made[key] = self._store(sql, parameters)
+        self._slots[slot] = self._made[key]
+
+    def _store(self, sql: str, parameters: Any) -> str:
+        """Compute a value and return its cell, which is an earlier one if that holds the same."""
+        cell = f"cell:{next(self._numbers)}"
+        self.execute(f'SET VARIABLE "{cell}" = {sql}', parameters)
+        read = f"getvariable('{cell}')"
+        [(name, text)] = self.cursor.execute(f"SELECT typeof({read}), CAST({read} AS VARCHAR)").fetchall()
+        self._size += len(sql) + len(text or "") + len(str(parameters))
+        self._types[cell] = name
+        return self._cells.setdefault((name, text), cell)
+
+    def type_of(self, slot: str) -> str:
+        """Return DuckDB's type of the value in a slot."""
+        return self._types[self._slots[slot]]
 
     def describe(self, query: str) -> list[tuple[str, str]]:
         """Return the names and types of a query's columns, without running it."""
@@ -98,12 +108,8 @@ class Connection:
             self.transaction.abandon()
         for name in self.temp_columns:
             self.execute(f"DROP TABLE IF EXISTS temp.main.{database.quote(name)}")
-        for cell in self._passing:
-            self.cursor.execute(f'RESET VARIABLE "{cell}"')
-            del self._cells[cell]
-        self._passing.clear()
         self.transaction, self.temp_routines, self.temp_columns, self._slots = None, {}, {}, {}
-        return len(self._cells) + len(self._values) < MAX_CELLS
+        return self._size < MAX_CHARACTERS
 
 
 IDLE: list[Connection] = []

@@ -110,11 +110,8 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
         return Variable(slot, kind) if kind else self.settle(slot)
 
     def settle(self, slot: str) -> Variable:
-        sql = Variable(slot, None).sql
-        found = self.connection.value(f"typeof({sql})")
-        kind = types.of_typeof(found)
-        if found != types.to_duckdb(kind):
-            self.connection.assign(slot, sql, kind)
+        kind = types.of_typeof(self.connection.type_of(slot))
+        self.connection.assign(slot, Variable(slot, None).sql, kind)
         return Variable(slot, kind)
 
     def slot(self, name: str) -> str:

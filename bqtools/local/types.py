@@ -83,6 +83,17 @@ def of_typeof(text: str) -> str:
 
 
 @functools.cache
+def _own_name(kind: str) -> str:
+    with _parser_lock:
+        return str(_parser.sqltype(to_duckdb(kind)))
+
+
+def is_exactly(text: str | None, kind: str) -> bool:
+    """Tell whether what DuckDB's `typeof` calls `text` needs no conversion to be of this type."""
+    return text == _own_name(kind)
+
+
+@functools.cache
 def to_duckdb(kind: str, named: bool = True) -> str:
     if inner := element(kind):
         return f"{to_duckdb(inner, named)}[]"

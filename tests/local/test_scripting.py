@@ -168,7 +168,7 @@ def test_jobs_report_the_bytes_that_an_observer_sets(run, engine):
     assert (job.total_bytes_processed, job.total_bytes_billed) == (6, 20)
     children = list(run.client.list_jobs(parent_job=job))
     assert [(child.total_bytes_billed, child.labels) for child in children] == [(10, {"a": "b"})] * 2
-    with pytest.raises(GoogleAPICallError, match="limit for bytes billed: 9. 10 or higher"):
+    with pytest.raises(GoogleAPICallError, match=r"limit for bytes billed: 9\. 10 or higher"):
         run.job("SELECT 1", maximum_bytes_billed=9).result()
     dry = run.job("SELECT 1 AS x", dry_run=True)
     assert (dry.total_bytes_processed, dry.schema) == (3, [bigquery.SchemaField("x", "INTEGER")])

@@ -50,7 +50,7 @@ def _scope(connection: Connection, project: str, job_id: str | None, config: Any
     expressions, values = params.bind(config.queryParameters or [])
     for name, sql in expressions.items():
         connection.assign(f"@{name.lower()}", sql, parameters={name: values[name]})
-        kind = types.of_typeof(connection.value(f"typeof(getvariable('@{name.lower()}'))"))
+        kind = types.of_typeof(connection.type_of(f"@{name.lower()}"))
         scope.parameters[name.lower()] = Variable(f"@{name.lower()}", kind)
     return scope
 
