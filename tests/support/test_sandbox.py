@@ -1,0 +1,28 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+
+def test_a_run_on_a_named_project_skips_engine_tests_and_leaves_no_dataset(engine):
+    """The embedded engine stands in for the project."""
+    jobs = []
+    engine.observers.append(observer := lambda seen: jobs.append(seen.project))
+    try:
+        done = subprocess.run(
+            [
+                *(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--bigquery-project", "stand-in"),
+                "tests/test_bigquery_assumptions.py::test_row_count_describes_dynamic_dml",
+                "tests/local/test_billing.py::test_scale_multiplies_the_chosen_tables",
+            ],
+            cwd=Path(__file__).parents[2],
+            env=os.environ | {"BIGQUERY_EMULATOR_HOST": engine.endpoint},
+            capture_output=True,
+            text=True,
+        )
+    finally:
+        engine.observers.remove(observer)
+
+    assert "1 passed, 1 skipped" in done.stdout
+    assert set(jobs) == {"stand-in"}
+    assert list(engine.client("stand-in").list_datasets()) == []
