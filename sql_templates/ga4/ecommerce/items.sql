@@ -74,7 +74,8 @@ SELECT
   i.is_repeated_purchase,
   {% for field in item_fields %}
   {% set own = "i.item." ~ field | identifier %}
-  {% set value = "IF(l.event_id IS NULL, %s, l.list.%s)" % (own, field) if attribute and field in list_fields else own %}
+  {% set attributed = "IF(l.event_id IS NULL, %s, l.list.%s)" % (own, field) %}
+  {% set value = attributed if attribute and field in list_fields else own %}
   {{ "IFNULL(%s, '(not set)')" % value if field in list_fields[:2] else value }} AS {{ field | identifier }},
   {% endfor %}
   i.data_is_final

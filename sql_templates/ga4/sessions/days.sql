@@ -61,7 +61,8 @@ days AS (
     -- The events table holds one value of these four on all rows of a session and day.
     MAX(user_id) AS user_id,
     ANY_VALUE(landing_page) AS landing_page,
-    IF(LOGICAL_OR(is_unwanted AND touch.source = opening_touch.source), NULL, ANY_VALUE(opening_touch)) AS opening_touch,
+    IF(LOGICAL_OR(is_unwanted AND touch.source = opening_touch.source), NULL, ANY_VALUE(opening_touch))
+      AS opening_touch,
     MAX(google_channel_group) AS google_channel_group,
     MIN({{ events.time }}) AS first_timestamp,
     MAX({{ events.time }}) AS last_timestamp,
@@ -72,8 +73,9 @@ days AS (
     ARRAY_AGG(IFNULL(event_name, '')) AS event_names,
     {{ ga4.aggregate_value("client", "first", order) }} AS client,
     -- GA4 may put a placeholder on its own two events where the page view has the campaign's name.
-    {{ ga4.aggregate_value("IF(is_unwanted, NULL, touch)", "first", ["event_name IN ('session_start', 'first_visit')"] + order) }}
-      AS first_touch,
+    {{ ga4.aggregate_value(
+      "IF(is_unwanted, NULL, touch)", "first", ["event_name IN ('session_start', 'first_visit')"] + order
+    ) }} AS first_touch,
     {{ ga4.aggregate_value("IF(page.path IS NULL, NULL, page)", "last", ["event_name = 'page_view'"] + order) }}
       AS exit_page,
     SUM(IF(event_name = 'purchase', purchase_revenue, NULL)) AS purchase_revenue,
