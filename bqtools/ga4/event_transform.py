@@ -1,6 +1,6 @@
 """Compile the options of `ga4_events` into its SQL, the options that it carries, and its assertion."""
 
-from typing import Any
+from typing import Any, Literal
 
 from bqtools.errors import ConfigError
 from bqtools.ga4 import event_columns
@@ -103,5 +103,5 @@ def _checks(model: Ga4Events, shared: dict[str, Any]) -> tuple[Check, ...]:
     if {"item_id", "item_revenue"} & set(map(str.lower, model.enriched_columns("item"))):
         overwritten.add("items")
     sql = render_template("ga4/events/quality.sql", **shared, trusted=set(model.columns) - overwritten)
-    on_failure = "warn" if model.daily_quality == "warn" else "fail"
+    on_failure: Literal["fail", "warn"] = "warn" if model.daily_quality == "warn" else "fail"
     return (Check("daily_quality", sql, on_failure, enabled=bool(model.daily_quality)),)

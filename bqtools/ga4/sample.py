@@ -96,7 +96,7 @@ class SampleExport:
         visits = math.ceil(self.events_per_day / EVENTS_PER_VISIT)
         parameters = [
             bigquery.ScalarQueryParameter("day", "DATE", day),
-            bigquery.ScalarQueryParameter("until", "TIME", until and until.isoformat()),
+            bigquery.ScalarQueryParameter("until", "TIME", until.isoformat() if until else None),
             bigquery.ScalarQueryParameter("time_zone", "STRING", self.time_zone),
             bigquery.ScalarQueryParameter("seed", "INT64", self.seed),
             bigquery.ScalarQueryParameter("visits", "INT64", visits),

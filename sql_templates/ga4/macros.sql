@@ -5,17 +5,22 @@ Keys, names, types and time zones are text. Every other argument is SQL.
 
 {# A parameter's `value` struct as one type. GA4 picks the slot by what a value looks like, so all are read. #}
 {% macro param_value(value, type="string") -%}
-{% set readers = {
-  "string": "COALESCE(@.string_value, CAST(@.int_value AS STRING), CAST(# AS STRING))",
-  "int64": "COALESCE(@.int_value, SAFE_CAST(@.string_value AS INT64), SAFE_CAST(IF(# = TRUNC(#), #, NULL) AS INT64))",
-  "float64": "COALESCE(#, @.int_value, SAFE_CAST(@.string_value AS FLOAT64))",
-} %}
-{{ readers[{"int": "int64", "float": "float64", "double": "float64"}.get(type, type)] | replace("#", "COALESCE(@.double_value, @.float_value)") | replace("@", value) }}
+{% set fraction = "COALESCE(%s.double_value, %s.float_value)" % (value, value) %}
+{{ {
+  "string": "COALESCE({0}.string_value, CAST({0}.int_value AS STRING), CAST({1} AS STRING))",
+  "int64": "COALESCE({0}.int_value, SAFE_CAST({0}.string_value AS INT64), "
+    "SAFE_CAST(IF({1} = TRUNC({1}), {1}, NULL) AS INT64))",
+  "float64": "COALESCE({1}, {0}.int_value, SAFE_CAST({0}.string_value AS FLOAT64))",
+}[{"int": "int64", "float": "float64", "double": "float64"}.get(type, type)].format(value, fraction) }}
 {%- endmacro %}
 
 {# `expression`, over `param`, for the first element of `params` whose key is the SQL `key`. #}
 {% macro first_param(expression, key, params="event_params") -%}
-(SELECT {{ expression }} FROM UNNEST({{ params }}) AS param WITH OFFSET AS param_index WHERE param.key = {{ key }} ORDER BY param_index LIMIT 1)
+(
+  SELECT {{ expression }}
+  FROM UNNEST({{ params }}) AS param WITH OFFSET AS param_index
+  WHERE param.key = {{ key }} ORDER BY param_index LIMIT 1
+)
 {%- endmacro %}
 
 {% macro event_param(key, type="string", params="event_params") -%}
@@ -75,8 +80,11 @@ REGEXP_EXTRACT({{ url }}, r'^[^?#]*(\?[^#]+)')
 {# A run of escapes is decoded together, since one character can take several. #}
 {% macro url_decode(text) -%}
 IF(STRPOS({{ text }}, '%') > 0, ARRAY_TO_STRING(ARRAY(
-  SELECT IF(REGEXP_CONTAINS(url_run, r'^%.'), SAFE_CONVERT_BYTES_TO_STRING(FROM_HEX(REPLACE(url_run, '%', ''))), url_run)
-  FROM UNNEST(REGEXP_EXTRACT_ALL(REPLACE({{ text }}, '+', ' '), r'(?:%[0-9A-Fa-f]{2})+|[^%]+|%')) AS url_run WITH OFFSET AS run_index
+  SELECT IF(
+    REGEXP_CONTAINS(url_run, r'^%.'), SAFE_CONVERT_BYTES_TO_STRING(FROM_HEX(REPLACE(url_run, '%', ''))), url_run
+  )
+  FROM UNNEST(REGEXP_EXTRACT_ALL(REPLACE({{ text }}, '+', ' '), r'(?:%[0-9A-Fa-f]{2})+|[^%]+|%'))
+    AS url_run WITH OFFSET AS run_index
   ORDER BY run_index
 ), ''), REPLACE({{ text }}, '+', ' '))
 {%- endmacro %}
@@ -143,8 +151,11 @@ IF(ABS({{ number }}) < CAST('inf' AS FLOAT64), {{ number }}, NULL)
 NULLIF(NULLIF({{ id }}, '(not set)'), '')
 {%- endmacro %}
 
-{% macro fix_ecommerce(ecommerce="ecommerce", event_name="event_name", params="event_params", value_in_usd="event_value_in_usd") -%}
-{% set revenue = "COALESCE(%s, %s)" % (finite(ecommerce ~ ".purchase_revenue"), finite(event_param("value", "float64", params))) %}
+{% macro fix_ecommerce(
+  ecommerce="ecommerce", event_name="event_name", params="event_params", value_in_usd="event_value_in_usd"
+) -%}
+{% set value = finite(event_param("value", "float64", params)) %}
+{% set revenue = "COALESCE(%s, %s)" % (finite(ecommerce ~ ".purchase_revenue"), value) %}
 STRUCT(
   {{ ecommerce }}.total_item_quantity AS total_item_quantity,
   COALESCE({{ finite(ecommerce ~ ".purchase_revenue_in_usd") }}, IF({{ event_name }} = 'purchase', COALESCE(
@@ -180,7 +191,9 @@ COALESCE(REGEXP_EXTRACT({{ suffix }}, r'^(fresh|intraday)_'), 'daily')
 {# Shards of one kind under `events_*`. The length keeps out tables such as events_20260101_backup. #}
 {% macro shard_filter(export_type, start="start_date", end="end_date", suffix="_TABLE_SUFFIX") -%}
 {% set prefix = {"daily": "", "fresh": "fresh_", "intraday": "intraday_"}[export_type] ~ "" %}
-({{ suffix }} BETWEEN FORMAT_DATE('{{ prefix }}%Y%m%d', {{ start }}) AND FORMAT_DATE('{{ prefix }}%Y%m%d', {{ end }}) AND LENGTH({{ suffix }}) = {{ prefix | length + 8 }})
+({{ suffix }} BETWEEN FORMAT_DATE('{{ prefix }}%Y%m%d', {{ start }})
+  AND FORMAT_DATE('{{ prefix }}%Y%m%d', {{ end }})
+  AND LENGTH({{ suffix }}) = {{ prefix | length + 8 }})
 {%- endmacro %}
 
 {% macro is_set(text) -%}

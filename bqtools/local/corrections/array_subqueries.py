@@ -118,7 +118,7 @@ def to_list_functions(node: exp.Expression, _: Context) -> exp.Expression:
     if isinstance(node, exp.Array):
         return exp.Coalesce(this=array, expressions=[exp.Array()])
     first = exp.Anonymous(this="list_extract", expressions=[array, exp.Literal.number(1)])
-    return exp.alias_(first, node.alias) if node.alias else first
+    return exp.Alias(this=first, alias=exp.to_identifier(node.alias)) if node.alias else first
 
 
 def install() -> None:

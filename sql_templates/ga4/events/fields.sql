@@ -58,5 +58,9 @@ IF(JSON_TYPE({{ json if path == "$" else "JSON_QUERY(%s, '%s')" % (json, path) }
 
 {# A top-level column in a type that is the same for every export. One that varies stays JSON until `from_json`. #}
 {% macro packed(field, only=none) -%}
-{{ "IF(%s IS NULL, NULL, TO_JSON(%s))" % (field.name, field.name) if field.varies else rebuilt(field, field.name, only) }}
+{% if field.varies %}
+IF({{ field.name }} IS NULL, NULL, TO_JSON({{ field.name }}))
+{%- else %}
+{{ rebuilt(field, field.name, only) }}
+{%- endif %}
 {%- endmacro %}

@@ -9,6 +9,9 @@ where a session id or a purchase's value is text, the export gives a bound in pl
 {% set event_key = "TO_JSON_STRING(STRUCT(%s))" % (identity or "event_date") if model.deduplicate else "''" %}
 {% set by_item = "items" in trusted and "event_name" in trusted %}
 {% set day = "item_id IS NULL AND table_events > 0 AND export_events > 0" %}
+{% set item = "item_id IS NOT NULL AND is_comparable" %}
+{# Sums of floats depend on their order, so money may differ by a rounding error. #}
+{% set differs = " AND ABS(table_{0} - export_{0}) > 0.005 + 1e-9 * ABS(export_{0})" %}
 {% set violations = [
   (true, "MISSING_DAY", "events", "item_id IS NULL AND table_events = 0 AND (is_daily OR due_events > 0)"),
   (true, "EXTRA_DAY", "events", "item_id IS NULL AND export_events = 0"),
@@ -18,12 +21,10 @@ where a session id or a purchase's value is text, the export gives a bound in pl
   ("session_id" in trusted, "SESSION_COUNT_MISMATCH", "sessions",
     day ~ " AND is_daily AND table_sessions NOT BETWEEN export_sessions AND export_sessions + text_sessions"),
   ("ecommerce" in trusted, "PURCHASE_REVENUE_MISMATCH", "revenue",
-    day ~ " AND is_daily AND text_revenues = 0 AND ABS(table_revenue - export_revenue) > 0.005 + 1e-9 * ABS(export_revenue)"),
-  ("items" in trusted, "ITEM_REVENUE_MISMATCH", "item_revenue",
-    day ~ " AND is_daily AND ABS(table_item_revenue - export_item_revenue) > 0.005 + 1e-9 * ABS(export_item_revenue)"),
-  (by_item, "ITEM_REVENUE_MISMATCH_BY_ID", "item_revenue",
-    "item_id IS NOT NULL AND is_comparable AND ABS(table_item_revenue - export_item_revenue) > 0.005 + 1e-9 * ABS(export_item_revenue)"),
-  (by_item, "ITEM_COUNT_MISMATCH_BY_ID", "items", "item_id IS NOT NULL AND is_comparable AND table_items != export_items"),
+    day ~ " AND is_daily AND text_revenues = 0" ~ differs.format("revenue")),
+  ("items" in trusted, "ITEM_REVENUE_MISMATCH", "item_revenue", day ~ " AND is_daily" ~ differs.format("item_revenue")),
+  (by_item, "ITEM_REVENUE_MISMATCH_BY_ID", "item_revenue", item ~ differs.format("item_revenue")),
+  (by_item, "ITEM_COUNT_MISMATCH_BY_ID", "items", item ~ " AND table_items != export_items"),
 ] %}
 {% set items %}
 ARRAY(
@@ -46,7 +47,10 @@ user_pseudo_id,
 {{ ga4.first_param("COALESCE(param.value.int_value, -1)", "'ga_session_id'") }} AS session_number,
 IF(event_name = 'purchase', COALESCE(
   {{ ga4.finite("CAST(JSON_VALUE(TO_JSON(ecommerce), '$.purchase_revenue') AS FLOAT64)") }},
-  {{ ga4.first_param("COALESCE(param.value.double_value, param.value.float_value, param.value.int_value, CAST('nan' AS FLOAT64))", "'value'") }}
+  {{ ga4.first_param(
+    "COALESCE(param.value.double_value, param.value.float_value, param.value.int_value, CAST('nan' AS FLOAT64))",
+    "'value'",
+  ) | indent(2) }}
 ), NULL) AS revenue,
 {{ items }} AS items
 {% endcall +%}
@@ -77,17 +81,20 @@ both_sides AS (
   WHERE COALESCE(event_name, '') NOT IN ({{ model.excluded_events | map("literal") | join(", ") }})
 {% endif %}
   FULL UNION ALL BY NAME
-  SELECT
-    'table' AS side,
-    event_date,
+  -- The filter stands outside, where no column of the table can hide start_date or end_date.
+  SELECT * FROM (
+    SELECT
+      'table' AS side,
+      event_date,
 {% for column, sql in [
   ("event_name", "event_name = 'purchase' AS is_purchase"), ("session_id", "session_id"),
   ("ecommerce", "ecommerce.purchase_revenue AS revenue"), ("items", items ~ " AS items"),
 ] if column in trusted %}
-    {{ sql | indent(4) }},
+      {{ sql | indent(6) }},
 {% endfor %}
-    {{ event_key }} AS event_key
-  FROM {{ destination | identifier }} AS destination_rows
+      {{ event_key }} AS event_key
+    FROM {{ destination | identifier }} AS destination_rows
+  )
   WHERE event_date BETWEEN start_date AND end_date
 ),
 
@@ -96,7 +103,8 @@ counted AS (
   SELECT
     *,
 {% for name, value in [("event", ""), ("revenue", ", TO_JSON_STRING(revenue)"), ("items", ", TO_JSON_STRING(items)")] %}
-    {{ "ROW_NUMBER() OVER (PARTITION BY side, event_date, event_key%s) = 1" % value if model.deduplicate else "TRUE" }} AS counts_{{ name }}{{ "," if not loop.last }}
+    {{ "ROW_NUMBER() OVER (PARTITION BY side, event_date, event_key%s) = 1" % value if model.deduplicate else "TRUE" }}
+      AS counts_{{ name }}{{ "," if not loop.last }}
 {% endfor %}
   FROM both_sides
 ),
@@ -109,7 +117,8 @@ totals AS (
 {% for side in ("table", "export") %}
     COUNTIF(side = '{{ side }}' AND counts_event AND COALESCE(item_index, 0) = 0) AS {{ side }}_events,
     COUNT(DISTINCT IF(side = '{{ side }}', session_id, NULL)) AS {{ side }}_sessions,
-    COALESCE(SUM(IF(side = '{{ side }}' AND counts_revenue AND COALESCE(item_index, 0) = 0, revenue, NULL)), 0) AS {{ side }}_revenue,
+    COALESCE(SUM(IF(side = '{{ side }}' AND counts_revenue AND COALESCE(item_index, 0) = 0, revenue, NULL)), 0)
+      AS {{ side }}_revenue,
     COUNTIF(side = '{{ side }}' AND counts_items AND item_index IS NOT NULL) AS {{ side }}_items,
     COALESCE(SUM(IF(side = '{{ side }}' AND counts_items, item.amount, NULL)), 0) AS {{ side }}_item_revenue,
 {% endfor %}
@@ -125,7 +134,9 @@ totals AS (
 ),
 
 compared AS (
-  SELECT *, LOGICAL_OR(item_id IS NULL AND is_daily AND table_events > 0) OVER (PARTITION BY event_date) AS is_comparable
+  SELECT
+    *,
+    LOGICAL_OR(item_id IS NULL AND is_daily AND table_events > 0) OVER (PARTITION BY event_date) AS is_comparable
   FROM totals
 )
 

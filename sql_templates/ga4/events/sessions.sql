@@ -58,7 +58,8 @@ keyed_events AS (
 {% endfor %}
       ))
     )) AS own_source,
-    IF(event_name = 'purchase', {{ ga4.transaction_id("JSON_VALUE(ecommerce, '$.transaction_id')") }}, NULL) AS purchase_id,
+    IF(event_name = 'purchase', {{ ga4.transaction_id("JSON_VALUE(ecommerce, '$.transaction_id')") }}, NULL)
+      AS purchase_id,
     {{ event_key() | indent(4) }} AS event_key,
     -- Ties go by content: first by what buffer days also read, and last by JSON, whose text depends on the schema.
 {% for name, group in [("session_hash", session_fields), ("detail_hash", detail_fields)] %}
@@ -67,7 +68,9 @@ keyed_events AS (
     )))){{ ", " if loop.first }}{% endfor %}) AS {{ name }},
 {% endfor %}
     -- Events with no session are spread out: one window over all of them would not fit in memory.
-    COALESCE(CONCAT(user_pseudo_id, ' ', CAST(ga_session_id AS STRING)), TO_JSON_STRING(STRUCT(event_timestamp, event_name))) AS session_key
+    COALESCE(
+      CONCAT(user_pseudo_id, ' ', CAST(ga_session_id AS STRING)), TO_JSON_STRING(STRUCT(event_timestamp, event_name))
+    ) AS session_key
   FROM parsed_events
 ),
 
@@ -93,7 +96,8 @@ session_windows AS (
     * EXCEPT (event_key, session_hash, detail_hash, twin_number, {{ session_values | map("first") | join(", ") }}),
     {{ event_id() }} AS event_id,
     COALESCE(
-      purchase_id IS NOT NULL AND LAG(UNIX_DATE(event_date)) OVER same_purchase >= UNIX_DATE(event_date) - {{ model.buffer_days }},
+      purchase_id IS NOT NULL
+        AND LAG(UNIX_DATE(event_date)) OVER same_purchase >= UNIX_DATE(event_date) - {{ model.buffer_days }},
       FALSE
     ) AS is_repeated_purchase,
 {% for name, function, value in session_values %}
@@ -114,20 +118,24 @@ session_windows AS (
     )
 ),
 
+-- Structs that travelled as JSON take their fixed shape.
 sessionized_events AS (
   SELECT
     * REPLACE (
 {% for field in session_fields + detail_fields if field.varies and field.name != "collected_traffic_source" %}
-      {{ fields.from_json(field, "session_click" if field.name.endswith("last_click") else field.name) | indent(6) }} AS {{ field.name }}{{ "," if not loop.last }}
+      {{ fields.from_json(field, "session_click" if field.name.endswith("last_click") else field.name) | indent(6) }}
+        AS {{ field.name }}{{ "," if not loop.last }}
 {% endfor %}
     ),
     {{ fields.from_json(export.collected_traffic_source, "own_source") | indent(4) }} AS collected_traffic_source,
-    {{ fields.from_json(export.collected_traffic_source, "session_source") | indent(4) }} AS session_first_traffic_source
+    {{ fields.from_json(export.collected_traffic_source, "session_source") | indent(4) }}
+      AS session_first_traffic_source
   FROM (
     SELECT
       *,
       IF(session_id IS NULL, session_traffic_source_last_click, last_click) AS session_click,
-      IF(session_id IS NULL, NULL, COALESCE(IF(first_source_time = opening_time, first_source, NULL), marker_source)) AS session_source
+      IF(session_id IS NULL, NULL, COALESCE(IF(first_source_time = opening_time, first_source, NULL), marker_source))
+        AS session_source
     FROM session_windows
   )
 ),

@@ -6,7 +6,9 @@
 {%- endmacro %}
 
 {% macro _between(wildcard, first, last, kinds=none) -%}
-({% for kind in kinds or wildcard.kinds %}{{ " OR " if not loop.first }}{{ ga4.shard_filter(kind, first, last, _suffix(wildcard)) }}{% endfor %})
+({% for kind in kinds or wildcard.kinds %}
+{{ " OR " if not loop.first }}{{ ga4.shard_filter(kind, first, last, _suffix(wildcard)) | indent(4) }}
+{%- endfor %})
 {%- endmacro %}
 
 {% macro _day(suffix) -%}

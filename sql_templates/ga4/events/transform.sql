@@ -43,7 +43,8 @@ session_data AS (
 enhanced_events AS (
   SELECT
 {% for name, sql in row_lookups.columns.items() %}
-    {{ "COALESCE(items_rebuilt.items, [])" if name == "items" and item_lookups else sql }} AS {{ name | identifier }}{{ "," if not loop.last }}
+{% set sql = "COALESCE(items_rebuilt.items, [])" if name == "items" and item_lookups else sql %}
+    {{ sql }} AS {{ name | identifier }}{{ "," if not loop.last }}
 {% endfor %}
   FROM shaped_events AS base
 {% if item_lookups %}

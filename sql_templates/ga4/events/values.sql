@@ -21,7 +21,8 @@ TO_HEX(MD5(CONCAT({{ key }}, CAST({{ twin_number }} AS STRING))))
 {# Referrers and link targets leak the same secrets as the page's own address, so every URL is stripped. #}
 {% macro stripped(model, text) -%}
 {% if model.strip_url_params %}
-IF(REGEXP_CONTAINS({{ text }}, r'^\s*(?:[A-Za-z][A-Za-z0-9+.-]*:/)?/'), {{ ga4.strip_url_params(text, model.strip_url_params) }}, {{ text }})
+IF(REGEXP_CONTAINS({{ text }}, r'^\s*(?:[A-Za-z][A-Za-z0-9+.-]*:/)?/'),
+  {{ ga4.strip_url_params(text, model.strip_url_params) | indent(2) }}, {{ text }})
 {%- else %}
 {{ text }}
 {%- endif %}
@@ -60,15 +61,19 @@ ARRAY(
 {%- elif name == "session_params" and model.session_params %}
 [
 {% for key in model.session_params %}
-  {{ stripped_param(model, key | literal, "IF(session_id IS NULL, param_%d, last_param_%d).value" % (loop.index, loop.index)) | indent(2) }}{{ "," if not loop.last }}
+{% set latest = "IF(session_id IS NULL, param_{0}, last_param_{0}).value".format(loop.index) %}
+  {{ stripped_param(model, key | literal, latest) | indent(2) }}{{ "," if not loop.last }}
 {% endfor %}
 ]
 {%- elif name == "session_params" %}
-ARRAY<STRUCT<key STRING, value STRUCT<string_value STRING, int_value INT64, float_value FLOAT64, double_value FLOAT64>>>[]
+ARRAY<STRUCT<
+  key STRING, value STRUCT<string_value STRING, int_value INT64, float_value FLOAT64, double_value FLOAT64>
+>>[]
 {%- elif name == "ecommerce" %}
 {{ ga4.fix_ecommerce() }}
 {%- elif name == "data_is_final" %}
-{{ ga4.is_final_data(model.data_is_final.detection_method, model.data_is_final.day_threshold, model.timezone, "event_date", "export_type") }}
+{% set rule = model.data_is_final %}
+{{ ga4.is_final_data(rule.detection_method, rule.day_threshold, model.timezone, "event_date", "export_type") }}
 {%- else %}
 {{ {
   "event_custom_timestamp": "event_time", "event_user_id": "user_id",

@@ -6,7 +6,9 @@ Whether a date of a GA4 export is old enough for Google to have stopped adding l
 - `time_zone`: the property's reporting time zone
 */
 {% import "ga4/macros.sql" as ga4 %}
-CREATE OR REPLACE FUNCTION `{{ library }}.ga4_is_final`(event_date DATE, day_threshold INT64, time_zone STRING) RETURNS BOOL
+CREATE OR REPLACE FUNCTION `{{ library }}.ga4_is_final`(
+  event_date DATE, day_threshold INT64, time_zone STRING
+) RETURNS BOOL
 AS (
   {{ ga4.is_older_than("event_date", "day_threshold", "time_zone") | indent(2) }}
 )

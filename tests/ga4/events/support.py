@@ -1,7 +1,6 @@
 """Compile `ga4_events` for a sandbox and run it."""
 
 import re
-from datetime import date
 
 from bqtools.ga4.events import Ga4Events
 from bqtools.sql import ResourceId
@@ -20,7 +19,7 @@ def routines(bq, table="clean", **options):
 
 def over(sql, start="2020-01-01", end="2026-12-31"):
     """A date-bounded SELECT with its two arguments filled in, which spares a deploy."""
-    days = {"start_date": date.fromisoformat(start), "end_date": date.fromisoformat(end)}
+    days = {"start_date": start, "end_date": end}
     return re.sub(r"\b(start|end)_date\b", lambda match: f"DATE '{days[match[0]]}'", sql)
 
 

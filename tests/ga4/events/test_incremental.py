@@ -77,12 +77,16 @@ def test_incremental_equals_full(bq, engine):
     flow.arrive(6, {**daily(4), "intraday_20260102": DAYS[2]})
     assert flow.run() == [1, 2, 3, 4]
 
-    # Long after they were final: day 1's daily shard replaces its intraday one, and the gap is filled.
-    flow.arrive(20, daily(3, 1), gone=["intraday_20260101"])
+    # Long after they were final: day 1's daily shard replaces its intraday one, and days 3 and 4 settle in place.
+    flow.arrive(20, daily(1), gone=["intraday_20260101"])
     assert flow.run() == [1, 2, 3, 4]
-    assert flow.table() == rows(bq)
+    assert flow.table() == rows(bq, absent=["daily"])
 
-    flow.arrive(21, {"fresh_20260102": DAYS[1]})
+    flow.arrive(21, daily(3))
+    assert flow.run() == [2, 3, 4]
+    assert flow.table() == (full := rows(bq, absent=["daily"]))
+
+    flow.arrive(22, {"fresh_20260102": DAYS[1]})
     assert flow.run() == []
 
     table = bq.client.get_table(bq.id("clean"))
@@ -91,19 +95,12 @@ def test_incremental_equals_full(bq, engine):
     assert table.labels["bqtools_model"] == "ga4_events"
     assert [field.name for field in table.schema if field.description] == Ga4Events().columns
 
-
-def test_settling_in_place_equals_a_rebuild_and_a_failed_check_keeps_the_rows(bq, engine):
-    flow = Flow(bq, engine)
-    flow.arrive(2, daily(1))
-    lossy = [{"name": "lossy", "query": "SELECT * FROM enhanced_events WHERE user_pseudo_id != 'night'"}]
-    flow.deploy()
-    flow.run()
-    assert {row["data_is_final"] for row in flow.table()} == {False}
-    flow.arrive(5, {})
-    assert flow.run() == [1]
-    assert flow.table() == (settled := rows(bq))
-
-    bq.deploy(routines(bq, custom_steps=lossy)[:1])
+    # A transform that loses rows fails its assertion, and the table stays as it was.
+    bq.query(f"CREATE TABLE `{bq.id('copy')}` AS SELECT * FROM `{bq.id('clean')}`")
+    bq.query(f"""
+        CREATE OR REPLACE TABLE FUNCTION `{bq.id("clean_transform")}`(start_date DATE, end_date DATE) AS
+        SELECT * FROM `{bq.id("copy")}` WHERE event_date BETWEEN start_date AND end_date
+          AND user_pseudo_id != 'night'""")
     with pytest.raises(BadRequest, match=r"(EVENT|SESSION)_COUNT_MISMATCH"):
-        flow.run({"execution_mode": "date_range"})
-    assert flow.table() == settled
+        flow.run({"execution_mode": "date_range", "end_date": "2026-01-01"})
+    assert flow.table() == full

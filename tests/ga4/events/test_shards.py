@@ -2,11 +2,15 @@
 
 import copy
 import json
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 import pytest
 
-from bqtools.ga4.schema import EXPORT
+from bqtools.ga4.sample import SampleExport
+from bqtools.ga4.schema import EXPORT, FIELDS
+from bqtools.ga4.shards import wildcards
+from bqtools.sql import ResourceId
+from bqtools.templates import environment
 from tests.ga4.events.support import compiled, of, over, rows
 from tests.ga4.export import SCHEMA, event, load_shards
 from tests.support.sample import load_sample
@@ -48,16 +52,42 @@ def export(module_bq):
     return module_bq
 
 
+CHOICE = """
+{% import "ga4/events/shards.sql" as shards %}
+WITH scanned_events AS (
+{% for wildcard in wildcards %}
+{{ "UNION ALL" if not loop.first }} {% call shards.scan(wildcard, [column]) %}event_timestamp{% endcall +%}
+{% endfor %}
+)
+{{ shards.best("scanned_events", wildcards) }}"""
+
+
+def by_day(bq, sql):
+    days = {}
+    for row in bq.query(f"SELECT event_date, export_type FROM ({over(sql)}) ORDER BY event_timestamp"):
+        days[row["event_date"].day] = days.get(row["event_date"].day, "") + row["export_type"][0]
+    return " ".join(f"{day}{initials}" for day, initials in days.items())
+
+
 @pytest.mark.parametrize("mix", MIXES)
 def test_each_day_comes_from_its_best_shard(export, mix):
-    kinds = {kind: kind[0] in mix for kind in ("daily", "fresh", "intraday")}
-    transform = compiled(export, included_export_types=kinds)
-    found = export.query(f"SELECT event_date, export_type FROM ({over(transform.sql)}) ORDER BY event_timestamp")
-    days = {}
-    for row in found:
-        days[row["event_date"].day] = days.get(row["event_date"].day, "") + row["export_type"][0]
-    assert " ".join(f"{day}{initials}" for day, initials in days.items()) == MIXES[mix]
-    assert transform.execution_options["export_types"] == [kind for kind, is_on in kinds.items() if is_on]
+    kinds = [kind for kind in ("daily", "fresh", "intraday") if kind[0] in mix]
+    reads = wildcards(ResourceId.parse(export.id("events_")), kinds)
+    sql = environment().from_string(CHOICE).render(wildcards=reads, column=FIELDS["event_timestamp"])
+    assert by_day(export, sql) == MIXES[mix]
+
+
+def test_the_transform_chooses_alike_when_all_kinds_share_one_wildcard(export):
+    transform = compiled(export, absent=["daily", "fresh"], included_export_types={"fresh": True})
+    assert by_day(export, transform.sql) == MIXES["dfi"]
+
+
+def test_only_the_dates_asked_for_are_read_whole(bq):
+    export = SampleExport(bq.client, bq.dataset, events_per_day=200)
+    sizes = [bq.client.get_table(export.write(date(2026, 3, day))).num_bytes for day in range(1, 6)]
+    sql = over(compiled(bq, included_export_types={"intraday": False}).sql, "2026-03-03", "2026-03-03")
+    read = bq.job(sql, dry_run=True).total_bytes_processed
+    assert sizes[2] < read < sizes[2] + 0.7 * (sizes[1] + sizes[3])
 
 
 def test_a_date_is_final_by_the_property_s_own_clock(engine, bq):
