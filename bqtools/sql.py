@@ -65,7 +65,7 @@ def literal(value: object) -> str:
             # GoogleSQL knows every escape that JSON writes.
             return json.dumps(value, ensure_ascii=False)
         case date():
-            return f"DATE '{value:%Y-%m-%d}'"
+            return f"DATE '{value.isoformat()[:10]}'"
         case list() | tuple():
             return f"[{', '.join(map(literal, value))}]"
         case dict():

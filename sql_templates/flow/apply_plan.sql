@@ -4,7 +4,8 @@ Internal: does the writing of one run. With nothing to build, adopt or create, i
 {% import 'flow/types.sql' as types %}
 {% from 'state/locked.sql' import locked with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.apply_plan`(
-  p_flow {{ types.flow }}, p_run_id STRING, p_tables {{ types.tables }}, p_source_dates {{ types.source_dates }}, p_survey {{ types.survey }},
+  p_flow {{ types.flow }}, p_run_id STRING, p_tables {{ types.tables }}, p_source_dates {{ types.source_dates }},
+  p_survey {{ types.survey }},
   p_plan {{ types.plan }}, INOUT p_outcome {{ types.outcome }}
 )
 OPTIONS (description = {{ description | literal }})
@@ -37,7 +38,9 @@ BEGIN
   );
 
   IF v_needs_swap THEN
-    CALL `{{ library }}.rebuild_by_swap`(p_flow, v_lock, v_existing, v_layout, p_source_dates, p_plan.batches, p_outcome);
+    CALL `{{ library }}.rebuild_by_swap`(
+      p_flow, v_lock, v_existing, v_layout, p_source_dates, p_plan.batches, p_outcome
+    );
     RETURN;
   END IF;
   IF ARRAY_LENGTH(p_survey.adopted) > 0 THEN

@@ -3,7 +3,8 @@ Internal: gives a run its status, logs it, and raises if anything went wrong.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.close_run`(
-  p_run {{ types.run }}, p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_plan {{ types.plan }}, p_outcome {{ types.outcome }},
+  p_run {{ types.run }}, p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_plan {{ types.plan }},
+  p_outcome {{ types.outcome }},
   OUT p_status STRING, OUT p_reasons {{ types.reasons }}
 )
 OPTIONS (description = {{ description | literal }})

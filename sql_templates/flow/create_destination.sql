@@ -16,12 +16,18 @@ BEGIN
   DECLARE v_existing, v_layout {{ types.layout }};
   DECLARE v_needs_swap BOOL;
 
-  CALL `{{ library }}.read_carried_options`(v_transform_id, `{{ library }}.destination_table_ids`(v_destination_id), v_revision, v_carried, v_tables);
+  CALL `{{ library }}.read_carried_options`(
+    v_transform_id, `{{ library }}.destination_table_ids`(v_destination_id), v_revision, v_carried, v_tables
+  );
   -- In the middle of a swap the destination is missing only for a moment.
-  IF `{{ library }}.has_table`(v_tables, v_destination_id) OR `{{ library }}.is_swapping`(v_tables, v_destination_id) THEN
+  IF `{{ library }}.has_table`(
+    v_tables, v_destination_id
+  ) OR `{{ library }}.is_swapping`(v_tables, v_destination_id) THEN
     RETURN;
   END IF;
-  CALL `{{ library }}.merge_options`(p_table_options, JSON_QUERY(v_carried, '$.destination_table_options'), v_table_options);
+  CALL `{{ library }}.merge_options`(
+    p_table_options, JSON_QUERY(v_carried, '$.destination_table_options'), v_table_options
+  );
   CALL `{{ library }}.check_options`('destination_table_options', v_table_options, NULL);
   CALL `{{ library }}.prepare_destination`(
     v_transform_id, v_destination_id, FALSE, FALSE, NULL, v_table_options, v_existing, v_layout, v_needs_swap

@@ -2,14 +2,18 @@
 Internal: what is wrong with a flow as a whole, or NULL.
 */
 {% import 'flow/types.sql' as types %}
-CREATE OR REPLACE FUNCTION `{{ library }}.flow_problem`(p_source_id STRING, p_destination_id STRING, p_options {{ types.options }})
+CREATE OR REPLACE FUNCTION `{{ library }}.flow_problem`(
+  p_source_id STRING, p_destination_id STRING, p_options {{ types.options }}
+)
 RETURNS STRING
 AS (
   CASE
     WHEN p_options.start_date > p_options.end_date
       THEN FORMAT('start_date %t is after end_date %t. Swap them.', p_options.start_date, p_options.end_date)
     WHEN p_options.earliest_date > p_options.latest_date
-      THEN FORMAT('earliest_date %t is after latest_date %t. Swap them.', p_options.earliest_date, p_options.latest_date)
+      THEN FORMAT(
+        'earliest_date %t is after latest_date %t. Swap them.', p_options.earliest_date, p_options.latest_date
+      )
     WHEN REGEXP_CONTAINS(`{{ library }}.name_of`(p_destination_id), r'^bqtools_(runs$|state_|new_|old_|staged_)')
       THEN FORMAT('The name of %s is kept for tables of bqtools. Choose another destination.', p_destination_id)
     ELSE (

@@ -14,7 +14,8 @@ BEGIN
   DECLARE v_destination_id STRING DEFAULT `{{ library }}.checked_id`(p_destination_id, 'destination_table_id');
   DECLARE v_table_ids ARRAY<STRING> DEFAULT ARRAY_CONCAT(
     `{{ library }}.destination_table_ids`(v_destination_id),
-    [CONCAT(`{{ library }}.dataset_of`(v_destination_id), '.bqtools_runs'), v_source_id, `{{ library }}.own_table_id`(v_source_id, 'state')]
+    [CONCAT(`{{ library }}.dataset_of`(v_destination_id), '.bqtools_runs')],
+    [v_source_id, `{{ library }}.own_table_id`(v_source_id, 'state')]
   );
   DECLARE v_revision, v_problem STRING;
   DECLARE v_carried, v_execution, v_table_options JSON;
@@ -36,14 +37,18 @@ BEGIN
   IF v_carried IS NOT NULL THEN
     BEGIN
       CALL `{{ library }}.check_options`('execution_options', JSON_QUERY(v_carried, '$.execution_options'), NULL);
-      CALL `{{ library }}.check_options`('destination_table_options', JSON_QUERY(v_carried, '$.destination_table_options'), NULL);
+      CALL `{{ library }}.check_options`(
+        'destination_table_options', JSON_QUERY(v_carried, '$.destination_table_options'), NULL
+      );
     EXCEPTION WHEN ERROR THEN
       RAISE USING MESSAGE = FORMAT('In %s_options(): %s', v_transform_id, @@error.message);
     END;
   END IF;
 
   CALL `{{ library }}.merge_options`(p_execution, JSON_QUERY(v_carried, '$.execution_options'), v_execution);
-  CALL `{{ library }}.merge_options`(p_table_options, JSON_QUERY(v_carried, '$.destination_table_options'), v_table_options);
+  CALL `{{ library }}.merge_options`(
+    p_table_options, JSON_QUERY(v_carried, '$.destination_table_options'), v_table_options
+  );
   SET v_options = `{{ library }}.typed_options`(v_execution);
   SET v_problem = `{{ library }}.flow_problem`(v_source_id, v_destination_id, v_options);
   IF v_problem IS NOT NULL THEN

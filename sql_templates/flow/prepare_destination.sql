@@ -16,7 +16,8 @@ BEGIN
   IF NOT p_exists THEN
     CALL `{{ library }}.choose_layout`(v_columns, p_table_options, NULL, p_layout);
     CALL `{{ library }}.create_table`(
-      p_destination_id, p_layout, p_table_options, [], STARTS_WITH(`{{ library }}.name_of`(p_destination_id), 'bqtools_')
+      p_destination_id, p_layout, p_table_options, [],
+      STARTS_WITH(`{{ library }}.name_of`(p_destination_id), 'bqtools_')
     );
     RETURN;
   END IF;

@@ -4,7 +4,8 @@ Internal: checks that a transform exists, and reads its revision and the options
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.read_carried_options`(
-  p_transform_id STRING, p_table_ids ARRAY<STRING>, OUT p_revision STRING, OUT p_carried JSON, OUT p_tables {{ types.tables }}
+  p_transform_id STRING, p_table_ids ARRAY<STRING>, OUT p_revision STRING, OUT p_carried JSON,
+  OUT p_tables {{ types.tables }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN

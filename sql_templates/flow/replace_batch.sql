@@ -5,7 +5,8 @@ rather than MERGE, which bills the old partitions and does not conflict with a r
 {% import 'flow/types.sql' as types %}
 {% from 'state/locked.sql' import locked with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.replace_batch`(
-  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_layout {{ types.layout }}, p_source_dates {{ types.source_dates }}, p_start DATE, p_end DATE,
+  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_layout {{ types.layout }},
+  p_source_dates {{ types.source_dates }}, p_start DATE, p_end DATE,
   OUT p_built {{ types.built_dates }}, OUT p_findings {{ types.findings }}
 )
 OPTIONS (description = {{ description | literal }})
@@ -18,7 +19,8 @@ BEGIN
     SET v_built_at = CURRENT_TIMESTAMP();
     CALL `{{ library }}.delete_rows`(p_flow.destination_id, p_layout, p_start, p_end);
     CALL `{{ library }}.insert_rows`(
-      p_flow.destination_id, p_layout, p_flow.transform_id, p_start, p_end, p_flow.options.on_rows_outside_range = 'drop'
+      p_flow.destination_id, p_layout, p_flow.transform_id, p_start, p_end,
+      p_flow.options.on_rows_outside_range = 'drop'
     );
     IF ARRAY_LENGTH(p_flow.options.assertions) > 0 THEN
       CALL `{{ library }}.run_assertions`(p_flow.options.assertions, p_layout.date_column, p_start, p_end, p_findings);

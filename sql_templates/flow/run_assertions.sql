@@ -4,7 +4,8 @@ column called like the destination's partition column. Only the first 100 carry 
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.run_assertions`(
-  p_assertions {{ types.assertions }}, p_date_column STRING, p_start DATE, p_end DATE, OUT p_findings {{ types.findings }}
+  p_assertions {{ types.assertions }}, p_date_column STRING, p_start DATE, p_end DATE,
+  OUT p_findings {{ types.findings }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN

@@ -9,7 +9,8 @@ equals a full rebuild, and only the dates whose inputs changed were read. Safe t
 - `destination_table_options`: a JSON object, or NULL. It applies whenever the table is built.
 
 Returns one row: `status` (`ok`, `idle`, `skipped` or `planned`), `dates`, `reasons`, `held_dates`, `rows_written`,
-`warnings`, `batches`, `source_bytes`, `source_modified_at`, `revision`, and for a dry run `failing_dates` and `problems`.
+`warnings`, `batches`, `source_bytes`, `source_modified_at`, `revision`, and for a dry run `failing_dates` and
+`problems`.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.run_flow`(

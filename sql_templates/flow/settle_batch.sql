@@ -3,7 +3,9 @@ Internal: settles one range of dates with the UPDATE in `settle_updates`, which 
 */
 {% import 'flow/types.sql' as types %}
 {% from 'state/locked.sql' import locked with context %}
-CREATE OR REPLACE PROCEDURE `{{ library }}.settle_batch`(p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_layout {{ types.layout }}, p_start DATE, p_end DATE)
+CREATE OR REPLACE PROCEDURE `{{ library }}.settle_batch`(
+  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_layout {{ types.layout }}, p_start DATE, p_end DATE
+)
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_assignments STRING DEFAULT (
@@ -14,7 +16,8 @@ BEGIN
   {% call locked('p_lock') %}
     EXECUTE IMMEDIATE FORMAT(
       'UPDATE `%s` AS bqtools_row SET %s WHERE %s',
-      p_flow.destination_id, v_assignments, `{{ library }}.date_filter_sql`(p_layout.date_column, p_layout.date_type, p_start, p_end)
+      p_flow.destination_id, v_assignments,
+      `{{ library }}.date_filter_sql`(p_layout.date_column, p_layout.date_type, p_start, p_end)
     );
     EXECUTE IMMEDIATE FORMAT(
       '''UPDATE `%s` SET built_at = CURRENT_TIMESTAMP(), recorded_at = CURRENT_TIMESTAMP()

@@ -29,7 +29,8 @@ STRUCT<
 {# One shard or partition. `kind` is 0 for a partition, 1 daily, 2 fresh, 3 intraday. #}
 {% set input_fields = 'source INT64, source_date DATE, kind INT64, version INT64' %}
 {% set inputs = 'ARRAY<STRUCT<' ~ input_fields ~ '>>' %}
-{% set source_dates = 'ARRAY<STRUCT<' ~ input_fields ~ ', modified_at TIMESTAMP, size_bytes INT64, is_streaming BOOL>>' %}
+{% set source_dates = 'ARRAY<STRUCT<' ~ input_fields
+  ~ ', modified_at TIMESTAMP, size_bytes INT64, is_streaming BOOL>>' %}
 {% set max_dates = 15000 %}
 
 {# What the state table holds about a date that was built. #}

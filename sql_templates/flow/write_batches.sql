@@ -1,12 +1,13 @@
 /*
-Internal: writes the planned batches, oldest first. When an assertion fails, the dates that it names are recorded and the
-rest of the batch is written without them; if it names none, the batch is halved until it does.
+Internal: writes the planned batches, oldest first. When an assertion fails, the dates that it names are recorded and
+the rest of the batch is written without them; if it names none, the batch is halved until it does.
 
 An error comes back in the outcome, because a procedure that raises cannot also tell what it finished.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.write_batches`(
-  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_layout {{ types.layout }}, p_source_dates {{ types.source_dates }}, p_batches {{ types.batches }},
+  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_layout {{ types.layout }},
+  p_source_dates {{ types.source_dates }}, p_batches {{ types.batches }},
   OUT p_outcome {{ types.outcome }}
 )
 OPTIONS (description = {{ description | literal }})

@@ -13,6 +13,8 @@ OPTIONS (description = {{ description | literal }})
 BEGIN
   EXECUTE IMMEDIATE FORMAT(
     'SELECT ARRAY(SELECT DISTINCT source_date FROM (%s) ORDER BY source_date DESC)',
-    `{{ library }}.shards_sql`(`{{ library }}.checked_id`(CONCAT(sharded_table_dataset_id, '.', sharded_table_prefix), 'The dataset and prefix'))
+    `{{ library }}.shards_sql`(
+      `{{ library }}.checked_id`(CONCAT(sharded_table_dataset_id, '.', sharded_table_prefix), 'The dataset and prefix')
+    )
   ) INTO shard_dates;
 END

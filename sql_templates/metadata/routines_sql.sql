@@ -13,7 +13,9 @@ AS ((
         FROM `%s`.INFORMATION_SCHEMA.ROUTINES WHERE routine_name IN UNNEST(%T)''',
         dataset_id, dataset_id, ARRAY_AGG(name ORDER BY name)
       ) AS query
-    FROM (SELECT `{{ library }}.dataset_of`(id) AS dataset_id, `{{ library }}.name_of`(id) AS name FROM UNNEST(p_ids) AS id)
+    FROM (
+      SELECT `{{ library }}.dataset_of`(id) AS dataset_id, `{{ library }}.name_of`(id) AS name FROM UNNEST(p_ids) AS id
+    )
     GROUP BY dataset_id
   )
 ))

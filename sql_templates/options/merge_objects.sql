@@ -8,7 +8,9 @@ AS ((
   FROM (
     SELECT
       CONCAT(TO_JSON_STRING(m.key), ':', ARRAY_AGG(TO_JSON_STRING(m.value) ORDER BY position)[OFFSET(0)]) AS member
-    FROM UNNEST(ARRAY_CONCAT(`{{ library }}.json_members`(p_first), `{{ library }}.json_members`(p_second))) AS m WITH OFFSET AS position
+    FROM UNNEST(
+      ARRAY_CONCAT(`{{ library }}.json_members`(p_first), `{{ library }}.json_members`(p_second))
+    ) AS m WITH OFFSET AS position
     GROUP BY m.key
   )
 ))

@@ -15,6 +15,8 @@ BEGIN
     WHERE JSON_TYPE(m.value) = 'object' AND JSON_TYPE(p_carried[m.key]) = 'object'
   )
   DO
-    SET p_merged = `{{ library }}.merge_objects`(JSON_OBJECT(v_map.key, `{{ library }}.merge_objects`(v_map.value, p_carried[v_map.key])), p_merged);
+    SET p_merged = `{{ library }}.merge_objects`(
+      JSON_OBJECT(v_map.key, `{{ library }}.merge_objects`(v_map.value, p_carried[v_map.key])), p_merged
+    );
   END FOR;
 END

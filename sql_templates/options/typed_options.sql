@@ -11,7 +11,9 @@ AS (
 {% if rule.key == 'assertions' %}
     ARRAY(
       SELECT AS STRUCT
-        `{{ library }}.checked_id`(COALESCE(JSON_VALUE(item), JSON_VALUE(item, '$.function')), 'An assertion') AS function_id,
+        `{{ library }}.checked_id`(
+          COALESCE(JSON_VALUE(item), JSON_VALUE(item, '$.function')), 'An assertion'
+        ) AS function_id,
         IFNULL(LOWER(JSON_VALUE(item, '$.on_failure')), 'fail') = 'fail' AS is_fatal
       FROM UNNEST(JSON_QUERY_ARRAY(p_options, '$.assertions')) AS item WITH OFFSET AS position
       ORDER BY position

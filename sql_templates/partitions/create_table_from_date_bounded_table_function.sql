@@ -27,10 +27,16 @@ BEGIN
   CALL `{{ library }}.check_date_range`(start_date, end_date);
   CALL `{{ library }}.check_options`('destination_table_options', table_options, NULL);
   IF DATE_DIFF(end_date, start_date, DAY) >= {{ types.max_dates }} THEN
-    RAISE USING MESSAGE = FORMAT('From %t to %t is more than {{ types.max_dates }} days. Name fewer.', start_date, end_date);
+    RAISE USING MESSAGE = FORMAT(
+      'From %t to %t is more than {{ types.max_dates }} days. Name fewer.', start_date, end_date
+    );
   END IF;
   SET v_batches = `{{ library }}.batch_dates`(
-    ARRAY(SELECT AS STRUCT one_date AS date, 'full' AS reason FROM UNNEST(GENERATE_DATE_ARRAY(start_date, end_date)) AS one_date),
+    ARRAY(
+      SELECT AS STRUCT one_date AS date, 'full' AS reason FROM UNNEST(
+        GENERATE_DATE_ARRAY(start_date, end_date)
+      ) AS one_date
+    ),
     366,
     FALSE
   );
@@ -46,12 +52,15 @@ BEGIN
       CALL `{{ library }}.refuse_loss_of_policies`(v_table_id, v_existing);
     END IF;
     CALL `{{ library }}.build_new_table`(
-      v_table_id, v_lease, `{{ library }}.has_table`(v_tables, v_table_id), v_layout, table_options, v_function_id, v_batches, FALSE,
+      v_table_id, v_lease, `{{ library }}.has_table`(v_tables, v_table_id), v_layout, table_options, v_function_id,
+      v_batches, FALSE,
       v_built
     );
     EXECUTE IMMEDIATE FORMAT(
       '''CREATE TABLE `%s` AS
-      SELECT * REPLACE (TRUE AS is_stale), CAST([] AS {{ types.assertions }}) AS assertions, '' AS date_column FROM `%s`''',
+      SELECT * REPLACE (TRUE AS is_stale), CAST(
+        [] AS {{ types.assertions }}
+      ) AS assertions, '' AS date_column FROM `%s`''',
       `{{ library }}.own_table_id`(v_table_id, 'staged'), v_lease.state_id
     );
     CALL `{{ library }}.finish_swap`(v_table_id, v_lease, v_findings);

@@ -11,5 +11,7 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.delete_date_partitions`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  CALL `{{ library }}.edit_dates`(`{{ library }}.checked_id`(table_id, 'table_id'), IFNULL(date_column_name, ''), NULL, start_date, end_date);
+  CALL `{{ library }}.edit_dates`(
+    `{{ library }}.checked_id`(table_id, 'table_id'), IFNULL(date_column_name, ''), NULL, start_date, end_date
+  );
 END

@@ -37,7 +37,9 @@ BEGIN
     CALL `{{ library }}.align_columns`(p_table_id, v_existing, v_columns, 'extend', NULL, v_layout);
   END IF;
 
-  IF `{{ library }}.has_table`(v_tables, v_lock.state_id) OR (p_date_column IS NOT NULL AND p_function_id IS NOT NULL) THEN
+  IF `{{ library }}.has_table`(v_tables, v_lock.state_id) OR (
+    p_date_column IS NOT NULL AND p_function_id IS NOT NULL
+  ) THEN
     CALL `{{ library }}.ensure_state`(p_table_id, v_tables, TRUE);
     {% call locked('v_lock') %}
       IF p_date_column IS NOT NULL THEN

@@ -1,7 +1,7 @@
 /*
-Adds a table function's rows for a range of dates to a table that is partitioned by day, and deletes nothing. Columns are
-matched by name and new ones are added; a row outside the range fails the call. If a flow maintains the table, its next
-run builds these dates again.
+Adds a table function's rows for a range of dates to a table that is partitioned by day, and deletes nothing. Columns
+are matched by name and new ones are added; a row outside the range fails the call. If a flow maintains the table, its
+next run builds these dates again.
 
 - `destination_table_id`: `project.dataset.table`.
 - `source_table_function_id`: a table function of `(start_date DATE, end_date DATE)`.

@@ -3,7 +3,9 @@ Internal: groups dates into unbroken ranges of at most `p_batch_days`, oldest fi
 due only for settling form ranges of their own.
 */
 {% import 'flow/types.sql' as types %}
-CREATE OR REPLACE FUNCTION `{{ library }}.batch_dates`(p_reasons {{ types.reasons }}, p_batch_days INT64, p_can_update BOOL)
+CREATE OR REPLACE FUNCTION `{{ library }}.batch_dates`(
+  p_reasons {{ types.reasons }}, p_batch_days INT64, p_can_update BOOL
+)
 RETURNS {{ types.batches }}
 AS (
   ARRAY(

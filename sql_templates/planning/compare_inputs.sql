@@ -7,7 +7,8 @@ its own input is lost, or when lost inputs are all that it had.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE FUNCTION `{{ library }}.compare_inputs`(
-  p_date DATE, p_recorded {{ types.inputs }}, p_current {{ types.inputs }}, p_sources {{ types.sources }}, p_lookback INT64, p_lookahead INT64
+  p_date DATE, p_recorded {{ types.inputs }}, p_current {{ types.inputs }}, p_sources {{ types.sources }},
+  p_lookback INT64, p_lookahead INT64
 )
 RETURNS STRUCT<is_changed BOOL, is_held BOOL>
 AS ((

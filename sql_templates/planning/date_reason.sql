@@ -40,7 +40,9 @@ AS (
       THEN 'additional'
     WHEN
       `{{ library }}.is_settled_at`(p_date, p_run.now, p_options.settle_after_days, p_options.time_zone)
-      AND NOT `{{ library }}.is_settled_at`(p_date, p_facts.record.built_at, p_options.settle_after_days, p_options.time_zone)
+      AND NOT `{{ library }}.is_settled_at`(
+        p_date, p_facts.record.built_at, p_options.settle_after_days, p_options.time_zone
+      )
       THEN 'settle'
   END
 )

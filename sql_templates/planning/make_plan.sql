@@ -4,7 +4,8 @@ before it writes; `problems` are raised after the work.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.make_plan`(
-  p_survey {{ types.survey }}, p_sources {{ types.sources }}, p_source_dates {{ types.source_dates }}, p_options {{ types.options }}, OUT p_plan {{ types.plan }}
+  p_survey {{ types.survey }}, p_sources {{ types.sources }}, p_source_dates {{ types.source_dates }},
+  p_options {{ types.options }}, OUT p_plan {{ types.plan }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN

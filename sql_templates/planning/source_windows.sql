@@ -2,7 +2,9 @@
 Internal: for each output date that reads anything, the source versions in its window.
 */
 {% import 'flow/types.sql' as types %}
-CREATE OR REPLACE TABLE FUNCTION `{{ library }}.source_windows`(p_source_dates {{ types.source_dates }}, p_lookback INT64, p_lookahead INT64)
+CREATE OR REPLACE TABLE FUNCTION `{{ library }}.source_windows`(
+  p_source_dates {{ types.source_dates }}, p_lookback INT64, p_lookahead INT64
+)
 OPTIONS (description = {{ description | literal }})
 AS (
   SELECT

@@ -7,7 +7,8 @@ older than any record are due, which may have expired.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.survey_dates`(
-  p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_sources {{ types.sources }}, p_source_dates {{ types.source_dates }}, p_first DATE, p_last DATE,
+  p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_sources {{ types.sources }},
+  p_source_dates {{ types.source_dates }}, p_first DATE, p_last DATE,
   p_reads_partitions BOOL, p_definitions STRING, OUT p_survey {{ types.survey }}
 )
 OPTIONS (description = {{ description | literal }})
@@ -76,10 +77,14 @@ BEGIN
       compared AS (
         SELECT
           *,
-          `{{ library }}.compare_inputs`(partition_date, record.inputs, inputs, @sources, @lookback, @lookahead) AS comparison,
+          `{{ library }}.compare_inputs`(
+            partition_date, record.inputs, inputs, @sources, @lookback, @lookahead
+          ) AS comparison,
           failure_key = `{{ library }}.failure_key`(
             inputs,
-            `{{ library }}.is_settled_at`(partition_date, CURRENT_TIMESTAMP(), @options.settle_after_days, @options.time_zone),
+            `{{ library }}.is_settled_at`(
+              partition_date, CURRENT_TIMESTAMP(), @options.settle_after_days, @options.time_zone
+            ),
             @definitions
           ) AS would_fail_again
         FROM known

@@ -3,7 +3,8 @@ Internal: finds the candidate dates of a flow and surveys them, as cheaply as is
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.survey_flow`(
-  p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_sources {{ types.sources }}, p_source_dates {{ types.source_dates }}, OUT p_survey {{ types.survey }}
+  p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_sources {{ types.sources }},
+  p_source_dates {{ types.source_dates }}, OUT p_survey {{ types.survey }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -33,12 +34,16 @@ BEGIN
     p_flow.options.execution_mode = 'incremental'
     AND `{{ library }}.has_table`(p_tables, `{{ library }}.own_table_id`(p_flow.destination_id, 'state'))
   THEN
-    CALL `{{ library }}.survey_dates`(p_flow, p_tables, p_sources, p_source_dates, v_first, v_last, FALSE, NULL, p_survey);
+    CALL `{{ library }}.survey_dates`(
+      p_flow, p_tables, p_sources, p_source_dates, v_first, v_last, FALSE, NULL, p_survey
+    );
     IF NOT p_survey.needs_partitions THEN
       RETURN;
     ELSEIF p_survey.has_failures THEN
       CALL `{{ library }}.read_definitions`(p_flow, v_definitions);
     END IF;
   END IF;
-  CALL `{{ library }}.survey_dates`(p_flow, p_tables, p_sources, p_source_dates, v_first, v_last, TRUE, v_definitions, p_survey);
+  CALL `{{ library }}.survey_dates`(
+    p_flow, p_tables, p_sources, p_source_dates, v_first, v_last, TRUE, v_definitions, p_survey
+  );
 END

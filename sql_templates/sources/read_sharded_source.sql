@@ -4,7 +4,8 @@ version while it is under two days old.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.read_sharded_source`(
-  p_id STRING, p_source INT64, p_options {{ types.options }}, OUT p_summary {{ types.sources }}, OUT p_dates {{ types.source_dates }}
+  p_id STRING, p_source INT64, p_options {{ types.options }}, OUT p_summary {{ types.sources }},
+  OUT p_dates {{ types.source_dates }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN

@@ -4,7 +4,8 @@ read before any data is, so a change that slips in between is built again by the
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.read_sources`(
-  p_flow {{ types.flow }}, p_tables {{ types.tables }}, OUT p_sources {{ types.sources }}, OUT p_source_dates {{ types.source_dates }}
+  p_flow {{ types.flow }}, p_tables {{ types.tables }}, OUT p_sources {{ types.sources }},
+  OUT p_source_dates {{ types.source_dates }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -24,10 +25,14 @@ BEGIN
       CALL `{{ library }}.read_sharded_source`(v_source.id, v_source.source, p_flow.options, v_summary, v_dates);
     ELSE
       IF v_source.source != 0 THEN
-        EXECUTE IMMEDIATE CONCAT('SELECT ', `{{ library }}.tables_sql`([v_source.id, `{{ library }}.own_table_id`(v_source.id, 'state')]))
+        EXECUTE IMMEDIATE CONCAT(
+          'SELECT ', `{{ library }}.tables_sql`([v_source.id, `{{ library }}.own_table_id`(v_source.id, 'state')])
+        )
         INTO v_tables;
       END IF;
-      CALL `{{ library }}.read_partitioned_source`(v_source.id, v_source.source, p_flow.options, v_tables, v_summary, v_dates);
+      CALL `{{ library }}.read_partitioned_source`(
+        v_source.id, v_source.source, p_flow.options, v_tables, v_summary, v_dates
+      );
       -- Only a date_range can have both dates.
       IF NOT v_summary[OFFSET(0)].is_versioned AND (
         p_flow.options.execution_mode != 'date_range'

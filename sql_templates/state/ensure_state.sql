@@ -3,7 +3,9 @@ Internal: creates a destination's state table, with its lock row, in one stateme
 its lock row back.
 */
 {% import 'flow/types.sql' as types %}
-CREATE OR REPLACE PROCEDURE `{{ library }}.ensure_state`(p_destination_id STRING, p_tables {{ types.tables }}, p_has_lock_row BOOL)
+CREATE OR REPLACE PROCEDURE `{{ library }}.ensure_state`(
+  p_destination_id STRING, p_tables {{ types.tables }}, p_has_lock_row BOOL
+)
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_state_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'state');
@@ -13,7 +15,8 @@ BEGIN
       v_state_id,
       FORMAT(
         '%s AS %s',
-        `{{ library }}.own_table_options_sql`(FORMAT('What bqtools built each date of %s from.', p_destination_id)), `{{ library }}.new_state_sql`()
+        `{{ library }}.own_table_options_sql`(FORMAT('What bqtools built each date of %s from.', p_destination_id)),
+        `{{ library }}.new_state_sql`()
       )
     );
   ELSEIF NOT p_has_lock_row THEN

@@ -15,9 +15,13 @@
         BEGIN
           ROLLBACK TRANSACTION;
         EXCEPTION WHEN ERROR THEN
-          -- A conflict may have ended the transaction already.
+          -- A conflict may have ended the transaction already, so this error is dropped.
+          SET v_give_up_at = v_give_up_at;
         END;
-        IF NOT ({{ lock }}.waits AND `{{ library }}.is_lock_error`(@@error.message) AND CURRENT_TIMESTAMP() < v_give_up_at) THEN
+        IF
+          NOT ({{ lock }}.waits AND `{{ library }}.is_lock_error`(@@error.message))
+          OR CURRENT_TIMESTAMP() > v_give_up_at
+        THEN
           RAISE;
         END IF;
       END;

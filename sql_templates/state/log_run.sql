@@ -4,7 +4,8 @@ expiry cannot shorten it. A call with bad arguments has no flow: it is logged on
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.log_run`(
-  p_run {{ types.run }}, p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_status STRING, p_reasons {{ types.reasons }},
+  p_run {{ types.run }}, p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_status STRING,
+  p_reasons {{ types.reasons }},
   p_held_date_count INT64, p_outcome {{ types.outcome }}, p_error STRING
 )
 OPTIONS (description = {{ description | literal }})

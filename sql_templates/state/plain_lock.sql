@@ -6,7 +6,8 @@ CREATE OR REPLACE FUNCTION `{{ library }}.plain_lock`(p_destination_id STRING, p
 RETURNS {{ types.lock }}
 AS (
   STRUCT(
-    `{{ library }}.own_table_id`(p_destination_id, 'state') AS state_id, p_run_id AS run_id, CAST(NULL AS STRING) AS seen_writer,
+    `{{ library }}.own_table_id`(p_destination_id, 'state') AS state_id, p_run_id AS run_id,
+    CAST(NULL AS STRING) AS seen_writer,
     p_waits AS waits, FALSE AS sets_lower_bound, CAST(NULL AS DATE) AS lower_bound
   )
 )

@@ -4,7 +4,8 @@ overwrites the record of a date that a run has built.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.record_dates`(
-  p_state_id STRING, p_built {{ types.built_dates }}, p_source_dates {{ types.source_dates }}, p_options {{ types.options }}, p_revision STRING
+  p_state_id STRING, p_built {{ types.built_dates }}, p_source_dates {{ types.source_dates }},
+  p_options {{ types.options }}, p_revision STRING
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN

@@ -4,7 +4,8 @@ Internal: records the dates that failed an assertion, so that later runs raise a
 {% import 'flow/types.sql' as types %}
 {% from 'state/locked.sql' import locked with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.record_failures`(
-  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_source_dates {{ types.source_dates }}, p_failures {{ types.findings }}
+  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_source_dates {{ types.source_dates }},
+  p_failures {{ types.findings }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -19,7 +20,9 @@ BEGIN
           partition_date,
           f.message,
           `{{ library }}.failure_key`(
-            w.inputs, `{{ library }}.is_settled_at`(partition_date, CURRENT_TIMESTAMP(), @settle_after_days, @time_zone), @definitions
+            w.inputs,
+            `{{ library }}.is_settled_at`(partition_date, CURRENT_TIMESTAMP(), @settle_after_days, @time_zone),
+            @definitions
           ) AS failure_key
         FROM (
           SELECT finding.partition_date, STRING_AGG(finding.message, ' ' ORDER BY finding.message) AS message

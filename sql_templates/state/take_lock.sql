@@ -10,9 +10,10 @@ BEGIN
     '''UPDATE `%s`
     SET
       writer = IF(
-        writer != @claim.run_id AND (lease_expires_at > CURRENT_TIMESTAMP() OR writer != @claim.seen_writer),
+        NOT STARTS_WITH(writer, @claim.run_id)
+          AND (lease_expires_at > CURRENT_TIMESTAMP() OR writer != @claim.seen_writer),
         ERROR(CONCAT('Run ', writer, ' holds the bqtools lock on this destination. Try again when it has finished.')),
-        @claim.run_id
+        CONCAT(@claim.run_id, ' at ', CAST(CURRENT_TIMESTAMP() AS STRING))
       ),
       lease_expires_at = TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL @minutes MINUTE),
       lower_bound = IF(@claim.sets_lower_bound, @claim.lower_bound, lower_bound)

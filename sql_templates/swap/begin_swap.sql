@@ -1,9 +1,11 @@
 /*
-Internal: takes the lease, and settles whatever an interrupted swap has left. Gives a lock that holds only while no other
-run has taken over.
+Internal: takes the lease, and settles whatever an interrupted swap has left. Gives a lock that holds only while no
+other run has taken over.
 */
 {% import 'flow/types.sql' as types %}
-CREATE OR REPLACE PROCEDURE `{{ library }}.begin_swap`(p_destination_id STRING, p_lock {{ types.lock }}, OUT p_lease {{ types.lock }})
+CREATE OR REPLACE PROCEDURE `{{ library }}.begin_swap`(
+  p_destination_id STRING, p_lock {{ types.lock }}, OUT p_lease {{ types.lock }}
+)
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_findings {{ types.findings }};

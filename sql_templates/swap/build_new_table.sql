@@ -31,7 +31,9 @@ BEGIN
   FOR v_batch IN (SELECT b.start_date, b.end_date FROM UNNEST(p_batches) AS b ORDER BY b.start_date) DO
     SET v_built_at = CURRENT_TIMESTAMP();
     BEGIN
-      CALL `{{ library }}.insert_rows`(v_new_id, p_layout, p_transform_id, v_batch.start_date, v_batch.end_date, p_drops_strays);
+      CALL `{{ library }}.insert_rows`(
+        v_new_id, p_layout, p_transform_id, v_batch.start_date, v_batch.end_date, p_drops_strays
+      );
     EXCEPTION WHEN ERROR THEN
       CALL `{{ library }}.hold_lease`(p_lease);
       EXECUTE IMMEDIATE FORMAT('DROP TABLE `%s`', v_new_id);

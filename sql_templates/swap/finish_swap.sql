@@ -6,13 +6,17 @@ With it the swap goes forward; without it, back. An assertion that fails or rais
 */
 {% import 'flow/types.sql' as types %}
 {% from 'state/locked.sql' import locked with context %}
-CREATE OR REPLACE PROCEDURE `{{ library }}.finish_swap`(p_destination_id STRING, p_lease {{ types.lock }}, OUT p_findings {{ types.findings }})
+CREATE OR REPLACE PROCEDURE `{{ library }}.finish_swap`(
+  p_destination_id STRING, p_lease {{ types.lock }}, OUT p_findings {{ types.findings }}
+)
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_new_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'new');
   DECLARE v_old_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'old');
   DECLARE v_staged_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'staged');
-  DECLARE v_list_tables STRING DEFAULT CONCAT('SELECT ', `{{ library }}.tables_sql`(`{{ library }}.destination_table_ids`(p_destination_id)));
+  DECLARE v_list_tables STRING DEFAULT CONCAT(
+    'SELECT ', `{{ library }}.tables_sql`(`{{ library }}.destination_table_ids`(p_destination_id))
+  );
   DECLARE v_tables {{ types.tables }};
   DECLARE v_assertions {{ types.assertions }};
   DECLARE v_date_column STRING;

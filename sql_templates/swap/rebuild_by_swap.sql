@@ -4,7 +4,8 @@ until the assertions pass.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.rebuild_by_swap`(
-  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_existing {{ types.layout }}, p_layout {{ types.layout }}, p_source_dates {{ types.source_dates }},
+  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_existing {{ types.layout }}, p_layout {{ types.layout }},
+  p_source_dates {{ types.source_dates }},
   p_batches {{ types.batches }}, OUT p_outcome {{ types.outcome }}
 )
 OPTIONS (description = {{ description | literal }})
@@ -49,7 +50,10 @@ BEGIN
 
   IF EXISTS (SELECT 1 FROM UNNEST(v_findings) AS f WHERE f.is_fatal) THEN
     RAISE USING MESSAGE = ARRAY_TO_STRING(
-      `{{ library }}.finding_messages`(['The new table failed its assertions, so the old one stays.'], v_findings, TRUE), '\n'
+      `{{ library }}.finding_messages`(
+        ['The new table failed its assertions, so the old one stays.'], v_findings, TRUE
+      ),
+      '\n'
     );
   END IF;
   SET p_outcome = STRUCT(

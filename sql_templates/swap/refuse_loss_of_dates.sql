@@ -34,7 +34,8 @@ BEGIN
 
   IF v_lost IS NOT NULL THEN
     RAISE USING MESSAGE = CONCAT(
-      'The schema or layout of ', p_table_id, ' changed, so a full run must replace the table. That would drop ', v_lost,
+      'The schema or layout of ', p_table_id, ' changed, so a full run must replace the table. That would drop ',
+      v_lost,
       ', which are held or outside the dates that it builds. Keep the schema and layout, build into another table, or',
       ' set allow_history_loss.'
     );

@@ -5,6 +5,8 @@ Internal: ends this run's lease, if it still has one.
 CREATE OR REPLACE PROCEDURE `{{ library }}.release_lease`(p_lease {{ types.lock }})
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  EXECUTE IMMEDIATE FORMAT('UPDATE `%s` SET lease_expires_at = NULL WHERE writer = @run_id', p_lease.state_id)
+  EXECUTE IMMEDIATE FORMAT(
+    'UPDATE `%s` SET lease_expires_at = NULL WHERE STARTS_WITH(writer, @run_id)', p_lease.state_id
+  )
   USING p_lease.run_id AS run_id;
 END

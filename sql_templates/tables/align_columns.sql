@@ -4,7 +4,8 @@ row changes. Gives the table's layout with the columns to insert.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.align_columns`(
-  p_table_id STRING, p_existing {{ types.layout }}, p_columns {{ types.columns }}, p_policy STRING, p_table_options JSON,
+  p_table_id STRING, p_existing {{ types.layout }}, p_columns {{ types.columns }}, p_policy STRING,
+  p_table_options JSON,
   OUT p_layout {{ types.layout }}
 )
 OPTIONS (description = {{ description | literal }})
@@ -46,7 +47,8 @@ BEGIN
       SELECT
         STRING_AGG(
           CONCAT(
-            'ADD COLUMN IF NOT EXISTS ', `{{ library }}.quoted`(c.name), ' ', c.new_type, `{{ library }}.column_options_sql`(c.name, p_table_options)
+            'ADD COLUMN IF NOT EXISTS ', `{{ library }}.quoted`(c.name), ' ', c.new_type,
+            `{{ library }}.column_options_sql`(c.name, p_table_options)
           ),
           ', ' ORDER BY position
         )

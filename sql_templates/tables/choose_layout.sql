@@ -11,7 +11,8 @@ BEGIN
   DECLARE v_expression STRING DEFAULT JSON_VALUE(p_table_options, '$.partition_expression');
   DECLARE v_name STRING DEFAULT IFNULL(
     TRIM(
-      REGEXP_REPLACE(v_expression, r'(?i)^\s*(?:DATE\s*\(([^,]*)\)|\w+_TRUNC\s*\(([^,]*),\s*DAY\s*\))\s*$', r'\1\2'), '` '
+      REGEXP_REPLACE(v_expression, r'(?i)^\s*(?:DATE\s*\(([^,]*)\)|\w+_TRUNC\s*\(([^,]*),\s*DAY\s*\))\s*$', r'\1\2'),
+      '` '
     ),
     p_existing.date_column
   );
@@ -34,7 +35,9 @@ BEGIN
         FORMAT('The table cannot be partitioned by day on %T.', IFNULL(v_expression, v_name))
       ),
       (
-        SELECT IFNULL(CONCAT('Its date and time columns are: ', STRING_AGG(c.name, ', '), '.'), 'It has no such column.')
+        SELECT IFNULL(
+          CONCAT('Its date and time columns are: ', STRING_AGG(c.name, ', '), '.'), 'It has no such column.'
+        )
         FROM UNNEST(p_columns) AS c
         WHERE c.data_type IN ('DATE', 'DATETIME', 'TIMESTAMP')
       )

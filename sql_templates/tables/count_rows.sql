@@ -1,9 +1,11 @@
 /*
-Internal: the rows that a table holds on each date of a range, empty dates included. It reads the partition column alone.
+Internal: the rows that a table holds on each date of a range, empty dates included. It reads the partition column
+alone.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.count_rows`(
-  p_table_id STRING, p_layout {{ types.layout }}, p_start DATE, p_end DATE, p_built_at TIMESTAMP, OUT p_built {{ types.built_dates }}
+  p_table_id STRING, p_layout {{ types.layout }}, p_start DATE, p_end DATE, p_built_at TIMESTAMP,
+  OUT p_built {{ types.built_dates }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN

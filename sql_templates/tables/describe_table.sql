@@ -25,6 +25,7 @@ BEGIN
       FROM `%s`.INFORMATION_SCHEMA.COLUMNS AS c, `%s`.INFORMATION_SCHEMA.TABLES AS t
       WHERE c.table_name = %T AND t.table_name = %T AND c.is_hidden = 'NO'
     )''',
-    `{{ library }}.dataset_of`(p_table_id), `{{ library }}.dataset_of`(p_table_id), `{{ library }}.name_of`(p_table_id), `{{ library }}.name_of`(p_table_id)
+    `{{ library }}.dataset_of`(p_table_id), `{{ library }}.dataset_of`(p_table_id), `{{ library }}.name_of`(p_table_id),
+    `{{ library }}.name_of`(p_table_id)
   ) INTO p_layout;
 END

@@ -11,7 +11,9 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.insert_rows`(
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_date STRING DEFAULT `{{ library }}.quoted`(p_layout.date_column);
-  DECLARE v_in_range STRING DEFAULT `{{ library }}.date_filter_sql`(p_layout.date_column, p_layout.date_type, p_start, p_end);
+  DECLARE v_in_range STRING DEFAULT `{{ library }}.date_filter_sql`(
+    p_layout.date_column, p_layout.date_type, p_start, p_end
+  );
   DECLARE v_others STRING DEFAULT (
     SELECT IFNULL(STRING_AGG(CONCAT(', ', `{{ library }}.quoted`(c.name)), '' ORDER BY position), '')
     FROM UNNEST(p_layout.columns) AS c WITH OFFSET AS position
@@ -23,7 +25,9 @@ BEGIN
     v_date,
     FORMAT('%s returned a row whose %s is ', p_transform_id, p_layout.date_column),
     v_date,
-    FORMAT(', outside %t to %t. Filter on start_date and end_date, or set on_rows_outside_range to drop.', p_start, p_end)
+    FORMAT(
+      ', outside %t to %t. Filter on start_date and end_date, or set on_rows_outside_range to drop.', p_start, p_end
+    )
   );
 
   EXECUTE IMMEDIATE FORMAT(

@@ -15,7 +15,8 @@ AS (
         SELECT token, position, COUNTIF(token = ',' AND depth = 0) OVER (ORDER BY position) AS field_number
         FROM (
           SELECT
-            token, position, SUM(CASE token WHEN '<' THEN 1 WHEN '>' THEN -1 ELSE 0 END) OVER (ORDER BY position) AS depth
+            token, position,
+            SUM(CASE token WHEN '<' THEN 1 WHEN '>' THEN -1 ELSE 0 END) OVER (ORDER BY position) AS depth
           FROM UNNEST(
             REGEXP_EXTRACT_ALL(SUBSTR(p_type, 8, LENGTH(p_type) - 8), r'`[^`]*`|[<>,]|[^`<>,]+')
           ) AS token WITH OFFSET AS position
