@@ -1,6 +1,7 @@
 """Compile `ga4_events` for a sandbox and run it."""
 
 import re
+from datetime import date
 
 from bqtools.ga4.events import Ga4Events
 from bqtools.sql import ResourceId
@@ -25,7 +26,9 @@ def over(sql, start="2020-01-01", end="2026-12-31"):
 
 def rows(bq, start="2020-01-01", end="2026-12-31", **options):
     """The transform's rows in time order, without the one column that differs from run to run."""
-    found = bq.query(over(compiled(bq, **options).sql, start, end))
+    # With the dates bound, the engine translates the text once for all ranges.
+    sql = re.sub(r"\b(start|end)_date\b", r"@\g<0>", compiled(bq, **options).sql)
+    found = bq.query(sql, start_date=date.fromisoformat(start), end_date=date.fromisoformat(end))
     for row in found:
         row.pop("row_inserted_timestamp", None)
     return sorted(found, key=lambda row: (row.get("event_timestamp"), row.get("event_name"), row.get("event_id")))

@@ -241,11 +241,3 @@ def test_custom_steps_follow_the_standard_ones(export):
         [(None, "M")],
     )
     assert "settle_updates" not in transform.execution_options
-
-
-def test_the_app_preset_has_screens_in_place_of_pages(bq):
-    load_shards(bq, {"20260102": [at(0, "screen_view", params={"firebase_screen": "Home", "session_engaged": "1"})]})
-    [row] = rows(bq, preset="app")
-    assert (row["screen_name"], row["session_engaged"], row["event_params"]) == ("Home", 1, [])
-    assert "app_info" in row
-    assert not {"page", "page_location", "landing_page"} & row.keys()

@@ -90,10 +90,13 @@ def test_only_the_dates_asked_for_are_read_whole(bq):
     assert sizes[2] < read < sizes[2] + 0.7 * (sizes[1] + sizes[3])
 
 
-def test_a_date_is_final_by_the_property_s_own_clock(engine, bq):
-    load_shards(bq, {**shard("20260107", 1), **shard("20260108", 1), **shard("intraday_20260111", 1)})
+def test_an_app_in_auckland_has_screens_and_its_own_clock(engine, bq):
+    screen = event("2026-01-07 01:00", "screen_view", params={"firebase_screen": "Home", "session_engaged": "1"})
+    load_shards(bq, {"20260107": [screen], **shard("20260108", 1), **shard("intraday_20260111", 1)})
     engine.set_clock(datetime(2026, 1, 10, 12, tzinfo=UTC))
-    found = rows(bq, timezone="Pacific/Auckland")
+    found = rows(bq, timezone="Pacific/Auckland", preset="app")
+    assert (found[0]["screen_name"], found[0]["session_engaged"], found[0]["event_params"]) == ("Home", 1, [])
+    assert found[0].keys() & {"page", "page_location", "landing_page", "app_info"} == {"app_info"}
     assert [(row["event_date"].day, row["event_datetime"].hour, row["data_is_final"]) for row in found] == [
         (7, 14, True),
         (8, 14, False),
