@@ -11,7 +11,9 @@ DECLARE v_sources {{ types.sources }};
 DECLARE v_source_dates {{ types.source_dates }};
 DECLARE v_survey {{ types.survey }};
 DECLARE v_lock {{ types.lock }} DEFAULT `{{ library }}.plain_lock`({{ destination | literal }}, GENERATE_UUID(), TRUE);
-DECLARE v_layout {{ types.layout }} DEFAULT STRUCT([], {{ date_column | literal }}, {{ date_type | literal }}, []);
+DECLARE v_layout {{ types.layout }} DEFAULT STRUCT(
+  {{ types.columns }}[], {{ date_column | literal }}, {{ date_type | literal }}, ARRAY<STRING>[]
+);
 DECLARE v_partitions, v_old, v_present, v_copied {{ types.built_dates }} DEFAULT [];
 DECLARE v_dates ARRAY<DATE> DEFAULT [];
 DECLARE v_first, v_last DATE;
@@ -19,7 +21,8 @@ DECLARE v_had_dates BOOL;
 DECLARE v_problem STRING;
 
 CALL `{{ library }}.open_flow`(
-  {{ source | literal }}, {{ transform | literal }}, {{ destination | literal }}, {{ options | literal }}, NULL, v_flow, v_tables
+  {{ source | literal }}, {{ transform | literal }}, {{ destination | literal }}, {{ options | literal }}, NULL,
+  v_flow, v_tables
 );
 IF `{{ library }}.is_swapping`(v_tables, v_flow.destination_id) THEN
   RAISE USING MESSAGE = 'A full run is replacing the destination. Let it finish, or run the flow once, and try again.';
@@ -60,7 +63,7 @@ SET v_problem = CASE
   WHEN v_first IS NULL
     THEN 'There are no rows to copy. Check the table and the dates.'
   WHEN DATE_DIFF(v_last, v_first, DAY) >= 4000
-    THEN FORMAT('From %t to %t is over 4,000 days, the most that one job can write. Use --start-date and --end-date.', v_first, v_last)
+    THEN FORMAT('From %t to %t is over 4,000 days, the most that one job writes. Use --start-date.', v_first, v_last)
 {% if expiry_ms %}
   WHEN v_first <= DATE(TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL {{ expiry_ms }} MILLISECOND))
     THEN FORMAT("The destination's partition expiry would delete %t at once. Remove it, or use --start-date.", v_first)
@@ -88,7 +91,9 @@ IF ARRAY_LENGTH(v_dates) > 0 THEN
 {{ copy }};
   CALL `{{ library }}.count_rows`(v_flow.destination_id, v_layout, v_first, v_last, NULL, v_present);
   SET v_problem = (
-    SELECT MIN(FORMAT('%t has %d rows in the old table, but %d in the copy. Try again.', c.partition_date, c.row_count, h.row_count))
+    SELECT MIN(FORMAT(
+      '%t has %d rows in the old table, but %d in the copy. Try again.', c.partition_date, c.row_count, h.row_count
+    ))
     FROM UNNEST(v_copied) AS c
     INNER JOIN (SELECT present.* FROM UNNEST(v_present) AS present) AS h ON c.partition_date = h.partition_date
     WHERE c.row_count != h.row_count
@@ -109,7 +114,9 @@ IF ARRAY_LENGTH(v_dates) > 0 THEN
 END IF;
 {% endcall %}
 
-SELECT o.partition_date AS day, o.row_count AS old_rows, h.row_count AS new_rows, o.partition_date IN UNNEST(v_dates) AS is_copied
+SELECT
+  o.partition_date AS day, o.row_count AS old_rows, h.row_count AS new_rows,
+  o.partition_date IN UNNEST(v_dates) AS is_copied
 FROM UNNEST(v_old) AS o
 INNER JOIN (SELECT present.* FROM UNNEST(v_present) AS present) AS h ON o.partition_date = h.partition_date
 ORDER BY day;
