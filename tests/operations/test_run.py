@@ -24,6 +24,7 @@ def test_a_chain_is_priced_then_built_upstream_first_and_then_idle(space):
     assert space.rows() == []
     assert "bqtools_runs" not in [table.table_id for table in space.client.list_tables(space.dataset)]
 
+    assert "bytes billed" in space.cli("run orders --max-gb-billed 0.001", exit_code=1).stderr
     orders, totals = space.json("run --label team=shop --max-gb-billed 2")
     assert (orders["status"], orders["dates"], orders["rows_written"]) == ("ok", ["2026-01-01", "2026-01-02"], 3)
     job = space.client.get_job(orders["job_id"], location="EU")
