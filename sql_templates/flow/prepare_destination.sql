@@ -10,15 +10,18 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.prepare_destination`(
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_columns {{ types.columns }};
+  DECLARE v_values {{ types.option_values }};
 
   SET p_needs_swap = FALSE;
   CALL `{{ library }}.describe_transform`(p_transform_id, v_columns);
   IF NOT p_exists THEN
     CALL `{{ library }}.choose_layout`(v_columns, p_table_options, NULL, p_layout);
-    CALL `{{ library }}.create_table`(
-      p_destination_id, p_layout, p_table_options, [],
-      STARTS_WITH(`{{ library }}.name_of`(p_destination_id), 'bqtools_')
-    );
+    SET v_values = `{{ library }}.table_option_values`(p_table_options);
+    CALL `{{ library }}.create_table`(p_destination_id, p_layout, p_table_options, v_values);
+    -- A table that a model keeps for itself.
+    IF STARTS_WITH(`{{ library }}.name_of`(p_destination_id), 'bqtools_') THEN
+      CALL `{{ library }}.override_default_expiry`(p_destination_id, v_values, NULL);
+    END IF;
     RETURN;
   END IF;
 

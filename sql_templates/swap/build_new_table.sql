@@ -10,22 +10,16 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.build_new_table`(
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_new_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'new');
-  DECLARE v_inherited {{ types.option_values }};
+  DECLARE v_values {{ types.option_values }};
   DECLARE v_built {{ types.built_dates }};
   DECLARE v_built_at TIMESTAMP;
 
-  EXECUTE IMMEDIATE FORMAT(
-    '''SELECT ARRAY(
-      SELECT AS STRUCT option_name AS name, option_value AS value
-      FROM `%s`.INFORMATION_SCHEMA.TABLE_OPTIONS
-      WHERE table_name = %T AND option_name IN (
-        'description', 'friendly_name', 'labels', 'partition_expiration_days', 'expiration_timestamp',
-        'require_partition_filter', 'kms_key_name'
-      )
-    )''',
-    `{{ library }}.dataset_of`(p_destination_id), `{{ library }}.name_of`(p_destination_id)
-  ) INTO v_inherited;
-  CALL `{{ library }}.create_table`(v_new_id, p_layout, p_table_options, v_inherited, p_exists);
+  CALL `{{ library }}.read_table_options`(p_destination_id, v_values);
+  SET v_values = ARRAY_CONCAT(`{{ library }}.table_option_values`(p_table_options), v_values);
+  CALL `{{ library }}.create_table`(v_new_id, p_layout, p_table_options, v_values);
+  IF p_exists THEN
+    CALL `{{ library }}.override_default_expiry`(v_new_id, v_values, p_destination_id);
+  END IF;
 
   SET p_built = [];
   FOR v_batch IN (SELECT b.start_date, b.end_date FROM UNNEST(p_batches) AS b ORDER BY b.start_date) DO

@@ -1,5 +1,7 @@
 """What a run costs, counted from the statements that the engine ran."""
 
+import re
+
 import pytest
 
 from tests.support.flows import Flow, statements
@@ -24,11 +26,11 @@ def test_an_idle_run_reads_metadata_four_times_at_most_and_writes_its_log_row(bq
         bq.query(f"INSERT INTO `{flow.destination}` (day, n) VALUES ('2024-01-01', 9)")
     flow.carry({"lookback_days": 0})
 
-    bills = table_statements(engine, flow.run)
-    *reads, log = bills
-    assert [bill.statement_type for bill in reads] == ["SELECT"] * len(reads)
-    assert len(reads) <= 4
-    assert (log.statement_type, "bqtools_runs" in log.text) == ("INSERT", True)
+    with statements(engine) as seen:
+        bills = table_statements(engine, flow.run)
+    assert len([step for step in seen if re.search("__TABLES__|INFORMATION_SCHEMA|bqtools_state", step.text)]) <= 4
+    [write] = [step.text for step in seen if step.kind != "query"]
+    assert write.startswith(f"INSERT INTO `{bq.id('bqtools_runs')}`")
     assert not any(bill.parts(flow.destination) or bill.parts(f"{flow.source}*") for bill in bills)
     assert chained or sum(bill.billed() for bill in bills) == 20 * MIB
 

@@ -103,7 +103,10 @@ def test_the_destination_equals_the_model(open_sandbox, engine, pytestconfig, sh
             self.flow = Flow(self.sandbox.__enter__(), sharded)
             self.model = None
 
-        @initialize(window=WINDOWS, first=st.dictionaries(DAYS, VALUES.filter(bool), min_size=2, max_size=4))
+        @initialize(
+            window=WINDOWS,
+            first=st.dictionaries(DAYS, st.integers(1, 99).map(lambda value: [value]), min_size=2, max_size=4),
+        )
         def start(self, window, first):
             self.model = Model(sharded, *window)
             self.move_clock(0)
@@ -170,7 +173,7 @@ def test_the_destination_equals_the_model(open_sandbox, engine, pytestconfig, sh
     run_state_machine_as_test(
         History,
         settings=settings(
-            max_examples=60 if is_long else 3,
+            max_examples=60 if is_long else 4,
             stateful_step_count=30 if is_long else 14,
             phases=list(Phase) if is_long else [Phase.generate],
         ),
