@@ -1,6 +1,7 @@
 """Read bqtools.yaml, and turn what is wrong with it into errors that give the file, line, key and value."""
 
 import difflib
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -71,6 +72,10 @@ class Document:
             raise ConfigError(f"{path}:{mark.line + 1}: not valid YAML ({problem}): {hint}") from error
         if not isinstance(data, dict):
             raise ConfigError(f"{path}: expected keys such as project, regions and flows; `bqtools init` shows them")
+        try:
+            json.dumps(data, skipkeys=True, default=str)
+        except ValueError:
+            raise ConfigError(f"{path}: an alias (*name) stands inside its own anchor (&name): move it out") from None
         return cls(data, str(path), tree)
 
     def error(self, keys: Keys, message: str) -> ConfigError:

@@ -17,6 +17,7 @@ from bqtools.errors import ConfigError
 from bqtools.ga4.events import Ga4Events
 from bqtools.ga4.shards import HEADS
 from bqtools.sql import ResourceId
+from bqtools.starter import project_name
 
 MODELS = ("events", "sessions", "transactions", "items")
 _FLOWS = """\
@@ -94,7 +95,8 @@ def add_ga4_flows(path: Path, export: Export, time_zone: str) -> list[str]:
         Document.read(path)
         text = path.read_text("utf-8-sig")
     else:
-        text = f"# yaml-language-server: $schema=bqtools.schema.json\nproject: {export.project}\n"
+        schema = "# yaml-language-server: $schema=bqtools.schema.json"
+        text = f"{schema}\nname: {project_name(path.parent)}\nproject: {export.project}\n"
     _, indent, dash = load_yaml_guess_indent(text)
     yaml.indent(mapping=2 if dash is not None else indent, sequence=indent or 2, offset=dash or 0)
     project = yaml.load(text)

@@ -16,6 +16,11 @@ SCHEMA_FILE = "bqtools.schema.json"
 _FILES = Path(__file__).parent / "project"
 
 
+def project_name(folder: Path) -> str:
+    """A new project's name. Folders are often named alike, and namesakes would remove each other's schedules."""
+    return "-".join([*re.findall(r"\w+", folder.resolve().name[:40]), f"x{secrets.token_hex(3)}"])
+
+
 def write_schema(folder: Path) -> Path:
     """Write the JSON Schema with which editors complete and check the project file."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -30,10 +35,8 @@ def write_starter(folder: Path, project: str, region: str) -> list[Path]:
     files = {folder / file.relative_to(_FILES): file.read_text("utf-8") for file in sorted(_FILES.rglob("*.*"))}
     if taken := [path for path in files if path.exists()]:
         raise ConfigError(f"{taken[0]} exists already: run `bqtools init` in another folder, or name one.")
-    # Folders are often named alike, and two projects with one name would remove each other's schedules.
-    name = "-".join([*re.findall(r"\w+", folder.resolve().name[:40]), f"x{secrets.token_hex(3)}"])
     template = jinja2.Template(files[folder / FILE_NAME], keep_trailing_newline=True)
-    files[folder / FILE_NAME] = template.render(name=name, project=checked.id, region=checked.regions[0])
+    files[folder / FILE_NAME] = template.render(name=project_name(folder), project=checked.id, region=checked.regions[0])
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")

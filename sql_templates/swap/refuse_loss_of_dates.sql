@@ -19,7 +19,7 @@ BEGIN
     EXECUTE IMMEDIATE FORMAT("SELECT IF(COUNT(*) > 0, 'rows of unknown date', NULL) FROM `%s`", p_table_id) INTO v_lost;
   ELSE
     EXECUTE IMMEDIATE FORMAT(
-      '''SELECT FORMAT('%%d dates from %%t to %%t', NULLIF(COUNT(*), 0), MIN(one_date), MAX(one_date))
+      '''SELECT FORMAT('the dates from %%t to %%t (%%d in all)', MIN(one_date), MAX(one_date), NULLIF(COUNT(*), 0))
       FROM (SELECT DISTINCT %s AS one_date FROM `%s` AS bqtools_row WHERE %s)
       WHERE one_date NOT IN (
         SELECT planned FROM UNNEST(@batches) AS b, UNNEST(GENERATE_DATE_ARRAY(b.start_date, b.end_date)) AS planned

@@ -1,5 +1,5 @@
 /*
-Internal: deletes whole days.
+Internal: deletes whole days. The alias keeps the table's name from hiding a column of the same name.
 */
 {% import 'flow/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.delete_rows`(
@@ -8,7 +8,7 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.delete_rows`(
 OPTIONS (description = {{ description | literal }})
 BEGIN
   EXECUTE IMMEDIATE FORMAT(
-    'DELETE FROM `%s` WHERE %s', p_table_id,
+    'DELETE FROM `%s` AS bqtools_row WHERE %s', p_table_id,
     `{{ library }}.date_filter_sql`(p_layout.date_column, p_layout.date_type, p_start, p_end)
   );
 END

@@ -197,3 +197,9 @@ def test_the_nearest_project_file_is_found(load, tmp_path, monkeypatch):
     assert Project.load().folder == tmp_path
     with pytest.raises(ConfigError, match="bqtools init"):
         Project.load(tmp_path / "deep")
+
+
+def test_an_alias_inside_its_own_anchor_is_refused(tmp_path):
+    (tmp_path / "bqtools.yaml").write_text("project: acme-data\nregions: [eu]\nvariables: &loop {again: *loop}\n")
+    with pytest.raises(ConfigError, match="inside its own anchor"):
+        Project.load(tmp_path)

@@ -34,7 +34,7 @@ def test_a_new_schema_is_swapped_in_and_keeps_layout_and_options(flow):
 
 def test_a_swap_refuses_to_drop_held_dates(flow):
     flow.drop(1)
-    with pytest.raises(BadRequest, match=r"would drop 1 dates from 2024-01-01 to 2024-01-01.*allow_history_loss"):
+    with pytest.raises(BadRequest, match=r"would drop the dates from 2024-01-01 to 2024-01-01.*allow_history_loss"):
         flow.run("full", table={"clustering_column_list": []})
     assert flow.rows() == {1: [1], 2: [2]}
 
