@@ -80,7 +80,8 @@ def test_the_examples_of_run_flow(bq):
         return bq.query(re.sub(r"acme-data\.(raw|marts)", bq.dataset, sql))
 
     run(
-        "CREATE TABLE `acme-data.raw.orders_20240101` AS SELECT DATE '2024-01-01' AS order_date, 'FI' AS country, 5 AS amount"
+        "CREATE TABLE `acme-data.raw.orders_20240101` AS "
+        "SELECT DATE '2024-01-01' AS order_date, 'FI' AS country, 5 AS amount"
     )
     first, full, options, assertion = blocks("docs/run-flow.md", "sql")
     assert [run(sql)[0]["rows_written"] for sql in (first, full)] == [1, 1]

@@ -36,7 +36,9 @@ def write_starter(folder: Path, project: str, region: str) -> list[Path]:
     if taken := [path for path in files if path.exists()]:
         raise ConfigError(f"{taken[0]} exists already: run `bqtools init` in another folder, or name one.")
     template = jinja2.Template(files[folder / FILE_NAME], keep_trailing_newline=True)
-    files[folder / FILE_NAME] = template.render(name=project_name(folder), project=checked.id, region=checked.regions[0])
+    files[folder / FILE_NAME] = template.render(
+        name=project_name(folder), project=checked.id, region=checked.regions[0]
+    )
     for path, text in files.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text, encoding="utf-8")

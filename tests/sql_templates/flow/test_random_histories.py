@@ -1,4 +1,4 @@
-"""Whatever happens to a source, the destination equals a model written in Python. `--long` tries many more histories."""
+"""Whatever happens to a source, the destination equals a model written in Python. `--long` tries more histories."""
 
 from datetime import UTC, datetime, time
 

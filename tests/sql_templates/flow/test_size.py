@@ -51,8 +51,8 @@ def check_limits(flow, engine, count, **options):
 def test_ten_thousand_partitions(bq, engine):
     flow = Flow(bq, sharded=False)
     for first in range(-9999, 1, 4000):
-        bq.query(f"""INSERT INTO `{flow.source}` (day, n)
-            SELECT day, 1 FROM UNNEST(GENERATE_DATE_ARRAY({literal(day(first))}, {literal(day(min(first + 3999, 0)))})) day""")
+        dates = f"GENERATE_DATE_ARRAY({literal(day(first))}, {literal(day(min(first + 3999, 0)))})"
+        bq.query(f"INSERT INTO `{flow.source}` (day, n) SELECT day, 1 FROM UNNEST({dates}) AS day")
     check_limits(flow, engine, 10_000, batch_days=4000)
     assert flow.put({-5000: [2]}).run()["dates"] == days(-5000)
 

@@ -37,7 +37,8 @@ def test_shards_are_matched_strictly_and_listed_newest_first(bq):
 def test_partitions_of_any_length_give_days(bq, partitioning, expected):
     bq.query(f"""
         CREATE TABLE `{bq.id("t")}` PARTITION BY {partitioning} AS
-        SELECT moment FROM UNNEST([TIMESTAMP '2024-01-01 01:00:00', '2024-01-01 02:00:00', '2024-01-03', NULL]) moment""")
+        SELECT moment
+        FROM UNNEST([TIMESTAMP '2024-01-01 01:00:00', '2024-01-01 02:00:00', '2024-01-03', NULL]) moment""")
     assert listed(bq, "partition", f"'{bq.id('t')}'") == (expected, expected[-1], expected[0])
 
 
