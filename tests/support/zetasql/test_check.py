@@ -45,6 +45,16 @@ def test_a_verdict_is_not_reused_when_a_type_differs(bq, type_check):
         assert len(type_check.findings()) == findings
 
 
+def test_altering_a_table_is_no_finding(bq, type_check):
+    bq.query(f"""CREATE TABLE `{bq.id("t")}` (n INT64);
+        ALTER TABLE `{bq.id("t")}` ADD COLUMN IF NOT EXISTS m STRING;
+        ALTER TABLE `{bq.id("t")}` ALTER COLUMN n SET OPTIONS (description = 'A number');
+        TRUNCATE TABLE `{bq.id("t")}`;
+        ALTER TABLE `{bq.id("t")}` RENAME TO u""")
+
+    assert type_check.findings() == []
+
+
 @pytest.mark.xfail(strict=True, raises=pytest.fail.Exception, reason="a finding that is left standing fails its test")
 def test_a_finding_fails_its_test(bq, type_check):
     assert bq.value("SELECT NOT 0")

@@ -17,6 +17,7 @@ _TOKEN = re.compile(
 _NAME = r"(?:`[^`]+`|[\w-]+)"
 _CALL = re.compile(rf"(?<![\w`.-])((?:{_NAME}\.)*{_NAME})\s*\(")
 _CREATES_ROUTINE = re.compile(r"(?i)\s*CREATE\s+(?:(?:OR|REPLACE|TEMP\w*|TABLE|AGGREGATE)\s+)*(FUNCTION|PROCEDURE)\s")
+_ALTERED = re.compile(rf"(?i)\s*ALTER\s+(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?((?:{_NAME}\.)*{_NAME})")
 _DATE = re.compile(r"""(?<=['"])\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d{1,6})?)?""")
 
 
@@ -50,6 +51,8 @@ def read(sql: str) -> Text:
     shape = re.sub(DATASET_PATTERN, lambda name: f"scratch_{datasets.index(name[0])}", shape)
     real = {f"scratch_{number}": name for number, name in enumerate(datasets)}
     tables = tuple(tuple(real.get(part, part) for part in path) for path in _table_names(shape))
+    if altered := _ALTERED.match(code):  # ZetaSQL leaves this one out.
+        tables += (tuple(altered[1].replace("`", "").split(".")),)
     calls = [tuple(name.replace("`", "").removeprefix("SAFE.").split(".")) for name in _CALL.findall(code)]
     routine = _CREATES_ROUTINE.match(code)
     return Text(
