@@ -52,11 +52,12 @@ def daily(days: int) -> list[Moment]:
 def hourly(days: int, follows_changes: bool, every_hour: bool) -> list[Moment]:
     """Runs that differ only in how far today's intraday shard has grown are sampled once, at their mean hour.
 
-    A side that follows changes also gets the first run after each change, and after midnight.
+    The first run after midnight, when a day becomes final, is never sampled. Nor is the first after each change,
+    for a side that follows changes.
     """
     moments = []
     for number in range(days):
-        eventful = {0, DAILY_HOUR, *[REWRITE_HOUR] * bool(rewritten_on(number))} if follows_changes else set()
+        eventful = {0, DAILY_HOUR, *[REWRITE_HOUR] * bool(rewritten_on(number))} if follows_changes else {0}
         single = set(range(24)) if every_hour else eventful
         moments += [Moment(number, hour) for hour in single]
         for hours in (set(range(DAILY_HOUR)) - single, set(range(DAILY_HOUR, 24)) - single):
