@@ -15,7 +15,7 @@ test: setup
 	$(BIN)/pytest -q -n 2 --dist worksteal
 
 test-long: setup
-	$(BIN)/pytest -q -n 2 --dist worksteal --long
+	$(BIN)/pytest -q -n 2 --dist worksteal --long -m 'not packaging'
 
 lint: setup
 	$(BIN)/ruff check .

@@ -32,7 +32,6 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "no_type_check: the test runs SQL that ZetaSQL refuses, on purpose")
     hypothesis.settings.register_profile(
         "bqtools",
         max_examples=1000 if config.getoption("long") else 25,
@@ -117,6 +116,13 @@ def open_sandbox(request, real_project):
                     engine.set_clock(None)
 
         yield open_
+
+
+@pytest.fixture(autouse=True)
+def _price_only_on_request(request, real_project, monkeypatch):
+    """Pricing is slow, so a sandbox's jobs report bytes only in tests marked `billed`."""
+    if "open_sandbox" in request.fixturenames and not (real_project or request.node.get_closest_marker("billed")):
+        monkeypatch.setattr(request.getfixturevalue("engine").meter, "prices_jobs", False)
 
 
 @pytest.fixture

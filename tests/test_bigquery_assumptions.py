@@ -14,6 +14,7 @@ from bqtools.library import templates
 from bqtools.sql import ResourceId
 from bqtools.transform import table_function
 
+pytestmark = pytest.mark.billed
 DAYS = ("20260101", "20260102", "20260103")
 ROWS = 100
 COLUMN_BYTES = 8 * ROWS
@@ -125,7 +126,9 @@ def test_tablesample_fails_only_under_a_row_access_policy(data):
     table = copy(data, "guarded")
     probe = f"SELECT 1 FROM `{table}` TABLESAMPLE SYSTEM (1 PERCENT) LIMIT 0"
     data.query(probe)
-    data.query(f"CREATE ROW ACCESS POLICY all_rows ON `{table}` GRANT TO ('allAuthenticatedUsers') FILTER USING (a > 0)")
+    data.query(
+        f"CREATE ROW ACCESS POLICY all_rows ON `{table}` GRANT TO ('allAuthenticatedUsers') FILTER USING (a > 0)"
+    )
 
     with pytest.raises(GoogleAPICallError, match=r"(?i)sampl"):
         data.query(probe)

@@ -132,6 +132,7 @@ def test_project_files_compile(page, tmp_path, monkeypatch):
         assert all(f"{project.library(flow.region)}.run_flow" in rendered for flow in project.select())
 
 
+@pytest.mark.slow
 def test_the_ga4_queries_run_on_the_tables_that_their_pages_deploy(engine, tmp_path, monkeypatch):
     monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", engine.endpoint)
     client = engine.client("docs-project")

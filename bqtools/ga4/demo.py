@@ -51,10 +51,11 @@ class Scene:
 
 def play(engine: "Engine") -> Iterator[Scene]:
     """Yield each scene as soon as it has happened."""
+    engine.meter.prices_jobs = False
     project = Project.from_dict(PROJECT)
     project.connection = Connection(project.id, endpoint=engine.endpoint)
     client = project.client()
-    export = SampleExport(client, "demo.analytics_1234", events_per_day=800)
+    export = SampleExport(client, "demo.analytics_1234", events_per_day=400)
     *past, yesterday, today = DAYS
 
     def set_clock(day: date, hour: int) -> None:

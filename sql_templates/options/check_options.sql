@@ -23,8 +23,10 @@ BEGIN
 {% for rule in option_rules(option_set) %}
           STRUCT(
             '{{ option_set }}' AS option_set, '{{ rule.key }}' AS key, '{{ rule.mode }}' AS only_mode,
-            {{ rule.minimum }} AS minimum, {{ rule.maximum }} AS maximum, '{{ rule.format }}' AS value_format,
-            {{ rule.allowed | literal }} AS allowed, r'{{ rule.pattern }}' AS pattern
+            {{ rule.minimum }} AS minimum, {{ rule.maximum }} AS maximum,
+            '{{ rule.format }}' AS value_format,
+            {{ rule.allowed | literal }} AS allowed,
+            r'{{ rule.pattern }}' AS pattern
           ){{ '' if is_last_set and loop.last else ',' }}
 {% endfor %}
 {% endfor %}

@@ -1,12 +1,14 @@
 import contextlib
 import re
 
+import pytest
 from click.testing import CliRunner
 
 import bqtools.local
 from bqtools.cli import main
 
 
+@pytest.mark.slow
 def test_the_demo_tells_the_whole_story(engine, monkeypatch):
     # A process has one engine, so the demo borrows the running one.
     monkeypatch.setattr(bqtools.local, "Engine", lambda: contextlib.nullcontext(engine))

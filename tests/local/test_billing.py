@@ -168,6 +168,7 @@ def test_dml_pays_for_what_it_reads_and_for_the_partitions_it_rewrites(bill, sql
     assert (priced.processed(), priced.processed(Rules(free_delete=False))) == (free, billed)
 
 
+@pytest.mark.billed
 def test_jobs_dry_runs_and_scripts_report_the_bytes(engine, data):
     sql = f"SELECT n FROM `{data.id('e_*')}`"
     job = data.job(sql)

@@ -34,7 +34,7 @@ def test_columns_and_fields_are_matched_by_name_at_every_depth(space):
           STRUCT(STRUCT(2 AS b, 1 AS a) AS deep, 'google' AS Source, 'cpc' AS medium, 'x' AS gone) AS traffic,
           [
             STRUCT([STRUCT('v1' AS value, 'k1' AS key), STRUCT('v2' AS value, 'k2' AS key)] AS params, 9 AS id),
-            STRUCT([] AS params, 3 AS id)
+            STRUCT(ARRAY<STRUCT<value STRING, key STRING>>[] AS params, 3 AS id)
           ] AS items
         UNION ALL SELECT NULL, NULL, DATE '2026-01-02', NULL, []
     """)

@@ -1,5 +1,6 @@
 """Adoption of a table that is shaped as ga4-export-fixer's, whose structs differ from ours in fields and order."""
 
+import pytest
 from google.cloud.bigquery import LoadJobConfig
 
 from tests.ga4.export import SCHEMA, event
@@ -26,6 +27,7 @@ FROM UNNEST([1, 2, 3, 5, 7, 9]) AS day
 """
 
 
+@pytest.mark.slow
 def test_history_gets_the_columns_that_models_need_and_loses_what_the_flow_leaves_out(space):
     for day in (3, 5, 7, 9):
         rows = [event(f"2026-01-0{day} 12:00", "purchase", session=7)]

@@ -111,6 +111,7 @@ def test_a_long_run_gives_its_link_and_progress_and_ctrl_c_cancels_it(space, slo
             cancelled.set()
 
     project = space.project
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
     with pytest.raises(KeyboardInterrupt):
         run_flows(project, project.flows, on_progress=tell)
     job = project.client().get_job(slow.inserts[0])

@@ -64,7 +64,7 @@ def test_the_starter_is_planned_deployed_scheduled_run_and_inspected(starter, cl
     [schedule] = live_schedules(Project.load(folder))
     client.query_and_wait(schedule.config.params["query"])
     paid = sum(10 + number * 37 % 150 for number in range(1, 141) if number % 10)
-    assert value(client, "SELECT SUM(revenue) FROM marts.revenue") == paid
+    assert value(client, "SELECT SUM(amount) FROM marts.revenue") == paid
     assert "revenue" in cli("status", "--file", folder, "--check").stdout
     assert "exists already" in cli("init", folder, status=2).stderr
 

@@ -27,9 +27,13 @@ class Meter:
         self.rules = Rules()
         self.scale: dict[str, float] = {}
         """Factors by name pattern, such as `{"p.d.events*": 1000}`, so that small tables stand for large ones."""
+        self.prices_jobs = True
+        """If false, only dry runs and recorded statements are priced, which saves a fifth of a small run's time."""
         self._recording: list[tuple[Observation, Bill | Exception]] | None = None
 
     def __call__(self, observation: Observation) -> None:
+        if not (self.prices_jobs or observation.dry_run or self._recording is not None):
+            return
         bill: Bill | Exception | None
         try:
             bill = self._bill(observation)

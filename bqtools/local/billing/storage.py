@@ -72,8 +72,7 @@ class Storage:
         """`tables` gives each table a DuckDB expression for the part of a row."""
         schema = {name.lower(): text for name, text in self._columns(next(iter(tables))).items()}
         sums = [
-            f"sum({_size(quote(leaf[0]), schema[leaf[0]], leaf[1:])})" if leaf[0] in schema else "0"
-            for leaf in leaves
+            f"sum({_size(quote(leaf[0]), schema[leaf[0]], leaf[1:])})" if leaf[0] in schema else "0" for leaf in leaves
         ]
         rows = " UNION ALL ".join(
             f"SELECT {part} AS _part, * FROM {self.statement.duckdb_name(table)}" for table, part in tables.items()

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from google.cloud.bigquery import LoadJobConfig
 
 from tests.ga4.export import SCHEMA
@@ -10,6 +11,7 @@ from tests.support.workspace import Workspace
 ADDED = {"event_id", "event_user_id", "ga_session_id", "is_repeated_purchase", "event_original_occurrence_timestamp"}
 
 
+@pytest.mark.slow
 def test_its_history_is_kept_and_only_the_streaming_day_is_rebuilt(engine, shared, tmp_path, monkeypatch, bq):
     monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", engine.endpoint)
     space, folder = Workspace(engine, tmp_path), shared / "ga4" / "reference"

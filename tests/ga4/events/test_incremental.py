@@ -1,6 +1,7 @@
 """The table that `run_flow` keeps equals the transform over all dates, however the shards arrive."""
 
 from datetime import UTC, datetime
+from itertools import permutations
 
 import pytest
 from google.api_core.exceptions import BadRequest
@@ -104,3 +105,21 @@ def test_incremental_equals_full(bq, engine):
     with pytest.raises(BadRequest, match=r"(EVENT|SESSION)_COUNT_MISMATCH"):
         flow.run({"execution_mode": "date_range", "end_date": "2026-01-01"})
     assert flow.table() == full
+
+
+def pytest_generate_tests(metafunc):
+    if "order" in metafunc.fixturenames:
+        orders = permutations(DAYS) if metafunc.config.getoption("long") else [(4, 1, 3, 2)]
+        metafunc.parametrize("order", list(orders), ids=str)
+
+
+@pytest.mark.slow
+def test_shards_arrive_in_any_order_under_a_cap_that_steps_over_gaps(bq, engine, order):
+    flow = Flow(bq, engine)
+    flow.arrive(10, daily(order[0]))
+    flow.deploy(daily_quality=False)
+    for arrival, day in enumerate(order[1:]):
+        flow.run({"max_dates_per_run": 2})
+        flow.arrive(11 + arrival, daily(day))
+    flow.run()
+    assert flow.table() == rows(bq)

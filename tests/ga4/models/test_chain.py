@@ -92,6 +92,7 @@ def table(bq, step):
         ("sessions", Ga4Sessions(attribution_days=1, buffer_days=0)),
     ],
 )
+@pytest.mark.slow
 def test_a_date_depends_only_on_its_declared_window(module_bq, chain, name, model):
     """Days built one by one, from a shuffled source that holds only their window, equal the days built at once."""
     step = chain.steps[name]

@@ -45,7 +45,7 @@ def whole_days(flow):
     return rows.keys() == OLD.keys() and all(rows[number] in (OLD[number], NEW[number]) for number in rows)
 
 
-@pytest.mark.parametrize("mode", ["incremental", "date_range", "full", "swap"])
+@pytest.mark.parametrize("mode", ["incremental", "date_range", "full", pytest.param("swap", marks=pytest.mark.slow)])
 def test_a_fault_at_each_statement_leaves_whole_days_and_is_repaired(bq, engine, pytestconfig, mode):
     flow = Flow(bq, sharded=False).put(OLD).define()
     flow.run()

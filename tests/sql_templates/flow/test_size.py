@@ -57,6 +57,7 @@ def test_ten_thousand_partitions(bq, engine):
     assert flow.put({-5000: [2]}).run()["dates"] == days(-5000)
 
 
+@pytest.mark.slow
 def test_ten_years_of_daily_shards(bq, engine):
     flow = Flow(bq).put({number: [1] for number in range(-3652, 1)})
     check_limits(flow, engine, 3653)
