@@ -12,6 +12,7 @@ from bqtools.cli import main
 def test_the_demo_tells_the_whole_story(engine, monkeypatch):
     # A process has one engine, so the demo borrows the running one.
     monkeypatch.setattr(bqtools.local, "Engine", lambda: contextlib.nullcontext(engine))
+    monkeypatch.setattr(engine.meter, "prices_jobs", True)  # Put back afterwards, since the demo turns it off.
     try:
         result = CliRunner().invoke(main, ["demo"])
     finally:
