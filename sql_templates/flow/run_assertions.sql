@@ -9,13 +9,14 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.run_assertions`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
+  DECLARE v_index INT64 DEFAULT 0;
+  DECLARE v_assertion STRUCT<function_id STRING, is_fatal BOOL>;
   DECLARE v_found {{ types.findings }};
 
   SET p_findings = [];
-  FOR v_assertion IN (
-    SELECT a.function_id, a.is_fatal FROM UNNEST(p_assertions) AS a WITH OFFSET AS position ORDER BY position
-  )
-  DO
+  WHILE v_index < ARRAY_LENGTH(p_assertions) DO
+    SET v_assertion = p_assertions[OFFSET(v_index)];
+    SET v_index = v_index + 1;
     EXECUTE IMMEDIATE FORMAT(
       '''SELECT ARRAY(
         SELECT AS STRUCT
@@ -45,5 +46,5 @@ BEGIN
       v_assertion.is_fatal AS is_fatal, v_assertion.function_id AS name, p_start AS start_date, p_end AS end_date,
       IF(p_start = p_end, FORMAT('%t', p_start), FORMAT('%t to %t', p_start, p_end)) AS dates;
     SET p_findings = ARRAY_CONCAT(p_findings, v_found);
-  END FOR;
+  END WHILE;
 END

@@ -29,7 +29,7 @@ AS (
             '%%Y%%m%%d', LEFT(CONCAT(REGEXP_EXTRACT(partition_id, r'^(?:19|2[01])\d\d(?:\d\d){0,3}$'), '0101'), 8)
           ) AS first_date
         FROM `%s`.INFORMATION_SCHEMA.PARTITIONS
-        WHERE table_name = %T AND (total_rows > 0 OR partition_id IS NULL OR partition_id LIKE '%%STREAMING%%')
+        WHERE table_name = %T AND (total_rows > 0 OR partition_id LIKE '%%STREAMING%%')
       )
     )
     LEFT JOIN UNNEST(GENERATE_DATE_ARRAY(first_date, last_date)) AS partition_date

@@ -167,3 +167,21 @@ def test_a_run_that_would_read_too_much_fails_first(bq):
         flow.run(max_source_gb=20e-9)
     assert flow.own_tables() == ["bqtools_runs"]
     assert flow.run(max_source_gb=20e-9, max_dates_per_run=1)["dates"] == days(1)
+
+
+def test_a_source_partitioned_by_ingestion_hour_is_followed(bq):
+    flow = Flow(bq)
+    flow.source = bq.id("hits")
+    bq.query(f"CREATE TABLE `{flow.source}` (n INT64) PARTITION BY TIMESTAMP_TRUNC(_PARTITIONTIME, HOUR)")
+    flow.function(
+        flow.transform,
+        f"""SELECT DATE(_PARTITIONTIME) AS day, n FROM `{flow.source}`
+        WHERE DATE(_PARTITIONTIME) BETWEEN start_date AND end_date""",
+    )
+    for rows, expected in [
+        ("('2024-01-01 05:00:00', 1), ('2024-01-02 05:00:00', 2)", days(1, 2)),
+        ("('2024-01-01 23:00:00', 3)", days(1)),
+    ]:
+        bq.query(f"INSERT INTO `{flow.source}` (_PARTITIONTIME, n) VALUES {rows}")
+        assert bq.run_flow(flow.source, flow.transform, flow.destination)["dates"] == expected
+    assert flow.rows() == {1: [1, 3], 2: [2]}

@@ -55,6 +55,8 @@ def test_ten_thousand_partitions(bq, engine):
         bq.query(f"INSERT INTO `{flow.source}` (day, n) SELECT day, 1 FROM UNNEST({dates}) AS day")
     check_limits(flow, engine, 10_000, batch_days=4000)
     assert flow.put({-5000: [2]}).run()["dates"] == days(-5000)
+    with pytest.raises(BadRequest, match=r"more than 2,000,000 versions.*lookback_days"):
+        flow.run(lookback_days=365)
 
 
 @pytest.mark.slow

@@ -67,3 +67,13 @@ def test_the_old_table_comes_back_if_the_new_one_fails_an_assertion(flow):
     assert flow.rows() == {1: [1], 2: [2]}
     assert flow.own_tables() == ["bqtools_runs", "bqtools_state_out", "out"]
     assert flow.define().run()["status"] == "idle"
+
+
+def test_an_unpartitioned_table_is_replaced_only_if_none_of_its_rows_would_go(bq):
+    flow = Flow(bq).put({2: [2]})
+    for column, message in [("day", "the dates from 2024-01-01"), ("other", "rows of unknown date")]:
+        bq.query(f"CREATE OR REPLACE TABLE `{flow.destination}` AS SELECT DATE '2024-01-01' AS {column}, 1 AS n")
+        with pytest.raises(BadRequest, match=f"would drop {message}"):
+            flow.run("full")
+    flow.run("full", allow_history_loss=True)
+    assert flow.rows() == {2: [2]}
