@@ -53,10 +53,6 @@ def report(results: dict) -> list[tuple[str, str]]:
     return rows
 
 
-def run(engine) -> list[tuple[str, str]]:
-    return report({name: {side: measure(engine, name, side, DAYS) for side in SIDES} for name in SCHEDULES})
-
-
 def measure_alone(*arguments):
     with Engine() as engine:
         return measure(engine, *arguments)
