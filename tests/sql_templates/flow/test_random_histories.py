@@ -69,8 +69,11 @@ class Model:
         )
 
     def full_rebuild(self, number):
-        best = (self.source[other][min(self.source[other])] for other in self.window(number) if other in self.source)
-        return sorted(value for _, values in best for value in values)
+        return sorted(value for other in self.window(number) for value in self.best_values(other))
+
+    def best_values(self, number):
+        """The transform reads a day's best shard that has rows."""
+        return next((values for _, (_, values) in sorted(self.source.get(number, {}).items()) if values), [])
 
     def run(self, mode, first=None, last=None):
         """Build what the mode should, and return those days."""
