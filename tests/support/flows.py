@@ -63,7 +63,7 @@ class Flow:
             self.put(dict.fromkeys(numbers, ()))
 
     def read(self, lookback=0, lookahead=0) -> str:
-        """A query for the source's rows in a window around the two dates. Of a day's shards, the best with rows counts."""
+        """A query for the source's rows in a window around the two dates, from each day's best shard with rows."""
         first, last = f"DATE_SUB(start_date, INTERVAL {lookback} DAY)", f"DATE_ADD(end_date, INTERVAL {lookahead} DAY)"
         if not self.sharded:
             return f"SELECT day, n FROM `{self.source}` WHERE day BETWEEN {first} AND {last}"
