@@ -8,8 +8,8 @@ from datetime import date, datetime
 from google.api_core.exceptions import GoogleAPICallError, NotFound
 from google.cloud import bigquery
 
-from bqtools.files.tables import check_format
 from bqtools.flow import Flow
+from bqtools.own_tables import check_format, run_log, state_table
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.tables import find_table
 from bqtools.templates import render_template
@@ -46,14 +46,6 @@ class History:
     last_run: LoggedRun | None = None
     last_success: LoggedRun | None = None
     last_failure: LoggedRun | None = None
-
-
-def state_table(destination: ResourceId) -> ResourceId:
-    return destination.sibling(f"bqtools_state_{destination.name}")
-
-
-def run_log(destination: ResourceId) -> ResourceId:
-    return destination.sibling("bqtools_runs")
 
 
 def deployment_gap(client: bigquery.Client, flow: Flow) -> str | None:

@@ -17,7 +17,8 @@ from bqtools.estimate import dry_run
 from bqtools.flow import Flow
 from bqtools.ga4.events import Ga4Events
 from bqtools.options import MODE_OF
-from bqtools.records import deployment_gap, state_table
+from bqtools.own_tables import state_table
+from bqtools.records import deployment_gap
 from bqtools.sql import ResourceId, identifier
 from bqtools.tables import find_table, has_row_policies, partition_filter, within
 from bqtools.templates import render_template

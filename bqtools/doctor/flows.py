@@ -13,7 +13,8 @@ from bqtools.client import location_of
 from bqtools.doctor.finding import Finding, Verdict, error, examine, skipped, warning
 from bqtools.estimate import preview, range_bytes
 from bqtools.flow import Flow
-from bqtools.records import deployment_gap, run_log, state_table
+from bqtools.own_tables import run_log, state_table
+from bqtools.records import deployment_gap
 from bqtools.sql import ResourceId
 from bqtools.sql_file import tables_named
 from bqtools.tables import find_table, has_row_policies, row_filters

@@ -8,7 +8,8 @@ from google.api_core.exceptions import NotFound
 from google.cloud import bigquery
 
 from bqtools.files.location import object_url
-from bqtools.files.tables import check_format, files_table
+from bqtools.files.tables import files_table
+from bqtools.own_tables import check_format
 from bqtools.sql import ResourceId
 from bqtools.units import plural
 

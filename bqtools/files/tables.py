@@ -1,15 +1,8 @@
 """The tables that hold a flow's landed files."""
 
-from typing import TYPE_CHECKING
-
-from bqtools.errors import BqtoolsError
+from bqtools.own_tables import state_table
 from bqtools.sql import ResourceId
 from bqtools.templates import render_template
-
-if TYPE_CHECKING:
-    from google.cloud.bigquery import Table
-
-FORMAT_LABEL = {"bqtools_format": "1"}
 
 
 def raw_table(destination: ResourceId) -> ResourceId:
@@ -24,7 +17,7 @@ def files_table(destination: ResourceId) -> ResourceId:
 
 def dates_view(destination: ResourceId) -> ResourceId:
     """The events on each date, under the name that `run_flow` takes for the raw table's state."""
-    return destination.sibling(f"bqtools_state_{raw_table(destination).name}")
+    return state_table(raw_table(destination))
 
 
 def table_statements(destination: ResourceId) -> dict[ResourceId, str]:
@@ -40,11 +33,3 @@ def landing_script(name: str, destination: ResourceId, **variables: object) -> s
     """A script under sql_templates/landing, for one flow's tables."""
     tables = {"raw": raw_table(destination), "files": files_table(destination), "dates": dates_view(destination)}
     return render_template(f"landing/{name}.sql", destination=destination, **tables, **variables)
-
-
-def check_format(table: "Table") -> None:
-    if not FORMAT_LABEL.items() <= table.labels.items():
-        raise BqtoolsError(
-            f"{table.reference} lacks the label bqtools_format:1, so this version of bqtools did not write it. "
-            "Upgrade bqtools, or move the table out of the way."
-        )

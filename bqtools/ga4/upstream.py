@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from bqtools.errors import ConfigError
 from bqtools.ga4.events import Ga4Events
+from bqtools.own_tables import FORMAT_LABEL
 from bqtools.sql import ResourceId
 from bqtools.transform import FlowContext, HelperFlow, Model, Transform
 
@@ -85,7 +86,7 @@ def narrow_copy(context: FlowContext, name: str, sql: str, description: str) -> 
     table_options = {
         "partition_expression": "event_date",
         "description": f"{description} It feeds {context.destination}. Managed by bqtools.",
-        "labels": {"bqtools_format": "1"},
+        "labels": dict(FORMAT_LABEL),
     }
     destination = context.destination.sibling(f"bqtools_{context.destination.name}_{name}")
     return HelperFlow(name, context.source, destination, Transform(sql, destination_table_options=table_options))

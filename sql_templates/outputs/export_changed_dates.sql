@@ -45,7 +45,8 @@ BEGIN
   END IF;
   -- BigQuery cannot export a JSON column to Parquet.
   SET v_replacements = (
-    SELECT STRING_AGG(FORMAT('TO_JSON_STRING(`%s`) AS `%s`', c.name, c.name))
+    SELECT
+      STRING_AGG(FORMAT('TO_JSON_STRING(%s) AS %s', `{{ library }}.quoted`(c.name), `{{ library }}.quoted`(c.name)))
     FROM UNNEST(v_layout.columns) AS c
     WHERE c.data_type = 'JSON' AND v_format = 'parquet'
   );

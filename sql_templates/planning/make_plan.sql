@@ -9,7 +9,7 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.make_plan`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_reasons {{ types.reasons }} DEFAULT [];
+  DECLARE v_reasons {{ types.reasons }};
   DECLARE v_batches {{ types.batches }} DEFAULT [];
   DECLARE v_bytes INT64 DEFAULT 0;
   DECLARE v_age_hours FLOAT64
