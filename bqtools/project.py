@@ -8,21 +8,22 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bqtools.config_file import Document, find, nearest
-from bqtools.config_flows import resolve_flows
-from bqtools.config_targets import load_variant
+from bqtools.config.document import Document, find
+from bqtools.config.flow import Flow
+from bqtools.config.resolve import resolve_flows
+from bqtools.config.targets import load_variant
 from bqtools.errors import ConfigError
-from bqtools.flow import Flow
-from bqtools.library import dataset_name, render_library
-from bqtools.routine import Routine
+from bqtools.library.routines import dataset_name, render_library
+from bqtools.sql.routine import Routine
+from bqtools.text import nearest
 
 if TYPE_CHECKING:
-    from bqtools.adopt import Adoption
-    from bqtools.changes import Plan
-    from bqtools.client import Client, Connection
-    from bqtools.doctor import Finding
-    from bqtools.run import RunResult
-    from bqtools.status import FlowStatus
+    from bqtools.cloud.client import Client, Connection
+    from bqtools.deploy.changes import Plan
+    from bqtools.operations.adopt import Adoption
+    from bqtools.operations.doctor import Finding
+    from bqtools.operations.run import RunResult
+    from bqtools.operations.status import FlowStatus
 
 __all__ = ["Flow", "Project"]
 
@@ -86,7 +87,7 @@ class Project:
 
     def plan(self, flows: Sequence[Flow] | None = None, *, check_unchanged: bool = True, pause: bool = False) -> "Plan":
         """What a deploy would change, and what would stop it. Writes nothing; `Plan.apply` does."""
-        from bqtools.deploy import plan_project
+        from bqtools.deploy.planning import plan_project
 
         return plan_project(self, self._or_all(flows), check_unchanged=check_unchanged, pause=pause)
 
@@ -98,24 +99,24 @@ class Project:
 
     def run(self, flows: Sequence[Flow] | None = None, **execution_options: Any) -> "list[RunResult]":
         """Call `run_flow` for each flow, upstream first. A flow that fails has `errors`; nothing is raised."""
-        from bqtools.run import run_flows
+        from bqtools.operations.run import run_flows
 
         return run_flows(self, self._or_all(flows), **execution_options)
 
     def status(self, flows: Sequence[Flow] | None = None) -> "list[FlowStatus]":
-        from bqtools.status import flow_statuses
+        from bqtools.operations.status import flow_statuses
 
         return flow_statuses(self, self._or_all(flows))
 
     def doctor(self, flows: Sequence[Flow] | None = None) -> "list[Finding]":
-        from bqtools.doctor import diagnose
+        from bqtools.operations.doctor import diagnose
 
         return diagnose(self, self._or_all(flows))
 
     def adopt(self, flow: Flow, table: str) -> "Adoption":
         """Copy another tool's table into the flow's destination, without showing the price first."""
-        from bqtools.adopt import adopt
-        from bqtools.adopt.plan import plan_adoption
+        from bqtools.operations.adopt import adopt
+        from bqtools.operations.adopt.plan import plan_adoption
 
         return adopt(self, plan_adoption(self, flow, table))
 
@@ -124,7 +125,7 @@ class Project:
 
     @cached_property
     def connection(self) -> "Connection":
-        from bqtools.client import Connection
+        from bqtools.cloud.client import Connection
 
         cap = self.config.max_gb_billed
         return Connection(

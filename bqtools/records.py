@@ -4,15 +4,18 @@ from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from datetime import date, datetime
+from typing import Any
 
 from google.api_core.exceptions import GoogleAPICallError, NotFound
 from google.cloud import bigquery
 
-from bqtools.flow import Flow
-from bqtools.own_tables import check_format, run_log, state_table
+from bqtools.cloud.dry_runs import dry_run
+from bqtools.cloud.parallel import side_by_side
+from bqtools.cloud.tables import find_table
+from bqtools.config.flow import Flow
+from bqtools.library.own_tables import check_format, run_log, state_table
+from bqtools.library.templates import render_template
 from bqtools.sql import ResourceId, identifier, literal
-from bqtools.tables import find_table
-from bqtools.templates import render_template
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,7 @@ def read_history(client: bigquery.Client, destinations: Iterable[ResourceId]) ->
     tables = list(destinations)
     log = run_log(tables[0])
     try:
-        rows = client.query_and_wait(render_template("operations/history.sql", log=log, tables=list(map(str, tables))))
+        rows = client.query_and_wait(render_template("scripts/history.sql", log=log, tables=list(map(str, tables))))
     except NotFound:
         return {}
     return {
@@ -110,3 +113,18 @@ def read_logged_work(client: bigquery.Client, destination: ResourceId, job_id: s
         for row in client.query_and_wait(sql):
             return {entry["date"]: entry["reason"] for entry in row["reasons"]}, row["rows_written"] or 0
     return {}, 0
+
+
+def preview(client: bigquery.Client, flow: Flow, **execution_options: Any) -> dict[str, Any]:
+    """The row that `run_flow` returns with `dry_run`."""
+    return dict(next(iter(client.query_and_wait(flow.call(**{**execution_options, "dry_run": True})))))
+
+
+def range_bytes(client: bigquery.Client, flow: Flow, ranges: Iterable[tuple[date, date]]) -> int:
+    """The bytes that the deployed transform reads when it is called once for each range."""
+
+    def estimate(days: tuple[date, date]) -> int:
+        sql = f"SELECT * FROM {identifier(flow.transform_id)}({literal(days[0])}, {literal(days[1])})"
+        return dry_run(client, sql).total_bytes_processed or 0
+
+    return sum(side_by_side(estimate, ranges))

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from bqtools.options import Options
-from bqtools.routine import Routine
+from bqtools.library.options import Options
 from bqtools.sql import ResourceId, identifier, literal
+from bqtools.sql.routine import Routine
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from bqtools.client import Connection
-from bqtools.library import render_library
+from bqtools.cloud.client import Connection
+from bqtools.library.routines import render_library
 from tests.support.sandbox import Sandbox
 
 LOCAL_PROJECT = "test-project"

@@ -3,9 +3,9 @@
 import json
 from pathlib import Path
 
-from bqtools.config_schema import model_schema
-from bqtools.library import render_library, templates
-from bqtools.live import Definition
+from bqtools.config.schema import model_schema
+from bqtools.deploy.live import Definition
+from bqtools.library.routines import render_library, templates
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 INTRODUCTION = """\

@@ -10,7 +10,7 @@ import pytest
 from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import bigquery
 
-from bqtools.library import templates
+from bqtools.library.routines import templates
 from bqtools.sql import ResourceId
 from bqtools.transform import table_function
 

@@ -14,7 +14,7 @@ from ruamel.yaml import YAML
 from bqtools import Project
 from bqtools.cli import main
 from bqtools.ga4.sample import SampleExport
-from bqtools.options import merge
+from bqtools.library.options import merge
 from tests.support.flows import Flow
 
 ROOT = Path(__file__).parents[1]

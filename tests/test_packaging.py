@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bqtools.library import templates
+from bqtools.library.routines import templates
 
 pytestmark = pytest.mark.packaging
 CHECKOUT = Path(__file__).parents[1]

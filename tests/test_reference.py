@@ -1,5 +1,5 @@
-from bqtools.library import templates
-from bqtools.options import DestinationTableOptions, ExecutionOptions
+from bqtools.library.options import DestinationTableOptions, ExecutionOptions
+from bqtools.library.routines import templates
 from tests.reference_page import PAGE, page
 
 

@@ -61,7 +61,7 @@ class _Commands(click.Group):
 def _describe(error: Exception) -> str | None:
     if isinstance(error, BqtoolsError):
         return str(error)
-    from bqtools.explain import explain
+    from bqtools.cloud.explain import explain
 
     return explain(error) or (str(error) if isinstance(error, OSError) else None)
 

@@ -9,12 +9,12 @@ import click
 
 from bqtools.cli.common import json_option, note, pairs, pass_project, print_json
 from bqtools.cli.run import cost
-from bqtools.units import date_ranges, plural
+from bqtools.text import date_ranges, plural
 
 if TYPE_CHECKING:
-    from bqtools.adopt import Adoption, AdoptionPlan
+    from bqtools.operations.adopt import Adoption, AdoptionPlan
+    from bqtools.operations.run import RunResult
     from bqtools.project import Project
-    from bqtools.run import RunResult
 
 _DATE = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
 
@@ -46,8 +46,8 @@ def command(
 
     Dates that the flow has built stay as they are. The next run rebuilds those that were stale or not yet final.
     """
-    from bqtools.adopt import adopt, plan_adoption
-    from bqtools.run import run_flows
+    from bqtools.operations.adopt import adopt, plan_adoption
+    from bqtools.operations.run import run_flows
 
     first, last = (moment.date() if moment else None for moment in (start_date, end_date))
     plan = plan_adoption(project, project.flow(name), table, columns=columns, start_date=first, end_date=last)

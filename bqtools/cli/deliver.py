@@ -21,7 +21,7 @@ def command(
     project: "Project", names: tuple[str, ...], tags: tuple[str, ...], resend: bool, dry_run: bool, as_json: bool
 ) -> None:
     """Send the dates that changed since the last delivery to each output."""
-    from bqtools.files.delivery import deliver
+    from bqtools.outputs.delivery import deliver
 
     outputs = [(flow, out) for flow in project.select(names, tags) for out in flow.outputs if out.method == "deliver"]
     if not outputs:

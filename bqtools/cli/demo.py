@@ -11,13 +11,13 @@ from bqtools.cli.common import console
 if TYPE_CHECKING:
     from rich.table import Table
 
-    from bqtools.run import RunResult
+    from bqtools.operations.run import RunResult
 
 
 @click.command()
 def command() -> None:
     """Show the whole story on the embedded engine. It needs no Google account and leaves nothing behind."""
-    from bqtools.ga4.demo import play
+    from bqtools.cli.demo_story import play
     from bqtools.local import Engine
 
     out = console()
@@ -34,7 +34,7 @@ def command() -> None:
 
 
 def _outcome(result: "RunResult") -> str:
-    from bqtools.units import date_ranges, plural
+    from bqtools.text import date_ranges, plural
 
     dates: defaultdict[str, list[date]] = defaultdict(list)
     for day in result.dates:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bqtools.cli.common import flow_selection, json_option, pass_project, print_json
-from bqtools.units import plural
+from bqtools.text import plural
 
 if TYPE_CHECKING:
     from bqtools.project import Project
@@ -24,7 +24,7 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], a
 
     It writes nothing, and exits with 1 if it finds an error. Use --impersonate to see what the runner sees.
     """
-    from bqtools.doctor import diagnose
+    from bqtools.operations.doctor import diagnose
 
     findings = diagnose(project, project.select(names, tags))
     levels = [finding.level for finding in findings]

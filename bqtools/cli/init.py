@@ -43,9 +43,9 @@ def command(
 
 
 def _add_ga4(folder: Path, dataset: str, time_zone: str | None) -> list[str]:
-    from bqtools.client import Connection
-    from bqtools.config_file import FILE_NAME
-    from bqtools.ga4.init import add_ga4_flows, inspect_export
+    from bqtools.cloud.client import Connection
+    from bqtools.config.document import FILE_NAME
+    from bqtools.starter.ga4 import add_ga4_flows, inspect_export
 
     project = re.sub(r"[.:][^.:]*$", "", dataset.strip("`"))
     export = inspect_export(Connection(project).bigquery(), dataset)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bqtools.cli.common import flow_selection, note, pass_project_or_library
-from bqtools.units import plural
+from bqtools.text import plural
 
 if TYPE_CHECKING:
     from bqtools.project import Project
@@ -23,7 +23,7 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], o
     if out is None:
         click.echo("\n".join(f"{routine.ddl.removesuffix(';')};\n" for routine in routines), nl=False)
         return
-    from bqtools.schedule_script import chains
+    from bqtools.deploy.schedule_script import chains
 
     files = {
         Path(routine.id.dataset_id.replace(":", "_"), f"{routine.id.name}.sql"): f"{routine.ddl.removesuffix(';')};"

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bqtools.units import plural, price, size
+from bqtools.text import plural, price, size
 
 if TYPE_CHECKING:
-    from bqtools.changes import Change, Plan
+    from bqtools.deploy.changes import Change, Plan
 
 _SIGNS = {"create": ("+", "green"), "update": ("~", "yellow"), "delete": ("-", "red")}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bqtools.cli.common import flow_selection, json_option, note, pairs, pass_project, print_json
-from bqtools.units import date_ranges, plural, price, size
+from bqtools.text import date_ranges, plural, price, size
 
 if TYPE_CHECKING:
+    from bqtools.operations.run import RunResult
     from bqtools.project import Project
-    from bqtools.run import RunResult
 
 
 @click.command()
@@ -46,7 +46,7 @@ def command(
     A flow with `files` ingests them first. If a flow fails the rest still run, and the exit status is 1.
     Ctrl-C cancels the job.
     """
-    from bqtools.run import checked_options, run_flows
+    from bqtools.operations.run import checked_options, run_flows
 
     flags = {"execution_mode": mode, "start_date": start_date, "end_date": end_date, "dry_run": dry_run or None}
     options = {key: _value(text) for key, text in written.items()} | {k: v for k, v in flags.items() if v is not None}

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import click
 
 from bqtools.cli.common import flow_selection, json_option, pass_project, print_json
-from bqtools.units import date_ranges, plural, size
+from bqtools.text import date_ranges, plural, size
 
 if TYPE_CHECKING:
+    from bqtools.operations.status import DayState, FlowStatus
     from bqtools.project import Project
-    from bqtools.status import DayState, FlowStatus
 
 # The mark alone tells the states apart; the colour only helps.
 MARKS = {
@@ -51,7 +51,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Show each flow's last run, last error, freshness, pending dates and calendar. It writes nothing."""
-    from bqtools.status import flow_statuses
+    from bqtools.operations.status import flow_statuses
 
     max_age = timedelta(hours=max_age_hours) if max_age_hours else None
     statuses = flow_statuses(project, project.select(names, tags), max_age=max_age)

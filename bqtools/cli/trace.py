@@ -9,7 +9,7 @@ import click
 
 from bqtools.cli.common import json_option, note, pass_project, print_json
 from bqtools.errors import ConfigError
-from bqtools.units import plural, size
+from bqtools.text import plural, size
 
 if TYPE_CHECKING:
     from bqtools.files.actions.trace import Trace

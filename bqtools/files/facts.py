@@ -9,9 +9,9 @@ from google.cloud import bigquery
 
 from bqtools.files.location import object_url
 from bqtools.files.tables import files_table
-from bqtools.own_tables import check_format
+from bqtools.library.own_tables import check_format
 from bqtools.sql import ResourceId
-from bqtools.units import plural
+from bqtools.text import plural
 
 
 @dataclass(frozen=True, order=True)

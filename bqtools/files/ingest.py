@@ -19,7 +19,7 @@ from bqtools.files.facts import Broken, Fingerprint, Record, read_record
 from bqtools.files.location import object_url
 from bqtools.files.source import Files
 from bqtools.sql import ResourceId
-from bqtools.units import plural
+from bqtools.text import plural
 
 with needs_extra():
     from bqtools.files.landing import land, prepare_tables, record_broken

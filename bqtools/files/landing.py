@@ -12,7 +12,7 @@ from bqtools.errors import BqtoolsError
 from bqtools.files.facts import Broken
 from bqtools.files.staging import COLUMNS, Batch
 from bqtools.files.tables import landing_script, raw_table, table_statements
-from bqtools.own_tables import FORMAT_LABEL, check_format
+from bqtools.library.own_tables import FORMAT_LABEL, check_format
 from bqtools.sql import ResourceId
 
 # BigQuery cancels a transaction that meets a held lock; it does not queue it.

@@ -1,8 +1,8 @@
 """The tables that hold a flow's landed files."""
 
-from bqtools.own_tables import state_table
+from bqtools.library.own_tables import state_table
+from bqtools.library.templates import render_template
 from bqtools.sql import ResourceId
-from bqtools.templates import render_template
 
 
 def raw_table(destination: ResourceId) -> ResourceId:
@@ -32,4 +32,4 @@ def table_statements(destination: ResourceId) -> dict[ResourceId, str]:
 def landing_script(name: str, destination: ResourceId, **variables: object) -> str:
     """A script under sql_templates/landing, for one flow's tables."""
     tables = {"raw": raw_table(destination), "files": files_table(destination), "dates": dates_view(destination)}
-    return render_template(f"landing/{name}.sql", destination=destination, **tables, **variables)
+    return render_template(f"files/landing/{name}.sql", destination=destination, **tables, **variables)

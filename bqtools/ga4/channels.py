@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 
-from bqtools.options import Options
+from bqtools.library.options import Options
 
 Text = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\\\x00-\x1f]+$")]
 Patterns = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]

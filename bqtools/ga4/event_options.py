@@ -15,7 +15,7 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from bqtools.options import ANY_CASE, Days, Options
+from bqtools.library.options import ANY_CASE, Days, Options
 from bqtools.sql import ResourceId, identifier
 
 DAY_MS = 86_400_000

@@ -8,7 +8,7 @@ from bqtools.ga4.events import Ga4Events
 from bqtools.ga4.lookups import Lookups, join_lookups
 from bqtools.ga4.schema import EXPORT, FIELDS
 from bqtools.ga4.shards import wildcards
-from bqtools.templates import render_template
+from bqtools.library.templates import render_template
 from bqtools.transform import Check, FlowContext, Transform
 
 ITEM_FIELDS = [field.name for field in FIELDS["items"].fields]

@@ -21,9 +21,9 @@ from bqtools.ga4.event_options import (
     Text,
 )
 from bqtools.ga4.schema import FIELDS
-from bqtools.options import ANY_CASE, Days, TimeZone
+from bqtools.library.options import ANY_CASE, Days, TimeZone
+from bqtools.library.templates import environment
 from bqtools.sql import identifier
-from bqtools.templates import environment
 from bqtools.transform import FlowContext, Model, Transform
 
 # Settings of ga4-export-fixer that belong to the flow here.

@@ -7,7 +7,7 @@ from pydantic import Field
 from bqtools.errors import ConfigError
 from bqtools.ga4.schema import FIELDS
 from bqtools.ga4.upstream import SHARED_DESCRIPTIONS, EventsModel
-from bqtools.templates import render_template
+from bqtools.library.templates import render_template
 from bqtools.transform import FlowContext, Transform
 
 # Copied from the item's event, or NULL if the events table leaves them out.

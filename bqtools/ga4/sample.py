@@ -9,8 +9,8 @@ from typing import NamedTuple
 from google.cloud import bigquery
 
 from bqtools.ga4.schema import EXPORT, FIELDS
+from bqtools.library.templates import render_template
 from bqtools.sql import ResourceId
-from bqtools.templates import render_template
 
 
 class Step(NamedTuple):

@@ -7,7 +7,7 @@ from pydantic import Field, StringConstraints, model_validator
 
 from bqtools.ga4.channels import CustomChannel, SourceLists
 from bqtools.ga4.upstream import SHARED_DESCRIPTIONS, EventsModel, EventsTable, narrow_copy
-from bqtools.templates import render_template
+from bqtools.library.templates import render_template
 from bqtools.transform import FlowContext, Transform
 
 ALWAYS_COUNTED = ["page_view", "screen_view", "purchase"]

@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 from bqtools.ga4.upstream import SHARED_DESCRIPTIONS, EventsModel, narrow_copy
-from bqtools.templates import render_template
+from bqtools.library.templates import render_template
 from bqtools.transform import FlowContext, Transform
 
 # Fields of the `ecommerce` struct.

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bqtools.errors import ConfigError
 from bqtools.ga4.events import Ga4Events
-from bqtools.own_tables import FORMAT_LABEL
+from bqtools.library.own_tables import FORMAT_LABEL
 from bqtools.sql import ResourceId
 from bqtools.transform import FlowContext, HelperFlow, Model, Transform
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import jinja2
 
-from bqtools.config_file import FILE_NAME
-from bqtools.config_schema import json_schema
+from bqtools.config.document import FILE_NAME
+from bqtools.config.schema import json_schema
 from bqtools.errors import ConfigError
 from bqtools.project import Project
 

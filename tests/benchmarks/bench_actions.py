@@ -8,10 +8,10 @@ from ruamel.yaml import YAML
 from bqtools.files.actions import Actions
 from bqtools.files.actions.trace import trace
 from bqtools.files.tables import raw_table, table_statements
-from bqtools.library import render_library
+from bqtools.library.routines import render_library
 from bqtools.sql import ResourceId
+from bqtools.text import size
 from bqtools.transform import FlowContext, transform_routines
-from bqtools.units import size
 from tests.support.actions import GA4_ACTIONS, ga4_event
 from tests.support.sandbox import Sandbox
 

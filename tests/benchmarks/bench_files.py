@@ -14,7 +14,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
-from bqtools.client import Connection
+from bqtools.cloud.client import Connection
 from bqtools.files.source import Files
 from bqtools.sql import ResourceId
 
@@ -88,8 +88,8 @@ def small_files(engine, folder, table, number):
 
 
 def deliveries(engine, folder, table, rows):
-    from bqtools.files.delivery import deliver
-    from bqtools.files.outputs import Output
+    from bqtools.outputs.delivery import deliver
+    from bqtools.outputs.options import Output
     from tests.files.servers import Receiver, serve
 
     client = engine.client(PROJECT)
@@ -109,7 +109,7 @@ def deliveries(engine, folder, table, rows):
 
 
 def run(engine) -> list[tuple[str, str]]:
-    from bqtools.library import render_library
+    from bqtools.library.routines import render_library
 
     client = engine.client(PROJECT)
     cases = [(large_file, size * MB, shape) for shape in ("JSON Lines", "one document") for size in (100, 1000)]

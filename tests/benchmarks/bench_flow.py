@@ -2,7 +2,7 @@
 
 import time
 
-from bqtools.library import render_library
+from bqtools.library.routines import render_library
 from bqtools.local import Engine
 from bqtools.sql import literal
 from tests.support.flows import Flow, day, statements

@@ -9,7 +9,7 @@ from bqtools.ga4.items import Ga4Items
 from bqtools.ga4.sample import SampleExport
 from bqtools.ga4.sessions import Ga4Sessions
 from bqtools.ga4.transactions import Ga4Transactions
-from bqtools.library import render_library
+from bqtools.library.routines import render_library
 from bqtools.local import Engine
 from tests.benchmarks.bench_ga4_events import DAYS, measured
 from tests.ga4.models.chain import Chain

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from itertools import product
 
-from bqtools.library import render_library
+from bqtools.library.routines import render_library
 from bqtools.local.billing import Bill, Rules
 from tests.benchmarks import cost_timeline as timeline
 from tests.benchmarks.cost_sides import FixedWindow, RunFlow, Side

@@ -8,9 +8,9 @@ import pytest
 from google.api_core.exceptions import GoogleAPICallError
 from werkzeug.wrappers import Response
 
-from bqtools.files import delivery
-from bqtools.files.delivery import deliver
-from bqtools.files.outputs import Output, export_statements
+from bqtools.outputs import delivery
+from bqtools.outputs.delivery import deliver
+from bqtools.outputs.options import Output, export_statements
 from bqtools.sql import ResourceId
 from bqtools.transform import Transform, transform_routines
 

@@ -14,8 +14,8 @@ from ruamel.yaml import YAML
 
 from bqtools import Project
 from bqtools.cli import main
-from bqtools.files.outputs import Output
 from bqtools.files.source import Files
+from bqtools.outputs.options import Output
 
 REPOSITORY = Path(__file__).parents[2]
 

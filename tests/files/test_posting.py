@@ -6,8 +6,8 @@ import pytest
 from pydantic import ValidationError
 from werkzeug.wrappers import Response
 
-from bqtools.files.outputs import Output
-from bqtools.files.posting import Poster, PostError
+from bqtools.outputs.options import Output
+from bqtools.outputs.posting import Poster, PostError
 from bqtools.sql import ResourceId
 
 

@@ -4,7 +4,7 @@ from datetime import date, datetime
 
 import pytest
 
-from bqtools.templates import environment
+from bqtools.library.templates import environment
 from tests.ga4.export import event, load_shards
 
 URL = "https://A.com/p?q=a%20b&Token=s#top"

@@ -3,7 +3,7 @@
 import pytest
 from google.api_core.exceptions import BadRequest, NotFound
 
-from bqtools.client import Connection
+from bqtools.cloud.client import Connection
 
 PARENT = "projects/transfer-tests/locations/eu"
 CONFIG = {"display_name": "one", "data_source_id": "scheduled_query", "params": {"query": "SELECT 1"}}

@@ -90,7 +90,7 @@ def test_expiry_and_row_access_policies(space, monkeypatch):
     def forbidden(*_):
         raise Forbidden("Permission bigquery.rowAccessPolicies.list denied")
 
-    monkeypatch.setattr("bqtools.doctor.flows.row_filters", forbidden)
+    monkeypatch.setattr("bqtools.operations.doctor.flows.row_filters", forbidden)
     assert "warning: ~.source has row access policies" in found(space, "meant", exit_code=0)["meant", "row access"]
 
 

@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from bqtools.deploy_schedules import live_schedules
+from bqtools.deploy.schedules import live_schedules
 from bqtools.project import Project
 from tests.support.workspace import PROJECT
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 from google.api_core.exceptions import GoogleAPICallError
 
-from bqtools import jobs
-from bqtools.run import run_flows
+from bqtools.cloud import jobs
+from bqtools.operations.run import run_flows
 
 TOTALS = {"totals": "SELECT day, SUM(n) AS n FROM {{ source }} WHERE {{ bqtools.in_range('day') }} GROUP BY day"}
 CHAIN = {"totals": {"source": "~.orders", "transform": "totals.sql"}, "orders": {}}

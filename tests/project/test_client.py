@@ -12,7 +12,7 @@ from local_bigquery.errors import BigQueryError
 
 from bqtools import Project
 from bqtools.cli import COMMANDS
-from bqtools.client import Connection
+from bqtools.cloud.client import Connection
 
 ACCOUNT = "deployer@acme-data.iam.gserviceaccount.com"
 

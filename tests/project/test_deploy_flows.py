@@ -10,7 +10,7 @@ from google.api_core.exceptions import BadRequest
 from google.cloud.bigquery import Dataset
 
 from bqtools import BqtoolsError, Project
-from bqtools.deploy_schedules import live_schedules
+from bqtools.deploy.schedules import live_schedules
 
 PROJECT = "flow-tests"
 AWKWARD = 'it\'s "quoted" `ticked` 100% %s \\n {{ x }} ;\nsecond line */ -- 注文 😀'

@@ -6,9 +6,10 @@ import pytest
 from google.cloud import bigquery
 from local_bigquery.errors import BigQueryError
 
-from bqtools import BqtoolsError, Project, library
-from bqtools.library import render_library, templates
-from bqtools.live import Definition
+from bqtools import BqtoolsError, Project
+from bqtools.deploy.live import Definition
+from bqtools.library import routines as library
+from bqtools.library.routines import render_library, templates
 
 PROJECT = "library-tests"
 ARGUMENTS = ["--project", PROJECT, "--region", "EU", "--region", "europe-west1"]

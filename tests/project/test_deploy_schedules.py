@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from bqtools import BqtoolsError
-from bqtools.deploy_schedules import live_schedules, plan_schedules
+from bqtools.deploy.schedules import live_schedules, plan_schedules
 
 ACCOUNT = "runner@acme-data.iam.gserviceaccount.com"
 FLOWS = """

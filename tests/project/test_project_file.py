@@ -5,8 +5,8 @@ import jsonschema
 import pytest
 
 from bqtools import ConfigError, Project
-from bqtools.config_file import Document
-from bqtools.config_schema import json_schema
+from bqtools.config.document import Document
+from bqtools.config.schema import json_schema
 
 FLOW = "source: raw.a_, transform: a.sql, destination: marts.a"
 RICH = """\

@@ -3,8 +3,8 @@ from datetime import timedelta
 import pytest
 from pydantic import ValidationError
 
-from bqtools.schedule import Schedule
-from bqtools.schedule_script import chains
+from bqtools.config.schedule import Schedule
+from bqtools.deploy.schedule_script import chains
 
 
 @pytest.mark.parametrize(

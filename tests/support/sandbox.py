@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from google.cloud import bigquery
 
-from bqtools.routine import Routine
+from bqtools.sql.routine import Routine
 
 DATASET_PREFIX = "bqtools_test_"
 DATASET_PATTERN = rf"{DATASET_PREFIX}[0-9a-f]{{12}}"

@@ -11,7 +11,7 @@ from bqtools.files.actions.contents import Add, Convert, Time
 from bqtools.files.actions.paths import column_name, show
 from bqtools.files.actions.pipeline import Pipeline
 from bqtools.files.actions.shape import ExpandEvents, Flatten, Json, Rename
-from bqtools.templates import render_template
+from bqtools.library.templates import render_template
 from bqtools.transform import Check, FlowContext, Model, Transform
 
 _MAX_ACTIONS = 100

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, model_validator
 
 from bqtools.files.actions.pipeline import Pipeline, Problem
-from bqtools.options import ANY_CASE, Options
+from bqtools.library.options import ANY_CASE, Options
 
 OnBadValue = Annotated[Literal["fail", "drop", "keep"], ANY_CASE]
 

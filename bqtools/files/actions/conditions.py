@@ -8,7 +8,7 @@ import pydantic
 from bqtools.files.actions.action import Action, Hyphenated
 from bqtools.files.actions.pipeline import Layer, Pipeline, Problem
 from bqtools.files.actions.text import fill_variables
-from bqtools.options import ANY_CASE
+from bqtools.library.options import ANY_CASE
 from bqtools.sql import literal
 
 Expression = Annotated[str, pydantic.Field(min_length=1, max_length=100_000)]

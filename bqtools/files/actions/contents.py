@@ -11,7 +11,7 @@ from bqtools.files.actions.paths import FieldName, parse_path, show
 from bqtools.files.actions.pipeline import Layer, Pipeline, Problem
 from bqtools.files.actions.text import template_sql
 from bqtools.files.actions.values import NOUNS, Kind, describe_mismatch
-from bqtools.options import TimeZone
+from bqtools.library.options import TimeZone
 from bqtools.sql import literal
 
 _OTHERWISE = "or set on-failure to drop or keep"

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field, replace
 from bqtools.files.actions import paths
 from bqtools.files.actions.paths import Path, is_under, show
 from bqtools.files.actions.values import Field, Kind, Values
+from bqtools.library.templates import render_template
 from bqtools.sql import literal
-from bqtools.templates import render_template
 from bqtools.transform import FlowContext
 
 EVENT: Path = ()

@@ -8,8 +8,8 @@ from typing import Any
 from google.api_core.exceptions import NotFound
 from google.cloud import bigquery
 
+from bqtools.cloud.explain import message_of
 from bqtools.errors import BqtoolsError, ConfigError
-from bqtools.explain import message_of
 from bqtools.files.actions import Actions, result_columns
 from bqtools.files.actions.pipeline import Step
 from bqtools.sql import identifier, literal

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from bqtools.files.actions.paths import Path, names_entry_member, show
+from bqtools.library.templates import environment
 from bqtools.sql import identifier, literal
-from bqtools.templates import environment
 
 Kind = Literal["str", "num", "int", "float", "bool", "date", "timestamp", "json", "array"]
 NUMBERS = ("num", "int", "float")

@@ -1,6 +1,6 @@
 {# One row a session, from the table of session days. #}
 {% import "ga4/macros.sql" as ga4 %}
-{% from "ga4/channels/macros.sql" import channel_group %}
+{% from "ga4/channels.sql" import channel_group %}
 {% macro count(names) -%}
 {% set listed = names | map("literal") | join(", ") %}
 IFNULL((SELECT SUM(c.events) FROM UNNEST(event_counts) AS c WHERE c.name IN ({{ listed }})), 0)

@@ -7,7 +7,7 @@ from ruamel.yaml import YAML
 
 from bqtools.files.actions import Actions
 from bqtools.files.tables import raw_table, table_statements
-from bqtools.library import render_library
+from bqtools.library.routines import render_library
 from bqtools.sql import ResourceId, literal
 from bqtools.transform import FlowContext, transform_routines
 from tests.support.zetasql.evaluate import evaluate

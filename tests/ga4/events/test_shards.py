@@ -9,8 +9,8 @@ import pytest
 from bqtools.ga4.sample import SampleExport
 from bqtools.ga4.schema import EXPORT, FIELDS
 from bqtools.ga4.shards import wildcards
+from bqtools.library.templates import environment
 from bqtools.sql import ResourceId
-from bqtools.templates import environment
 from tests.ga4.events.support import compiled, of, over, rows
 from tests.ga4.export import SCHEMA, event, load_shards
 from tests.support.sample import load_sample

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 
 from zetasql.wasi._pb2.zetasql.public.type_pb2 import TypeKind
 
-from bqtools.routine import Routine, callees_first
+from bqtools.sql.routine import Routine, callees_first
 from tests.support.sandbox import Sandbox
 from tests.support.zetasql.catalog import Catalog, analyzer_options, routine_of, type_of
 from tests.support.zetasql.service import call, messages

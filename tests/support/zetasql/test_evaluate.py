@@ -3,8 +3,8 @@ from decimal import Decimal
 
 from google.cloud.bigquery import SchemaField
 
-from bqtools.routine import Routine
 from bqtools.sql import ResourceId
+from bqtools.sql.routine import Routine
 from bqtools.transform import table_function
 from tests.support.zetasql.evaluate import evaluate
 

@@ -2,7 +2,7 @@
 
 from types import SimpleNamespace
 
-from bqtools.library import render_library
+from bqtools.library.routines import render_library
 from tests.support.zetasql.check import Statement
 from tests.support.zetasql.dialect import parse
 from tests.support.zetasql.service import RefusedError

@@ -1,0 +1,1 @@
+"""Talking to BigQuery: clients, jobs, tables and their errors."""

@@ -1,0 +1,78 @@
+"""A flow with everything worked out: its ids, its compiled transform and its CALL."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from bqtools.config.model import SampleSource
+from bqtools.config.schedule import Schedule
+from bqtools.files.source import Files
+from bqtools.library.options import MODE_OF
+from bqtools.outputs.options import Output, export_statements
+from bqtools.sql import ResourceId, identifier, literal
+from bqtools.sql.routine import Routine
+from bqtools.transform import FlowContext, Model, Transform, transform_routines
+
+
+@dataclass(frozen=True)
+class Flow:
+    name: str
+    region: str
+    context: FlowContext
+    transform_id: ResourceId
+    transform: Transform | None
+    """None when the flow names a table function that exists already."""
+    execution_options: dict[str, Any] = field(default_factory=dict)
+    """The model's options, then the project file's, then the target's."""
+    destination_table_options: dict[str, Any] = field(default_factory=dict)
+    tags: tuple[str, ...] = ()
+    model: Model | None = None
+    files: Files | None = None
+    sample: SampleSource | None = None
+    """With its SQL rendered."""
+    outputs: tuple[Output, ...] = ()
+    schedule: Schedule | None = None
+    """Its own, or that of the chain it is part of."""
+    upstream: tuple[str, ...] = ()
+    """The flows whose destinations it reads."""
+    parent: str | None = None
+    """For a helper flow, the flow that brought it along."""
+
+    @property
+    def library(self) -> str:
+        """The library's dataset, as `project.dataset`."""
+        return self.context.library
+
+    @property
+    def source(self) -> ResourceId:
+        """The table that `run_flow` watches. A model may watch its helper's table in place of the one written."""
+        return (self.transform and self.transform.source) or self.context.source
+
+    @property
+    def inputs(self) -> list[str]:
+        """The source and the additional sources."""
+        return [str(self.source), *self.execution_options.get("additional_sources", [])]
+
+    @property
+    def destination(self) -> ResourceId:
+        return self.context.destination
+
+    def routines(self) -> list[Routine]:
+        """The transform, its options, and then its checks."""
+        return transform_routines(self.transform, self.destination) if self.transform else []
+
+    def call(self, **execution_options: Any) -> str:
+        """The CALL of `run_flow`, with no semicolon. Options given here win over the flow's; None means not given."""
+        execution = {key: value for key, value in execution_options.items() if value is not None}
+        table: dict[str, Any] = {}
+        if self.transform is None:
+            # A function that bqtools did not deploy does not carry the flow's options.
+            merged = {**self.execution_options, **execution}
+            mode = merged.get("execution_mode", "incremental")
+            execution = {k: v for k, v in merged.items() if k in execution or MODE_OF.get(k, mode) == mode}
+            table = self.destination_table_options
+        arguments = [str(self.source), str(self.transform_id), str(self.destination), execution or None, table or None]
+        return f"CALL {identifier(f'{self.library}.run_flow')}({', '.join(map(literal, arguments))})"
+
+    def exports(self) -> list[str]:
+        """The statements that follow the CALL and write the flow's Cloud Storage outputs."""
+        return export_statements(list(self.outputs), self.library, self.destination)

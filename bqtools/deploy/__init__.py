@@ -1,0 +1,1 @@
+"""Compare a project with what is live, and put the difference right."""

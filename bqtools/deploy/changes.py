@@ -1,0 +1,109 @@
+"""What differs between a project and BigQuery, and the order in which to put it right."""
+
+import difflib
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from enum import IntEnum
+from itertools import groupby
+from typing import Any, Literal
+
+from bqtools.cloud.explain import explain
+from bqtools.cloud.parallel import BACK_OFF, side_by_side
+from bqtools.errors import BqtoolsError
+
+
+class Stage(IntEnum):
+    """Each stage ends in every region before the next begins. Live transforms are not touched before REPLACE."""
+
+    DATASETS = 0
+    LIBRARY = 1
+    CREATE = 2
+    CHECK = 3
+    REPLACE = 4
+    SCHEDULE = 5
+    REMOVE = 6
+
+
+@dataclass(frozen=True)
+class Change:
+    action: Literal["create", "update", "delete"]
+    kind: Literal["dataset", "routine", "table", "schedule"]
+    name: str
+    region: str
+    flow: str | None = None
+    """None for the library and for schedules."""
+    diff: str = ""
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One request. Every step can be repeated, so a deploy that died is finished by the next."""
+
+    stage: Stage
+    run: Callable[[], object]
+    change: Change | None = None
+    wave: int = 0
+    """Within a stage, the steps of one wave run side by side."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What BigQuery expects a new flow's transform to read over all of its source's dates."""
+
+    flow: str
+    bytes: int
+    dollars: float
+
+
+@dataclass
+class Plan:
+    steps: list[Step] = field(default_factory=list)
+    estimates: list[Estimate] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+    """Each of these stops a deploy before it writes anything."""
+
+    @property
+    def changes(self) -> list[Change]:
+        return [step.change for step in self.steps if step.change]
+
+    def extend(self, other: "Plan") -> None:
+        self.steps += other.steps
+        self.estimates += other.estimates
+        self.notes += other.notes
+        self.problems += other.problems
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "changes": [asdict(change) for change in self.changes],
+            "estimates": [asdict(estimate) for estimate in self.estimates],
+            "notes": self.notes,
+            "problems": self.problems,
+        }
+
+    def apply(self, on_change: Callable[[Change], object] | None = None) -> None:
+        """Make the changes. `on_change` is told of each one when it is made, possibly from another thread."""
+        if self.problems:
+            raise BqtoolsError("\n".join([*self.problems, "Nothing was changed."]))
+
+        def perform(step: Step) -> None:
+            try:
+                BACK_OFF(step.run)()
+            except Exception as error:
+                if not (step.change and (reason := explain(error))):
+                    raise
+                raise BqtoolsError(f"Could not {step.change.action} {step.change.name}: {reason}") from error
+            if step.change and on_change:
+                on_change(step.change)
+
+        def order(step: Step) -> tuple[int, int]:
+            return step.stage, step.wave
+
+        for _, wave in groupby(sorted(self.steps, key=order), key=order):
+            side_by_side(perform, wave)
+
+
+def diff(live: str, wanted: str) -> str:
+    lines = difflib.unified_diff(live.splitlines(), wanted.splitlines(), "live", "project", lineterm="", n=2)
+    return "\n".join(lines)

@@ -1,0 +1,170 @@
+"""What a dataset holds now, and whether a live routine is the one that a CREATE statement would make."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from google.api_core.exceptions import NotFound
+from google.api_core.page_iterator import HTTPIterator
+from google.cloud import bigquery
+
+from bqtools.cloud.client import location_of
+from bqtools.deploy.changes import Change, Plan, Stage, Step, diff
+from bqtools.library.routines import SIGNATURE
+from bqtools.sql import ResourceId
+from bqtools.sql.routine import Routine
+from bqtools.sql.scan import code_of
+
+VERSION_LINE = re.compile(SIGNATURE.format(version=r"(\d+(?:\.\d+)*)\S*") + r"\s*\Z")
+_TIMEOUT = 60
+# By default, a machine that is offline would try for ten minutes.
+_FIRST_CONTACT = bigquery.DEFAULT_RETRY.with_timeout(20)
+
+
+@dataclass(frozen=True)
+class Definition:
+    """The parts of a routine that a deploy compares."""
+
+    arguments: str
+    returns: str
+    body: str
+    description: str
+
+    @classmethod
+    def of_resource(cls, resource: dict[str, Any]) -> "Definition":
+        arguments = ", ".join(
+            " ".join(filter(None, [argument.get("mode"), argument.get("name"), _type_text(argument.get("dataType"))]))
+            for argument in resource.get("arguments", [])
+        )
+        returns = _type_text(resource["returnType"]) if "returnType" in resource else ""
+        return cls(arguments, returns, resource.get("definitionBody", "").strip(), resource.get("description", ""))
+
+    @classmethod
+    def of_routine(cls, routine: Routine) -> "Definition":
+        ddl, code = routine.ddl, code_of(routine.ddl)
+        opening = code.index("`(") + 1
+        closing = _closing(code, opening)
+        start = re.compile(r"\bBEGIN\b|\bAS\b\s*").search(code, closing)
+        assert start, f"{routine.id} has no body"
+        if start[0] == "BEGIN":
+            body = ddl[start.start() : code.rindex("END") + 3]
+        elif code[start.end()] == "(":
+            body = ddl[start.end() + 1 : _closing(code, start.end())]
+        else:
+            body = ddl[start.end() :].rstrip().removesuffix(";")
+        returns = re.search(r"\bRETURNS\s+(?!TABLE\b)(.*?)\s*(?:\bOPTIONS\b|\Z)", code[closing : start.start()], re.S)
+        arguments = " ".join(code[opening + 1 : closing].split())
+        return cls(arguments, " ".join(returns[1].split()) if returns else "", body.strip(), routine.description)
+
+    def matches(self, wanted: "Definition") -> bool:
+        """A new version number alone is no reason to replace a routine, which would cancel its authorization."""
+        return (
+            _squeezed(self.arguments) == _squeezed(wanted.arguments)
+            and (not wanted.returns or _squeezed(self.returns) == _squeezed(wanted.returns))
+            and VERSION_LINE.sub("", self.description) == VERSION_LINE.sub("", wanted.description)
+            and self.has_body_of(wanted)
+        )
+
+    def has_body_of(self, wanted: "Definition") -> bool:
+        """BigQuery may store a body without the comments, parentheses or BEGIN and END around it."""
+        return self.body in (wanted.body, *_unwrapped(wanted.body)) or wanted.body in _unwrapped(self.body)[1:]
+
+    def __str__(self) -> str:
+        description = "".join(f"-- {line}\n" for line in VERSION_LINE.sub("", self.description).strip().splitlines())
+        return f"{description}({self.arguments}){self.returns and ' RETURNS '}{self.returns}\n{self.body}"
+
+
+def _type_text(kind: dict[str, Any] | None) -> str:
+    match kind:
+        case {"arrayElementType": element}:
+            return f"ARRAY<{_type_text(element)}>"
+        case {"structType": struct}:
+            fields = (f"{part.get('name', '')} {_type_text(part['type'])}" for part in struct.get("fields", []))
+            return f"STRUCT<{', '.join(fields)}>"
+        case {"typeKind": name}:
+            return str(name)
+    return "ANY TYPE"
+
+
+def _squeezed(signature: str) -> str:
+    return re.sub(r"\bIN\s|[\s`]", "", signature.upper())
+
+
+def _closing(code: str, opening: int) -> int:
+    """The parenthesis that closes the one at `opening`; the last one, if they do not balance."""
+    depth = 0
+    for match in re.compile(r"`[^`]*`|[()]").finditer(code, opening):
+        depth += {"(": 1, ")": -1}.get(match[0], 0)
+        if depth == 0:
+            return match.start()
+    return code.rfind(")")
+
+
+def _unwrapped(body: str) -> list[str]:
+    """The body without the comments around it, and then without each layer of parentheses or BEGIN and END."""
+    code = code_of(body, keep_strings=True)
+    body = body[len(code) - len(code.lstrip()) : len(code.rstrip())]
+    if block := re.fullmatch(r"BEGIN\b(.*)\bEND", body, re.DOTALL):
+        return [body, block[1].strip()]
+    if body.startswith("(") and _closing(code_of(body), 0) == len(body) - 1:
+        return [body, body[1:-1].strip(), *_unwrapped(body[1:-1])]
+    return [body]
+
+
+@dataclass(frozen=True)
+class LiveDataset:
+    id: str
+    location: str | None = None
+    """None if the dataset does not exist."""
+    routines: dict[str, Definition] = field(default_factory=dict)
+    tables: frozenset[str] = frozenset()
+
+    @classmethod
+    def read(cls, client: bigquery.Client, dataset_id: str, *, tables: bool = False) -> "LiveDataset":
+        """Two requests, or three with `tables`. None of them is billed."""
+        try:
+            dataset = client.get_dataset(dataset_id, _FIRST_CONTACT, timeout=_TIMEOUT)
+        except NotFound:
+            return cls(dataset_id)
+        # `list_routines` cannot ask for the bodies, and would cost one more request for each routine.
+        request = bigquery.DEFAULT_RETRY(partial(client._connection.api_request, timeout=_TIMEOUT))
+        mask = {"readMask": "arguments,returnType,definitionBody,description", "maxResults": 1000}
+        listed = HTTPIterator(
+            client, request, f"{dataset.path}/routines", lambda _, r: r, "routines", extra_params=mask
+        )
+        routines = {resource["routineReference"]["routineId"]: resource for resource in listed}
+        listing: Iterable[Any] = client.list_tables(dataset, page_size=10_000, timeout=_TIMEOUT) if tables else []
+        return cls(
+            dataset_id,
+            dataset.location,
+            {name: Definition.of_resource(resource) for name, resource in routines.items()},
+            frozenset(table.table_id for table in listing),
+        )
+
+    def plan_existence(self, client: bigquery.Client, region: str, fix: str) -> Plan:
+        """Create the dataset in its region, or refuse one that is elsewhere."""
+        location = location_of(region)
+        if self.location is None:
+            dataset = bigquery.Dataset(bigquery.DatasetReference.from_string(self.id))
+            dataset.location = location
+            create = partial(client.create_dataset, dataset, exists_ok=True)
+            return Plan([Step(Stage.DATASETS, create, Change("create", "dataset", self.id, region, detail=location))])
+        if self.location.lower() != location.lower():
+            return Plan(problems=[f"Dataset {self.id} is in {self.location}, not {location}, and cannot move: {fix}."])
+        return Plan()
+
+    def change_for(self, routine: Routine, region: str, flow: str | None = None) -> Change | None:
+        live = self.routines.get(routine.id.name)
+        if live is None:
+            return Change("create", "routine", str(routine.id), region, flow)
+        wanted = Definition.of_routine(routine)
+        if live.matches(wanted):
+            return None
+        return Change("update", "routine", str(routine.id), region, flow, diff(str(live), str(wanted)))
+
+    def removal(self, client: bigquery.Client, name: str, region: str, flow: str | None = None) -> Step:
+        routine_id = ResourceId.parse(f"{self.id}.{name}")
+        delete = partial(client.delete_routine, str(routine_id), not_found_ok=True)
+        return Step(Stage.REMOVE, delete, Change("delete", "routine", str(routine_id), region, flow))

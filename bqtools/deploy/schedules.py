@@ -1,0 +1,213 @@
+"""Plan the project's scheduled queries, through the Data Transfer API."""
+
+import hashlib
+import platform
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from google.api_core.exceptions import BadRequest, Forbidden, MethodNotImplemented, NotFound
+from pydantic import BaseModel, ValidationError
+
+from bqtools.cloud.parallel import side_by_side
+from bqtools.config.flow import Flow
+from bqtools.config.schedule import OFF_THE_HOUR
+from bqtools.deploy.changes import Change, Plan, Stage, Step, diff
+from bqtools.deploy.schedule_script import Chain, chains
+from bqtools.errors import BqtoolsError
+
+if TYPE_CHECKING:
+    from google.cloud.bigquery_datatransfer import DataTransferServiceClient, TransferConfig
+
+    from bqtools.project import Project
+
+_MARK = "-- Managed by bqtools; a deploy undoes edits. "
+
+
+class Marker(BaseModel):
+    """The first line of a scheduled query. The API has no labels, so this says whose query it is."""
+
+    format: int = 1
+    display_name: str
+    """A copy made in the console has another name, and belongs to whoever made it."""
+    project: str | None
+    target: str
+    origin: str | None
+    """For a project with no `name`: a digest of the machine and path of the file that made the query."""
+    service_account: str | None
+    destinations: list[str]
+
+
+@dataclass(frozen=True)
+class LiveSchedule:
+    region: str
+    config: "TransferConfig"
+    marker: Marker
+
+
+def _identity(project: "Project") -> dict[str, Any]:
+    settings = project.target_settings
+    place = f"{platform.node()}:{project.file}"
+    return {
+        "project": project.config.name,
+        "target": " ".join(filter(None, [project.target, settings.dataset, settings.dataset_suffix])),
+        "origin": None if project.config.name or not project.file else hashlib.sha256(place.encode()).hexdigest()[:12],
+    }
+
+
+def _marked(client: "DataTransferServiceClient", project: "Project", region: str) -> list[LiveSchedule]:
+    """Every scheduled query in a region that some bqtools project made."""
+    request = {"parent": f"projects/{project.id}/locations/{region}", "data_source_ids": ["scheduled_query"]}
+    found = []
+    for config in client.list_transfer_configs(request):
+        line = str((config.params or {}).get("query", "")).partition("\n")[0]
+        try:
+            marker = Marker.model_validate_json(line.removeprefix(_MARK))
+        except ValidationError:
+            continue
+        if marker.display_name == config.display_name:
+            found.append(LiveSchedule(region, config, marker))
+    return found
+
+
+def _is_ours(marker: Marker, project: "Project") -> bool:
+    identity = _identity(project)
+    if any(str(flow.destination) in marker.destinations for flow in project.flows):
+        return marker.project in (None, identity["project"])
+    return bool(marker.project or marker.origin) and marker.model_dump(include=set(identity)) == identity
+
+
+def _all_marked(client: "DataTransferServiceClient", project: "Project") -> list[LiveSchedule]:
+    return [live for found in side_by_side(partial(_marked, client, project), project.regions) for live in found]
+
+
+def live_schedules(project: "Project") -> list[LiveSchedule]:
+    """The scheduled queries that this project and target made."""
+    return [live for live in _all_marked(project.connection.transfers(), project) if _is_ours(live.marker, project)]
+
+
+def plan_schedules(project: "Project", flows: Sequence[Flow], *, pause: bool = False) -> Plan:
+    """With only some of the flows, touch only the chains that lie wholly among them."""
+    wanted = chains(project.flows)
+    try:
+        client = project.connection.transfers()
+        marked = _all_marked(client, project)
+    except (BqtoolsError, Forbidden, NotFound, MethodNotImplemented):
+        # A project that schedules nothing needs neither the extra, nor the API, nor a role in it.
+        if wanted:
+            raise
+        return Plan()
+    plan = Plan()
+    ours = [live for live in marked if _is_ours(live.marker, project)]
+    others = [live for live in marked if live not in ours]
+    selected = {str(flow.destination) for flow in flows}
+    known = {str(flow.destination) for flow in project.flows}
+    for chain in wanted:
+        destinations = {str(flow.destination) for flow in chain.flows}
+        live = next((s for s in ours if s.region == chain.region and destinations & {*s.marker.destinations}), None)
+        ours = [other for other in ours if other is not live]
+        rival = next((other for other in others if destinations & {*other.marker.destinations}), None)
+        steps = _steps(client, project, chain, live, pause)
+        if rival:
+            plan.problems.append(
+                f"The scheduled query “{rival.config.display_name}” of another project already builds a table of "
+                f"{chain.title}: delete it, or set `name: {rival.marker.project}` if that is this project."
+            )
+        elif destinations | (known & set(live.marker.destinations if live else ())) <= selected:
+            plan.steps += steps
+        elif steps and destinations & selected:
+            plan.notes.append(f"The schedule of {chain.title} stays as it is until its whole chain is deployed.")
+    if selected == known:
+        plan.steps += [_removal(client, live) for live in ours]
+    plan.notes += _strays(others, project)
+    return plan
+
+
+def _strays(others: list[LiveSchedule], project: "Project") -> list[str]:
+    datasets = {flow.destination.dataset_id for flow in project.flows}
+    return [
+        f"The scheduled query “{live.config.display_name}” is left alone: a project file with no `name` made it "
+        "elsewhere. If it is this project's, delete it in the console, and set `name`."
+        for live in others
+        if not live.marker.project and datasets & {table.rpartition(".")[0] for table in live.marker.destinations}
+    ]
+
+
+def _fields(project: "Project", chain: Chain, live: LiveSchedule | None, pause: bool) -> dict[str, Any]:
+    identity, schedule = _identity(project), chain.schedule
+    if live and identity["origin"]:
+        identity["origin"] = live.marker.origin
+    name = " ".join(filter(None, ["bqtools", project.config.name, project.target])) + f": {chain.title}"
+    destinations = [str(flow.destination) for flow in chain.flows]
+    marker = Marker(display_name=name, service_account=schedule.service_account, destinations=destinations, **identity)
+    # There is no destination dataset: with one, every run of a script fails.
+    return {
+        "display_name": name,
+        "schedule": schedule.when,
+        "disabled": schedule.paused or pause,
+        "notification_pubsub_topic": schedule.pubsub_topic or "",
+        "email_preferences": {"enable_failure_email": schedule.failure_email},
+        "params": {"query": f"{_MARK}{marker.model_dump_json()}\n{chain.script()}"},
+    }
+
+
+def _live_fields(config: "TransferConfig") -> dict[str, Any]:
+    return {
+        **{key: getattr(config, key) for key in ("display_name", "schedule", "disabled", "notification_pubsub_topic")},
+        "email_preferences": {"enable_failure_email": config.email_preferences.enable_failure_email},
+        "params": dict(config.params),
+    }
+
+
+def _text(fields: dict[str, Any]) -> str:
+    return "\n".join([*(f"{k}: {v}" for k, v in fields.items() if k != "params"), fields["params"]["query"]])
+
+
+def _steps(
+    client: "DataTransferServiceClient", project: "Project", chain: Chain, live: LiveSchedule | None, pause: bool
+) -> list[Step]:
+    fields, account = _fields(project, chain, live, pause), chain.schedule.service_account
+    name, detail = fields["display_name"], chain.schedule.when + (", paused" if fields["disabled"] else "")
+    request = {"transfer_config": {**fields, "data_source_id": "scheduled_query"}, "service_account_name": account}
+    # The API cannot take a service account off a query, so such a query is made anew.
+    if live is None or (live.marker.service_account and not account):
+        request["parent"] = f"projects/{project.id}/locations/{chain.region}"
+        create = partial(_send, client.create_transfer_config, request, chain)
+        steps = [Step(Stage.SCHEDULE, create, Change("create", "schedule", name, chain.region, detail=detail))]
+        return [*steps, _removal(client, live)] if live else steps
+    current = _live_fields(live.config)
+    mask = [key for key in fields if fields[key] != current[key]]
+    start = live.config.schedule_options.start_time
+    if "schedule" in mask or (start and start.minute == 0 and not chain.schedule.is_anchored):
+        mask.append("schedule_options")
+    if account != live.marker.service_account:
+        mask.append("service_account_name")
+    else:
+        del request["service_account_name"]
+    request |= {"transfer_config": {**fields, "name": live.config.name}, "update_mask": {"paths": mask}}
+    change = Change("update", "schedule", name, chain.region, diff=diff(_text(current), _text(fields)), detail=detail)
+    return [Step(Stage.SCHEDULE, partial(_send, client.update_transfer_config, request, chain), change)] if mask else []
+
+
+def _send(method: Any, request: dict[str, Any], chain: Chain) -> None:
+    if not chain.schedule.is_anchored:
+        # An interval counts from its start time: the next one, at least a minute away, that is off the hour.
+        soon = datetime.now(UTC).replace(second=0, microsecond=0) + timedelta(minutes=2)
+        start = soon + timedelta(minutes=(OFF_THE_HOUR - soon.minute) % 30)
+        request["transfer_config"]["schedule_options"] = {"start_time": start}
+    try:
+        method(request)
+    except BadRequest as error:
+        if "version_info" not in str(error):
+            raise
+        raise BqtoolsError(
+            f"The Data Transfer Service holds no credentials of yours to run {chain.title} with: "
+            "give its schedule a `service_account`."
+        ) from error
+
+
+def _removal(client: "DataTransferServiceClient", live: LiveSchedule) -> Step:
+    change = Change("delete", "schedule", live.config.display_name, live.region)
+    return Step(Stage.REMOVE, partial(client.delete_transfer_config, name=live.config.name), change)

@@ -1,0 +1,27 @@
+"""The Jinja environment over the shipped SQL."""
+
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+
+import jinja2
+
+from bqtools.library.option_rules import option_rules
+from bqtools.sql import BACKTICKS_PATTERN, PROJECT_PATTERN, identifier, literal
+
+ROOT = Path(str(files("bqtools.sql_templates")))
+
+
+@cache
+def environment() -> jinja2.Environment:
+    env = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(ROOT), undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    env.filters.update(identifier=identifier, literal=literal)
+    env.globals.update(option_rules=option_rules, project_pattern=PROJECT_PATTERN, backticks_pattern=BACKTICKS_PATTERN)
+    return env
+
+
+def render_template(path: str, /, **variables: object) -> str:
+    """Render a file under sql_templates, such as `ga4/events.sql`."""
+    return environment().get_template(path).render(variables)

@@ -1,0 +1,1 @@
+"""What one does with deployed flows: run, watch, diagnose and adopt."""

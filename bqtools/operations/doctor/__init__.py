@@ -1,0 +1,96 @@
+"""Find what would stop a flow from working, lose its rows or make it dear. Nothing here writes or reads rows."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from google.api_core.exceptions import GoogleAPIError
+from google.auth.exceptions import GoogleAuthError
+from google.cloud import bigquery
+from requests import RequestException
+
+from bqtools import __version__
+from bqtools.cloud.client import location_of
+from bqtools.cloud.explain import explain
+from bqtools.cloud.parallel import side_by_side
+from bqtools.config.flow import Flow
+from bqtools.deploy.library import live_version, version_numbers
+from bqtools.deploy.live import LiveDataset
+from bqtools.deploy.planning import plan_project
+from bqtools.deploy.schedules import live_schedules
+from bqtools.library.routines import render_library
+from bqtools.operations.doctor.finding import Finding, Verdict, error, examine, warning
+from bqtools.operations.doctor.flows import examine_flow
+from bqtools.text import plural
+
+if TYPE_CHECKING:
+    from bqtools.project import Project
+
+__all__ = ["Finding", "diagnose"]
+
+
+def diagnose(project: "Project", flows: Iterable[Flow]) -> list[Finding]:
+    """The result of every check, passed ones too. Without working credentials there is only the first."""
+    flows = list(flows)
+    findings = examine(project.id, "credentials", partial(_credentials, project))
+    if findings[0].level == "error":
+        return findings
+    for region in project.regions:
+        findings += examine(project.id, f"library in {region}", partial(_library, project, region))
+    findings += examine(project.id, "deployment", partial(_deployment, project, flows))
+    if any(flow.schedule for flow in flows):
+        findings += examine(project.id, "schedules", partial(_schedules, project, flows))
+    for found in side_by_side(lambda flow: examine_flow(project.client(flow.region), flow), flows):
+        findings += found
+    return findings
+
+
+def _credentials(project: "Project") -> Iterator[Verdict]:
+    """A dry run needs a login, the API and the right to start jobs. It is not retried, so that it fails quickly."""
+    try:
+        config = bigquery.QueryJobConfig(dry_run=True)
+        project.client().query("SELECT 1", job_config=config, retry=None, timeout=30)
+    except (GoogleAuthError, GoogleAPIError, RequestException) as failure:
+        yield error(explain(failure) or str(failure))
+
+
+def _library(project: "Project", region: str) -> Iterator[Verdict]:
+    dataset = LiveDataset.read(project.client(region), project.library(region))
+    version, where = live_version(dataset), f"The library in {dataset.id}"
+    if dataset.location and location_of(dataset.location) != location_of(region):
+        yield error(f"{dataset.id} is in {dataset.location}, not {location_of(region)}: set a `dataset_prefix`.")
+    elif version is None:
+        yield error(f"There is no library in {dataset.id}: run `bqtools deploy`.")
+    elif version_numbers(version) > version_numbers(__version__):
+        yield error(f"{where} is from bqtools {version}, newer than this {__version__}: upgrade bqtools.")
+    elif version_numbers(version) < version_numbers(__version__) and _differs(dataset, region):
+        yield error(f"{where} is from bqtools {version}, older than this {__version__}: run `bqtools deploy`.")
+
+
+def _differs(dataset: LiveDataset, region: str) -> bool:
+    """A deploy skips unchanged routines, so an older version number alone means nothing."""
+    return any(dataset.change_for(routine, region) for routine in render_library(dataset.id))
+
+
+def _deployment(project: "Project", flows: list[Flow]) -> Iterator[Verdict]:
+    plan = plan_project(project, flows, check_unchanged=False, pause=False)
+    yield from map(error, plan.problems)
+    if plan.changes:
+        count = plural(len(plan.changes), "change")
+        yield warning(f"What is live differs from the project: `bqtools plan` shows {count} to deploy.")
+
+
+def _schedules(project: "Project", flows: list[Flow]) -> Iterator[Verdict]:
+    schedules = live_schedules(project)
+    for flow in flows:
+        live = next((live.config for live in schedules if str(flow.destination) in live.marker.destinations), None)
+        if flow.schedule is None or flow.parent:
+            continue
+        if live is None:
+            yield error(f"No scheduled query runs {flow.name}: run `bqtools deploy`.")
+        elif live.disabled:
+            yield warning(f"The scheduled query “{live.display_name}” is paused.")
+        elif live.state.name == "FAILED":
+            yield error(f"The last run of “{live.display_name}” failed: see `bqtools status`, or its run history.")
+        elif not flow.schedule.service_account:
+            yield warning(f"“{live.display_name}” runs as a person and stops when they leave: set `service_account`.")

@@ -1,0 +1,215 @@
+"""The checks of one flow."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import date, datetime
+from functools import cached_property
+
+from google.api_core.exceptions import BadRequest, Forbidden, NotFound
+from google.cloud import bigquery
+
+from bqtools.cloud.client import location_of
+from bqtools.cloud.tables import find_table, has_row_policies, row_filters
+from bqtools.config.flow import Flow
+from bqtools.library.own_tables import run_log, state_table
+from bqtools.operations.doctor.finding import Finding, Verdict, error, examine, skipped, warning
+from bqtools.records import deployment_gap, preview, range_bytes
+from bqtools.sql import ResourceId
+from bqtools.sql.scan import tables_named
+from bqtools.text import size
+
+_SHARD_SUFFIX = re.compile(r"(?:fresh_|intraday_)?(\d{8})", re.ASCII)
+# The first and the last day that BigQuery can partition on. No source has rows there.
+_EMPTY_DAYS = (date(1960, 1, 1), date(2159, 12, 31))
+_CENTURY = (date(2000, 1, 1), date(2099, 12, 31))
+_DAY_MS = 86_400_000
+
+
+def examine_flow(client: bigquery.Client, flow: Flow) -> list[Finding]:
+    checks = _Checks(client, flow)
+    findings = []
+    for check in (checks.locations, checks.sources, checks.expiry, checks.row_access, checks.pruning, checks.next_run):
+        findings += examine(flow.name, check.__name__.replace("_", " "), check)
+    return findings
+
+
+class _Checks:
+    def __init__(self, client: bigquery.Client, flow: Flow) -> None:
+        self.client, self.flow = client, flow
+        self.inputs = [ResourceId.parse(table) for table in flow.inputs]
+
+    @cached_property
+    def undeployed(self) -> str | None:
+        return deployment_gap(self.client, self.flow)
+
+    @cached_property
+    def named(self) -> list[ResourceId]:
+        """What the transform names besides its source: lookup tables, other sources and functions."""
+        sql = self.flow.transform.sql if self.flow.transform else ""
+        if not sql and not self.undeployed:
+            sql = self.client.get_routine(str(self.flow.transform_id)).body or ""
+        found = []
+        for name in sorted(tables_named(sql)):
+            with suppress(ValueError):
+                found.append(ResourceId.parse(re.sub(r"(?<=_)[^_]*\*$", "", name)))
+        source = str(self.flow.source)
+        return [id_ for id_ in found if not (str(id_) == source or (id_.is_sharded and str(id_).startswith(source)))]
+
+    @cached_property
+    def lookups(self) -> list[bigquery.Table]:
+        return [table for id_ in self.named if not id_.is_sharded and (table := self._visible(id_))]
+
+    def _visible(self, id_: ResourceId) -> bigquery.Table | None:
+        """A path such as `alias.column.field` looks like a table in a project that is not ours to see."""
+        try:
+            return find_table(self.client, id_)
+        except (Forbidden, BadRequest):
+            return None
+
+    @cached_property
+    def matched(self) -> dict[ResourceId, list[bigquery.table.TableListItem]]:
+        """For each sharded input, the tables under its wildcard, newest first."""
+        matched = {}
+        for source in (source for source in self.inputs if source.is_sharded):
+            with suppress(NotFound):
+                tables = self.client.list_tables(source.dataset_id, page_size=10_000)
+                under = (table for table in tables if table.table_id.startswith(source.name))
+                matched[source] = sorted(under, key=lambda table: (table.created, table.table_id), reverse=True)
+        return matched
+
+    def locations(self) -> Iterator[Verdict]:
+        region = location_of(self.flow.region)
+        tables = (*self.inputs, self.flow.destination, self.flow.transform_id)
+        lookups = (f"{table.project}.{table.dataset_id}" for table in self.lookups)
+        for dataset_id in dict.fromkeys([*(table.dataset_id for table in tables), *lookups]):
+            with suppress(NotFound):
+                location = location_of(self.client.get_dataset(dataset_id).location)
+                if location != region:
+                    fix = "one query reads one location, so change the flow's `region` or copy the data"
+                    yield error(f"{dataset_id} is in {location}, but the flow runs in {region}: {fix}.")
+
+    def sources(self) -> Iterator[Verdict]:
+        for source in self.inputs:
+            if source.is_sharded:
+                yield from self._wildcard(source)
+            elif (table := find_table(self.client, source)) is None:
+                yield error(f"{source} does not exist: correct its id, or deploy the flow that builds it.")
+            elif table.time_partitioning is None:
+                fix = "partition it by time, or name the sharded or partitioned table behind it"
+                yield error(f"{source} is not partitioned by time, so nothing tells which dates changed: {fix}.")
+
+    def _wildcard(self, source: ResourceId) -> Iterator[Verdict]:
+        tables = self.matched.get(source, [])
+        shards = [table for table in tables if _is_shard(source, table) and table.table_type == "TABLE"]
+        if not shards:
+            yield error(f"No table is named {source}YYYYMMDD: correct the id, or wait for the first shard.")
+        fix = "rename it, or move it to another dataset"
+        for table in tables:
+            name = source.sibling(table.table_id)
+            if table.table_type in ("VIEW", "MATERIALIZED_VIEW", "EXTERNAL"):
+                kind = "an external table" if table.table_type == "EXTERNAL" else "a view"
+                yield error(f"{name} is {kind}, which fails every query of {source}*: {fix}.")
+            elif shards and _layout(table) != _layout(shards[-1]):
+                yield error(f"{name} is partitioned or clustered unlike the shards, which breaks {source}*: {fix}.")
+            elif not _is_shard(source, table):
+                yield warning(
+                    f"{name} is no shard, but while it is the newest table it sets the schema of {source}*: {fix}."
+                )
+
+    def expiry(self) -> Iterator[Verdict]:
+        destination, asked = self.flow.destination, self.flow.destination_table_options
+        try:
+            dataset = self.client.get_dataset(destination.dataset_id)
+        except NotFound:
+            return
+        table = find_table(self.client, destination)
+        layout = table and table.time_partitioning
+        inherited = dataset.default_partition_expiration_ms
+        if "partition_expiration_days" not in asked:
+            if span := (layout and layout.expiration_ms) if table else inherited:
+                fix = _alter(destination, "partition_expiration_days") if table else "remove the dataset's default"
+                yield error(
+                    f"BigQuery deletes the partitions of {destination} when their date is {span / _DAY_MS:g} days old, "
+                    f"backfilled ones at once: {fix}, or set partition_expiration_days if you mean it."
+                )
+            elif inherited or dataset.default_table_expiration_ms:
+                yield warning(
+                    f"{destination.dataset_id} has a default expiry, which {destination.name} inherits whenever it is "
+                    "created anew: remove the default."
+                )
+        kept = [table] if "expiration_timestamp" not in asked else []
+        kept += [find_table(self.client, own(destination)) for own in (state_table, run_log)]
+        for each in kept:
+            if each and each.expires and each.expires.year < date.max.year:
+                name = destination.sibling(each.table_id)
+                yield error(
+                    f"BigQuery deletes {name} on {each.expires:%Y-%m-%d}: {_alter(name, 'expiration_timestamp')}."
+                )
+
+    def row_access(self) -> Iterator[Verdict]:
+        """Listing is one request a table, so of a sharded source only the newest and the oldest shard are seen."""
+        read = [source for source in self.inputs if not source.is_sharded]
+        read += [ResourceId(table.project, table.dataset_id, table.table_id) for table in self.lookups]
+        shards = [source.sibling(t.table_id) for source, all_ in self.matched.items() for t in all_[:1] + all_[-1:]]
+        for id_ in dict.fromkeys([*shards, *read, self.flow.destination]):
+            table = find_table(self.client, id_)
+            if table is None or table.table_type != "TABLE":
+                continue
+            try:
+                filters = [condition.strip("() ").upper() for condition in row_filters(self.client, table)]
+            except Forbidden:
+                # Which policies there are is hidden from us, and one may let the runner through.
+                filters = ["TRUE"] if has_row_policies(self.client, table) else []
+            harm = "block its writes" if id_ == self.flow.destination else "hide rows from it, with no error"
+            if filters and id_ in shards:
+                yield error(f"{id_} has row access policies, which fail every wildcard query: remove them.")
+            elif "TRUE" in filters:
+                yield warning(f"{id_} has row access policies, which {harm} unless the runner has the TRUE filter.")
+            elif filters:
+                fix = "grant the account that runs the flow a policy with FILTER USING (TRUE)"
+                yield error(f"{id_} has row access policies, which {harm}: {fix}.")
+
+    def pruning(self) -> Iterator[Verdict]:
+        """Over a day that has no rows, a transform that prunes reads nothing but its lookup tables."""
+        if self.undeployed:
+            yield skipped("The transform is not deployed.")
+            return
+        floor = max(range_bytes(self.client, self.flow, [(day, day)]) for day in _EMPTY_DAYS)
+        if floor <= sum(table.num_bytes or 0 for table in self.lookups):
+            return
+        # The size of a view, a wildcard or a table function is unknown, so there only reading everything is proof.
+        sized = {str(table.reference) for table in self.lookups if table.table_type == "TABLE"}
+        is_unsure = any(str(id_) not in sized for id_ in self.named if id_.dataset_id != self.flow.library)
+        if is_unsure and (floor < range_bytes(self.client, self.flow, [_CENTURY]) or not self._source_has_rows()):
+            return
+        column = "_TABLE_SUFFIX" if self.flow.source.is_sharded else "the partition column"
+        yield error(
+            f"The transform does not prune by date: it reads {size(floor)} even for a day with no rows, and so for "
+            f"every batch. Filter each read of {self.flow.source} on {column}, by both start_date and end_date."
+        )
+
+    def _source_has_rows(self) -> bool:
+        table = None if self.flow.source.is_sharded else find_table(self.client, self.flow.source)
+        return bool(table.num_rows if table else self.matched.get(self.flow.source))
+
+    def next_run(self) -> Iterator[Verdict]:
+        if self.undeployed:
+            yield error(self.undeployed)
+        else:
+            yield from map(error, preview(self.client, self.flow)["problems"])
+
+
+def _is_shard(source: ResourceId, table: bigquery.table.TableListItem) -> bool:
+    suffix = _SHARD_SUFFIX.fullmatch(table.table_id.removeprefix(source.name))
+    with suppress(ValueError):
+        return bool(suffix and datetime.strptime(suffix[1], "%Y%m%d"))
+    return False
+
+
+def _layout(table: bigquery.table.TableListItem) -> tuple[bool, list[str]]:
+    return bool(table.time_partitioning or table.to_api_repr().get("rangePartitioning")), table.clustering_fields or []
+
+
+def _alter(table: ResourceId, option: str) -> str:
+    return f"run ALTER TABLE `{table}` SET OPTIONS ({option} = NULL)"

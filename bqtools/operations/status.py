@@ -1,0 +1,155 @@
+"""Each flow's health: what its log and state say, and what `run_flow` would do now."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal
+
+from google.api_core.exceptions import GoogleAPICallError
+from google.cloud import bigquery
+
+from bqtools.cloud.explain import explain
+from bqtools.cloud.parallel import side_by_side
+from bqtools.cloud.tables import find_table
+from bqtools.config.flow import Flow
+from bqtools.errors import BqtoolsError
+from bqtools.files.facts import FileFacts, file_facts
+from bqtools.records import DateRecord, History, built_dates, deployment_gap, read_history, read_state
+from bqtools.text import plural
+
+if TYPE_CHECKING:
+    from bqtools.project import Project
+
+DayState = Literal["current", "pending", "missing", "older", "adopted", "held", "failing"]
+
+# How late a scheduled run may finish before its flow counts as stale.
+GRACE = timedelta(hours=1)
+# Every run chooses some dates for these reasons, so they do not show that a flow is behind.
+_PERPETUAL = ("streaming", "additional")
+# More than a table can have partitions: a cap on one run must not hide the dates that wait behind it.
+_NO_CAP = 100_000
+
+
+@dataclass
+class FlowStatus:
+    flow: str
+    destination: str
+    schedule: str | None
+    history: History = field(default_factory=History)
+    checked_at: datetime | None = None
+    """By BigQuery's clock, as all times here are."""
+    source_modified_at: datetime | None = None
+    newest_date: date | None = None
+    """The newest date that has rows."""
+    pending: dict[date, str] = field(default_factory=dict)
+    """The dates that `run_flow` would build, and why."""
+    calendar: dict[date, DayState] = field(default_factory=dict)
+    files: FileFacts | None = None
+    failures: list[str] = field(default_factory=list)
+    staleness: list[str] = field(default_factory=list)
+
+    @property
+    def health(self) -> Literal["ok", "stale", "failing"]:
+        return "failing" if self.failures else "stale" if self.staleness else "ok"
+
+    def as_json(self) -> dict[str, Any]:
+        fields = asdict(self)
+        history = fields.pop("history")
+        by_date = {name: {str(day): value for day, value in fields[name].items()} for name in ("pending", "calendar")}
+        return {"flow": self.flow, "health": self.health, **fields, **history, **by_date}
+
+
+def flow_statuses(project: "Project", flows: Iterable[Flow], *, max_age: timedelta | None = None) -> list[FlowStatus]:
+    """Reads metadata and logs only. `max_age` is how old the last success may be, in place of the schedule's gap."""
+    flows = list(flows)
+    by_dataset: dict[str, list[Flow]] = {}
+    for flow in flows:
+        by_dataset.setdefault(flow.destination.dataset_id, []).append(flow)
+        project.client(flow.region)  # Made here, so that the threads share it.
+    statuses = side_by_side(partial(_status, project), flows)
+    for group in by_dataset.values():
+        members = [(flow, status) for flow, status in zip(flows, statuses, strict=True) if flow in group]
+        try:
+            histories = read_history(project.client(group[0].region), [flow.destination for flow in group])
+        except GoogleAPICallError as error:
+            histories = {}
+            for _, status in members:
+                status.failures.append(f"Cannot read the run log: {explain(error)}")
+        for flow, status in members:
+            status.history = histories.get(status.destination, History())
+            _judge(flow, status, max_age)
+    return statuses
+
+
+def _status(project: "Project", flow: Flow) -> FlowStatus:
+    client = project.client(flow.region)
+    schedule = flow.schedule.when + (", paused" if flow.schedule.paused else "") if flow.schedule else None
+    status = FlowStatus(flow.name, str(flow.destination), schedule)
+    try:
+        if flow.files and (facts := file_facts(client, flow.destination)):
+            status.files = facts
+            status.failures += map(str, facts.broken)
+        _read_plan(client, flow, status)
+    except (GoogleAPICallError, BqtoolsError) as error:
+        status.failures.append(deployment_gap(client, flow) or explain(error) or str(error))
+    return status
+
+
+def _read_plan(client: bigquery.Client, flow: Flow, status: FlowStatus) -> None:
+    job = client.query(flow.call(dry_run=True, execution_mode="incremental", max_dates_per_run=_NO_CAP))
+    [plan] = job.result()
+    status.checked_at, status.source_modified_at = job.ended, plan["source_modified_at"]
+    status.pending = {entry["date"]: entry["reason"] for entry in plan["reasons"]}
+    for problem in plan["problems"]:
+        if "max_source_age_hours" in problem:
+            status.staleness.append(problem)
+        elif "max_source_gb" not in problem or "max_dates_per_run" not in flow.execution_options:
+            status.failures.append(problem)
+    records = read_state(client, flow.destination) or _unrecorded(client, flow, job.ended)
+    status.newest_date = max((day for day, record in records.items() if record.row_count), default=None)
+    status.calendar = _calendar(records, plan, status.pending)
+
+
+def _unrecorded(client: bigquery.Client, flow: Flow, now: datetime) -> dict[date, DateRecord]:
+    """The dates of a table that has rows but no state, which the next run will adopt."""
+    table = find_table(client, flow.destination)
+    if table is None or not table.num_rows:
+        return {}
+    return {day: DateRecord(day, 1, now, now, None) for day in built_dates(client, flow)}
+
+
+def _calendar(records: dict[date, DateRecord], plan: bigquery.Row, pending: dict[date, str]) -> dict[date, DayState]:
+    failing, held = set(plan["failing_dates"]), set(plan["held_dates"])
+
+    def state(day: date) -> DayState:
+        record = records.get(day)
+        if day in failing:
+            return "failing"
+        if day in pending:
+            return "missing" if pending[day] == "missing" else "pending"
+        if record is None or not record.row_count:
+            return "missing"
+        if day in held:
+            return "held"
+        return "adopted" if record.revision is None else "current" if record.revision == plan["revision"] else "older"
+
+    known = [day.toordinal() for day in (*records, *pending, *failing, *held)]
+    days = map(date.fromordinal, range(min(known), max(known) + 1) if known else ())
+    return {day: state(day) for day in days}
+
+
+def _judge(flow: Flow, status: FlowStatus, max_age: timedelta | None) -> None:
+    """A flow on a schedule is stale when a run is overdue; any other, when dates wait for someone to run it."""
+    last, success = status.history.last_run, status.history.last_success
+    if last and last.status == "failed" and not any(failure in (last.error or "") for failure in status.failures):
+        status.failures.append(f"The last run failed: {last.error}")
+    behind = [day for day, reason in status.pending.items() if reason not in _PERPETUAL]
+    if max_age is None and flow.schedule and not flow.schedule.paused:
+        max_age = flow.schedule.longest_gap + GRACE
+    if max_age is None or success is None:
+        if behind or (success is None and status.pending):
+            why = "no run has succeeded yet" if success is None else "no schedule will build them"
+            status.staleness.append(f"{plural(len(behind or status.pending), 'date')} pending, and {why}.")
+    elif status.checked_at and status.checked_at - success.finished_at > max_age:
+        status.staleness.append(f"No run has succeeded for over {max_age / timedelta(hours=1):.3g} hours.")

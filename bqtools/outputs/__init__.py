@@ -1,0 +1,1 @@
+"""Send a flow's changed dates to a bucket or an API."""

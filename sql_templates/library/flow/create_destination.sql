@@ -1,0 +1,35 @@
+/*
+Internal: creates a flow's destination empty, if it is missing, as its first run would. A deploy calls it,
+since a table function cannot be created over a table that does not exist.
+*/
+{% import 'library/types.sql' as types %}
+CREATE OR REPLACE PROCEDURE `{{ library }}.create_destination`(
+  p_transform_id STRING, p_destination_id STRING, p_table_options JSON
+)
+OPTIONS (description = {{ description | literal }})
+BEGIN
+  DECLARE v_transform_id STRING DEFAULT `{{ library }}.checked_id`(p_transform_id, 'The transform');
+  DECLARE v_destination_id STRING DEFAULT `{{ library }}.checked_id`(p_destination_id, 'The destination');
+  DECLARE v_revision STRING;
+  DECLARE v_carried, v_table_options JSON;
+  DECLARE v_tables {{ types.tables }};
+  DECLARE v_existing, v_layout {{ types.layout }};
+  DECLARE v_needs_swap BOOL;
+
+  CALL `{{ library }}.read_carried_options`(
+    v_transform_id, `{{ library }}.destination_table_ids`(v_destination_id), v_revision, v_carried, v_tables
+  );
+  -- In the middle of a swap the destination is missing only for a moment.
+  IF `{{ library }}.has_table`(
+    v_tables, v_destination_id
+  ) OR `{{ library }}.is_swapping`(v_tables, v_destination_id) THEN
+    RETURN;
+  END IF;
+  CALL `{{ library }}.merge_options`(
+    p_table_options, JSON_QUERY(v_carried, '$.destination_table_options'), v_table_options
+  );
+  CALL `{{ library }}.check_options`('destination_table_options', v_table_options, NULL);
+  CALL `{{ library }}.prepare_destination`(
+    v_transform_id, v_destination_id, FALSE, FALSE, NULL, v_table_options, v_existing, v_layout, v_needs_swap
+  );
+END

@@ -1,0 +1,38 @@
+/*
+Internal: what is wrong with a flow as a whole, or NULL.
+*/
+{% import 'library/types.sql' as types %}
+CREATE OR REPLACE FUNCTION `{{ library }}.flow_problem`(
+  p_source_id STRING, p_destination_id STRING, p_options {{ types.options }}
+)
+RETURNS STRING
+AS (
+  CASE
+    WHEN p_options.start_date > p_options.end_date
+      THEN FORMAT('start_date %t is after end_date %t. Swap them.', p_options.start_date, p_options.end_date)
+    WHEN p_options.earliest_date > p_options.latest_date
+      THEN FORMAT(
+        'earliest_date %t is after latest_date %t. Swap them.', p_options.earliest_date, p_options.latest_date
+      )
+    WHEN REGEXP_CONTAINS(`{{ library }}.name_of`(p_destination_id), r'^bqtools_(runs$|state_|new_|old_|staged_)')
+      THEN FORMAT('The name of %s is kept for tables of bqtools. Choose another destination.', p_destination_id)
+    ELSE (
+      SELECT
+        MIN(
+          CASE
+            WHEN id = p_destination_id
+              THEN FORMAT('%s is both a source and the destination. Choose another destination.', id)
+            WHEN ENDS_WITH(id, '_') AND STARTS_WITH(written_id, id)
+              THEN FORMAT(
+                '%s would fall under the wildcard %s* and break every query on it. %s',
+                written_id, id, 'Give the destination another name or dataset.'
+              )
+          END
+        )
+      FROM
+        UNNEST(ARRAY_CONCAT([p_source_id], p_options.additional_sources)) AS id,
+        UNNEST([p_destination_id, `{{ library }}.own_table_id`(p_destination_id, 'state')]) AS written_id
+    )
+  END
+)
+OPTIONS (description = {{ description | literal }})

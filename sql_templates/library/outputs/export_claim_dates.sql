@@ -1,0 +1,84 @@
+/*
+Internal: find the dates that an output lacks, and mark them as under way.
+
+A date is due when the version that the output has is not the one in the flow's state. A date that the output never had
+is due only if it has rows. The mark outlives a crash, so a half-sent date is sent again even if it has become empty.
+
+- `p_resend`: take every date as due.
+- `p_dry_run`: write nothing.
+- `p_due`: objects with `day`, `version` and `row_count`, oldest first.
+*/
+{% import 'library/types.sql' as types %}
+CREATE OR REPLACE PROCEDURE `{{ library }}.export_claim_dates`(
+  p_destination_id STRING, p_output STRING, p_resend BOOL, p_dry_run BOOL, OUT p_due JSON
+)
+OPTIONS (description = {{ description | literal }})
+BEGIN
+  DECLARE v_state_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'state');
+  DECLARE v_deliveries_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'deliveries');
+  DECLARE v_deliveries STRING DEFAULT FORMAT('`%s`', v_deliveries_id);
+  DECLARE v_tables {{ types.tables }};
+  DECLARE v_no_deliveries STRING DEFAULT """(
+    SELECT
+      '' AS output, CURRENT_DATE() AS partition_date, '' AS version, 0 AS row_count, '' AS location,
+      CURRENT_TIMESTAMP() AS delivered_at, '' AS row_id
+    LIMIT 0
+  )""";
+
+  SET p_due = JSON '[]';
+  EXECUTE IMMEDIATE CONCAT('SELECT ', `{{ library }}.tables_sql`([v_state_id, v_deliveries_id])) INTO v_tables;
+  IF NOT `{{ library }}.has_table`(v_tables, v_state_id) THEN
+    RETURN;
+  END IF;
+
+  IF NOT `{{ library }}.has_table`(v_tables, v_deliveries_id) THEN
+    IF p_dry_run THEN
+      SET v_deliveries = v_no_deliveries;
+    ELSE
+      CALL `{{ library }}.create_if_missing`(
+        v_deliveries_id,
+        FORMAT(
+          '%s AS %s',
+          `{{ library }}.own_table_options_sql`(FORMAT('What each output has of %s.', p_destination_id)),
+          v_no_deliveries
+        )
+      );
+    END IF;
+  END IF;
+
+  EXECUTE IMMEDIATE FORMAT("""
+    WITH built AS (
+      SELECT partition_date, row_count, CAST(UNIX_MICROS(recorded_at) AS STRING) AS version
+      FROM `%s`
+      WHERE partition_date IS NOT NULL AND built_at IS NOT NULL
+    ),
+    sent AS (
+      SELECT DISTINCT partition_date, version FROM %s WHERE output = @output_name
+    ),
+    changed AS (
+      -- A date that a full rebuild took out of the state has the version 0.
+      SELECT DISTINCT
+        COALESCE(built.partition_date, sent.partition_date) AS day,
+        IFNULL(built.version, '0') AS version,
+        IFNULL(built.row_count, 0) AS row_count
+      FROM built
+      FULL JOIN sent ON built.partition_date = sent.partition_date
+      WHERE (sent.partition_date IS NOT NULL OR built.row_count > 0)
+        AND (@resend OR sent.version IS DISTINCT FROM IFNULL(built.version, '0'))
+    )
+    SELECT TO_JSON(ARRAY(SELECT AS STRUCT day, version, row_count FROM changed ORDER BY day))""",
+    v_state_id, v_deliveries
+  ) INTO p_due USING p_output AS output_name, p_resend AS resend;
+
+  IF NOT p_dry_run AND ARRAY_LENGTH(JSON_QUERY_ARRAY(p_due)) > 0 THEN
+    EXECUTE IMMEDIATE FORMAT("""
+      MERGE %s AS kept
+      USING (SELECT DATE(JSON_VALUE(entry, '$.day')) AS day FROM UNNEST(JSON_QUERY_ARRAY(@due)) AS entry) AS claimed
+        ON kept.output = @output_name AND kept.partition_date = claimed.day
+      WHEN MATCHED THEN UPDATE SET version = NULL
+      WHEN NOT MATCHED THEN
+        INSERT (output, partition_date, row_id) VALUES (@output_name, claimed.day, GENERATE_UUID())""",
+      v_deliveries
+    ) USING p_output AS output_name, p_due AS due;
+  END IF;
+END

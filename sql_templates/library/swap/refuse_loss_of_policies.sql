@@ -1,0 +1,39 @@
+/*
+Internal: raises if replacing a table would drop its access policies. SQL cannot list row access policies, but
+TABLESAMPLE fails under them; the probe names no column and a day without rows, so it reads nothing.
+*/
+{% import 'library/types.sql' as types %}
+CREATE OR REPLACE PROCEDURE `{{ library }}.refuse_loss_of_policies`(p_table_id STRING, p_layout {{ types.layout }})
+OPTIONS (description = {{ description | literal }})
+BEGIN
+  DECLARE v_protected STRING;
+  DECLARE v_advice STRING DEFAULT 'Keep its schema and layout, or remove the policies and add them again afterwards.';
+
+  EXECUTE IMMEDIATE FORMAT(
+    r'''SELECT STRING_AGG(c.field_path, ', ') FROM `%s`.INFORMATION_SCHEMA.COLUMN_FIELD_PATHS AS c
+    WHERE c.table_name = %T AND REGEXP_CONTAINS(TO_JSON_STRING(c), r'"(?:policy_tags|data_policies)":\[[^\]]')''',
+    `{{ library }}.dataset_of`(p_table_id), `{{ library }}.name_of`(p_table_id)
+  ) INTO v_protected;
+  IF v_protected IS NOT NULL THEN
+    RAISE USING MESSAGE = FORMAT(
+      'Replacing %s would drop the policy tags or data policies on %s. %s', p_table_id, v_protected, v_advice
+    );
+  END IF;
+
+  BEGIN
+    EXECUTE IMMEDIATE FORMAT(
+      'SELECT 1 FROM `%s` AS bqtools_row TABLESAMPLE SYSTEM (1 PERCENT) WHERE %s LIMIT 1',
+      p_table_id,
+      IF(
+        p_layout.date_column IS NULL,
+        'TRUE',
+        `{{ library }}.date_filter_sql`(p_layout.date_column, p_layout.date_type, DATE '1970-01-01', DATE '1970-01-01')
+      )
+    );
+  EXCEPTION WHEN ERROR THEN
+    RAISE USING MESSAGE = FORMAT(
+      '%s seems to have row access policies, which replacing it would drop. %s The probe said: %s',
+      p_table_id, v_advice, @@error.message
+    );
+  END;
+END
