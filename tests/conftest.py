@@ -18,6 +18,8 @@ from bqtools.cloud.client import Connection
 from bqtools.library.routines import render_library
 from tests.support.sandbox import Sandbox
 
+pytest_plugins = ["tests.support.projects"]
+
 LOCAL_PROJECT = "test-project"
 TYPE_CHECK = pytest.StashKey()
 

@@ -11,7 +11,7 @@ import pytest
 from bqtools.library.routines import templates
 
 pytestmark = pytest.mark.packaging
-CHECKOUT = Path(__file__).parents[1]
+CHECKOUT = Path(__file__).parents[2]
 MODELS = """
   events: {source: analytics_1.events_, ga4_events: {}, destination: ga4.events}
   sessions: {source: ga4.events, ga4_sessions: {}, destination: ga4.sessions}

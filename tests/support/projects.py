@@ -1,3 +1,5 @@
+"""Fixtures for tests that open a project file, call the command line or watch the engine."""
+
 import textwrap
 
 import pytest
