@@ -16,8 +16,8 @@ from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.schedules import plan_schedules
 from bqtools.ga4.events import Ga4Events
+from bqtools.ga4.events.wildcards import absent_export_types
 from bqtools.library.routines import render_library
-from bqtools.starter.ga4 import absent_export_types
 
 if TYPE_CHECKING:
     from bqtools.project import Project

@@ -15,7 +15,7 @@ from ruamel.yaml.util import load_yaml_guess_indent
 from bqtools.config.document import Document
 from bqtools.errors import ConfigError
 from bqtools.ga4.events import Ga4Events
-from bqtools.ga4.shards import HEADS
+from bqtools.ga4.export import shard_kinds
 from bqtools.sql import ResourceId
 from bqtools.starter import project_name
 
@@ -50,21 +50,6 @@ class Export:
     region: str
     export_types: frozenset[str]
     """The kinds of shard that it holds now."""
-
-
-def shard_kinds(client: bigquery.Client, source: ResourceId) -> frozenset[str]:
-    """The kinds of shard under a prefix. Listing tables is not billed."""
-    shard = re.compile(rf"{re.escape(source.name)}(?:(fresh|intraday)_)?2\d{{7}}")
-    tables = client.list_tables(source.dataset_id, page_size=10_000)
-    return frozenset(match[1] or "daily" for table in tables if (match := shard.fullmatch(table.table_id)))
-
-
-def absent_export_types(client: bigquery.Client, source: ResourceId) -> frozenset[str]:
-    """The kinds whose own wildcard would match no table, as on a property's first day."""
-    try:
-        return frozenset(HEADS.keys() - shard_kinds(client, source))
-    except NotFound:
-        return frozenset()
 
 
 def inspect_export(client: bigquery.Client, dataset_id: str) -> Export:

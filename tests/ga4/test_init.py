@@ -6,8 +6,9 @@ from click.testing import CliRunner
 from bqtools import Project
 from bqtools.cli import main
 from bqtools.errors import ConfigError
+from bqtools.ga4.events.wildcards import absent_export_types
 from bqtools.sql import ResourceId
-from bqtools.starter.ga4 import Export, absent_export_types, add_ga4_flows
+from bqtools.starter.ga4 import Export, add_ga4_flows
 
 EXPORT = Export("acme-data", "analytics_12", "europe-west1", frozenset({"daily"}))
 EXISTING = """\

@@ -6,9 +6,9 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from bqtools.ga4.events.wildcards import wildcards
 from bqtools.ga4.sample import SampleExport
 from bqtools.ga4.schema import EXPORT, FIELDS
-from bqtools.ga4.shards import wildcards
 from bqtools.library.templates import environment
 from bqtools.sql import ResourceId
 from tests.ga4.events.support import compiled, of, over, rows

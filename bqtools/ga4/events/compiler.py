@@ -3,18 +3,18 @@
 from typing import Any, Literal
 
 from bqtools.errors import ConfigError
-from bqtools.ga4 import event_columns
-from bqtools.ga4.events import Ga4Events
-from bqtools.ga4.lookups import Lookups, join_lookups
+from bqtools.ga4.events.columns import CLUSTERING, DESCRIPTIONS, INPUT_OF, SESSION_COLUMNS, SESSION_INPUTS, TABLE
+from bqtools.ga4.events.lookups import Lookups, join_lookups
+from bqtools.ga4.events.options import EventsOptions
+from bqtools.ga4.events.wildcards import wildcards
 from bqtools.ga4.schema import EXPORT, FIELDS
-from bqtools.ga4.shards import wildcards
 from bqtools.library.templates import render_template
 from bqtools.transform import Check, FlowContext, Transform
 
 ITEM_FIELDS = [field.name for field in FIELDS["items"].fields]
 
 
-def compile_events(model: Ga4Events, context: FlowContext) -> Transform:
+def compile_events(model: EventsOptions, context: FlowContext) -> Transform:
     if not context.source.is_sharded:
         raise ConfigError(f"ga4_events reads a sharded export: write the source as {context.source.sibling('events_')}")
     shared = {
@@ -31,7 +31,7 @@ def compile_events(model: Ga4Events, context: FlowContext) -> Transform:
     )
 
 
-def _layout(model: Ga4Events) -> dict[str, Any]:
+def _layout(model: EventsOptions) -> dict[str, Any]:
     """What to read, shape and join. A column that nothing needs is never read, so it is never billed."""
     row_keys, item_keys = (
         {key.lower() for enrichment in model.enrichments_of(level) for key in enrichment.join_key}
@@ -40,14 +40,14 @@ def _layout(model: Ga4Events) -> dict[str, Any]:
     item_event_keys = [name for name in model.base_columns if name.lower() in item_keys - set(ITEM_FIELDS)]
     needed = {*map(str.lower, model.columns), *row_keys, *map(str.lower, item_event_keys), "event_id"}
     if model.custom_steps:
-        needed |= {"session_id", "event_user_id", *event_columns.SESSION_COLUMNS}
+        needed |= {"session_id", "event_user_id", *SESSION_COLUMNS}
     shaped = [name for name in model.base_columns if name.lower() in needed]
-    inputs = {event_columns.INPUT_OF.get(name, name) for name in shaped if name not in model.promoted}
-    inputs -= {"event_date", *event_columns.SESSION_INPUTS}
+    inputs = {INPUT_OF.get(name, name) for name in shaped if name not in model.promoted}
+    inputs -= {"event_date", *SESSION_INPUTS}
     return {
-        "session_fields": [FIELDS[name] for name in event_columns.SESSION_INPUTS],
+        "session_fields": [FIELDS[name] for name in SESSION_INPUTS],
         "detail_fields": [field for field in EXPORT if field.name in inputs],
-        "session_columns": event_columns.SESSION_COLUMNS,
+        "session_columns": SESSION_COLUMNS,
         "shaped": shaped,
         "row_lookups": join_lookups(model.enrichments_of("row"), {name: name for name in shaped}, model.columns),
         "item_event_keys": item_event_keys,
@@ -55,14 +55,14 @@ def _layout(model: Ga4Events) -> dict[str, Any]:
     }
 
 
-def _item_lookups(model: Ga4Events, event_keys: list[str]) -> Lookups | None:
+def _item_lookups(model: EventsOptions, event_keys: list[str]) -> Lookups | None:
     if not (model.item_list_attribution or model.enrichments_of("item")):
         return None
     base = {name: f"key_{number}" for number, name in enumerate(event_keys, 1)} | {name: name for name in ITEM_FIELDS}
     return join_lookups(model.enrichments_of("item"), base, [*ITEM_FIELDS, *model.item_columns])
 
 
-def _execution_options(model: Ga4Events) -> dict[str, Any]:
+def _execution_options(model: EventsOptions) -> dict[str, Any]:
     options: dict[str, Any] = {
         "lookback_days": model.lookback_days,
         "lookahead_days": model.buffer_days,
@@ -80,8 +80,8 @@ def _execution_options(model: Ga4Events) -> dict[str, Any]:
     return options
 
 
-def _table_options(model: Ga4Events, context: FlowContext) -> dict[str, Any]:
-    texts = {name: text.format(timezone=model.timezone) for name, text in event_columns.DESCRIPTIONS.items()}
+def _table_options(model: EventsOptions, context: FlowContext) -> dict[str, Any]:
+    texts = {name: text.format(timezone=model.timezone) for name, text in DESCRIPTIONS.items()}
     texts |= {column.lower(): f"The event parameter {param.name}." for column, param in model.promoted.items()}
     for enrichment in model.enrichments_of("row"):
         lookup = f"From {enrichment.table(context.destination.project)}, by {', '.join(enrichment.join_key)}."
@@ -89,14 +89,14 @@ def _table_options(model: Ga4Events, context: FlowContext) -> dict[str, Any]:
             texts[name] = f"{lookup} Where that has no value: {texts[name]}" if name in texts else lookup
     return {
         "partition_expression": "event_date",
-        "clustering_column_list": [name for name in event_columns.CLUSTERING if name in model.columns],
-        "description": event_columns.TABLE.format(source=f"{context.source}*"),
+        "clustering_column_list": [name for name in CLUSTERING if name in model.columns],
+        "description": TABLE.format(source=f"{context.source}*"),
         "labels": {"bqtools_model": "ga4_events"},
         "column_descriptions": {name: texts[name.lower()][:1024] for name in model.columns},
     }
 
 
-def _checks(model: Ga4Events, shared: dict[str, Any]) -> tuple[Check, ...]:
+def _checks(model: EventsOptions, shared: dict[str, Any]) -> tuple[Check, ...]:
     if model.custom_steps and not model.daily_quality:
         return ()  # The steps may have removed columns that the check names.
     overwritten = set(map(str.lower, model.enriched_columns("row")))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from bqtools.ga4.event_options import Enrichment
+from bqtools.ga4.events.sections import Enrichment
 from bqtools.sql import identifier
 
 

@@ -1,4 +1,4 @@
-"""`ga4_events`: a clean events table over a GA4 export."""
+"""The options of `ga4_events`, and the columns that follow from them."""
 
 import re
 from collections import Counter
@@ -9,8 +9,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, model_validator
 from pydantic.alias_generators import to_camel, to_snake
 
-from bqtools.ga4 import event_columns
-from bqtools.ga4.event_options import (
+from bqtools.ga4.events.columns import LEADING, TRAILING
+from bqtools.ga4.events.sections import (
     EITHER_SPELLING,
     Enrichment,
     ExportTypes,
@@ -21,10 +21,10 @@ from bqtools.ga4.event_options import (
     Text,
 )
 from bqtools.ga4.schema import FIELDS
-from bqtools.library.options import ANY_CASE, Days, TimeZone
+from bqtools.library.options import ANY_CASE, Days, Options, TimeZone
+from bqtools.library.shards import SUFFIX_PATTERN
 from bqtools.library.templates import environment
 from bqtools.sql import identifier
-from bqtools.transform import FlowContext, Model, Transform
 
 # Settings of ga4-export-fixer that belong to the flow here.
 MOVED = {
@@ -63,9 +63,9 @@ NEWEST_COLUMN_UNKNOWN_UNTIL = date(2026, 5, 1)
 
 
 def _lock_date(lock: str) -> date:
-    if not (match := re.fullmatch(r"(?:intraday_|fresh_)?(\d{8})", lock)):
+    if not (match := re.fullmatch(SUFFIX_PATTERN, lock)):
         raise ValueError("write a shard's suffix: YYYYMMDD, intraday_YYYYMMDD or fresh_YYYYMMDD")
-    return datetime.strptime(match[1], "%Y%m%d").date()
+    return datetime.strptime(match[2], "%Y%m%d").date()
 
 
 def _lock(lock: str) -> str:
@@ -80,7 +80,7 @@ def _refuse_repeats(names: Iterable[str], problem: str) -> None:
             raise ValueError(problem.format(name))
 
 
-class Ga4Events(Model):
+class EventsOptions(Options):
     model_config = EITHER_SPELLING
 
     preset: Annotated[Literal["web", "app"] | None, ANY_CASE] = None
@@ -120,11 +120,6 @@ class Ga4Events(Model):
     daily_quality: bool | Literal["warn"] = True
     """Compare each date with the export before it is committed."""
 
-    def compile(self, context: FlowContext) -> Transform:
-        from bqtools.ga4.event_transform import compile_events  # It imports this module.
-
-        return compile_events(self, context)
-
     @property
     def lookback_days(self) -> int:
         return max(self.buffer_days, self.item_list_attribution.days if self.item_list_attribution else 0)
@@ -147,14 +142,14 @@ class Ga4Events(Model):
     @property
     def base_columns(self) -> list[str]:
         """Every column that can be made from the export, excluded ones too."""
-        names = [*event_columns.LEADING, *self.promoted, *event_columns.TRAILING]
+        names = [*LEADING, *self.promoted, *TRAILING]
         return [name for name in names if name != "event_custom_timestamp" or self.custom_timestamp_param]
 
     @property
     def columns(self) -> list[str]:
         """The columns of `enhanced_events`, in order."""
         base = {name.lower(): name for name in self.base_columns}
-        leading = [name for name in base if name in event_columns.LEADING]
+        leading = [name for name in base if name in LEADING]
         enriched = [base.get(name.lower(), name) for name in self.enriched_columns("row")]
         dropped = {name.lower() for name in (*self.excluded_columns, *PRESET_EXCLUSIONS.get(self.preset or "", []))}
         if self.schema_lock and _lock_date(self.schema_lock) <= NEWEST_COLUMN_UNKNOWN_UNTIL:
