@@ -1,8 +1,6 @@
 """The Python API: open a project, then render, plan or deploy it."""
 
-import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -10,15 +8,13 @@ from typing import TYPE_CHECKING, Any
 
 from bqtools.config.document import Document, find
 from bqtools.config.flow import Flow
-from bqtools.config.resolve import resolve_flows
-from bqtools.config.targets import load_variant
+from bqtools.config.site import Site
 from bqtools.errors import ConfigError
-from bqtools.library.routines import dataset_name, render_library
+from bqtools.library.routines import render_library
 from bqtools.sql.routine import Routine
 from bqtools.text import nearest
 
 if TYPE_CHECKING:
-    from bqtools.cloud.client import Client, Connection
     from bqtools.deploy.changes import Plan
     from bqtools.operations.adopt import Adoption
     from bqtools.operations.doctor import Finding
@@ -28,24 +24,8 @@ if TYPE_CHECKING:
 __all__ = ["Flow", "Project"]
 
 
-class Project:
+class Project(Site):
     """A project file, resolved for one target. Opening one is offline."""
-
-    def __init__(self, document: Document, folder: Path, target: str | None, settings: dict[str, Any]) -> None:
-        variables = settings.pop("variables", {})
-        variant = load_variant(document, target, settings)
-        self.config = variant.config
-        self.target = variant.document.target
-        self.target_settings = variant.target
-        self.file = Path(document.name).resolve() if document.tree else None
-        self.folder = folder.resolve()
-        """Where relative paths start."""
-        self.id = variant.project
-        """The Google Cloud project that holds the library and pays for the jobs."""
-        self.regions = tuple(dict.fromkeys(self.config.regions))
-        self.flows = resolve_flows(variant, folder, variables)
-        """Upstream first. A table that a model keeps for itself is a flow too, named `<flow>.<helper>`."""
-        self._clients: dict[str, Client] = {}
 
     @classmethod
     def load(cls, path: str | PathLike[str] | None = None, *, target: str | None = None, **settings: Any) -> "Project":
@@ -59,16 +39,6 @@ class Project:
     ) -> "Project":
         """A project from the keys that a project file would hold."""
         return cls(Document(dict(data)), Path(folder), target, settings)
-
-    def library(self, region: str) -> str:
-        """The library's dataset in a region, as `project.dataset`."""
-        return f"{self.id}.{dataset_name(region, self.config.dataset_prefix)}"
-
-    def flow(self, name: str) -> Flow:
-        for flow in self.flows:
-            if flow.name == name:
-                return flow
-        raise ConfigError(f"There is no flow `{name}`. {nearest(name, [flow.name for flow in self.flows])}")
 
     def select(self, names: Iterable[str] = (), tags: Iterable[str] = ()) -> list[Flow]:
         """The flows with any of these names or tags, and their helpers, upstream first. With neither: all."""
@@ -122,23 +92,3 @@ class Project:
 
     def _or_all(self, flows: Sequence[Flow] | None) -> Sequence[Flow]:
         return self.flows if flows is None else flows
-
-    @cached_property
-    def connection(self) -> "Connection":
-        from bqtools.cloud.client import Connection
-
-        cap = self.config.max_gb_billed
-        return Connection(
-            self.id, self.config.impersonate, self.config.job_labels, math.ceil(cap * 1e9) if cap else None
-        )
-
-    def client(self, region: str | None = None) -> "Client":
-        """A BigQuery client whose jobs run in a region; by default the first."""
-        region = region or self.regions[0]
-        if region not in self._clients:
-            self._clients[region] = self.connection.bigquery(region)
-        return self._clients[region]
-
-    def price(self, bytes_billed: int) -> float:
-        """Dollars, at `price_per_tib`."""
-        return bytes_billed / 2**40 * self.config.price_per_tib

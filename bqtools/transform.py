@@ -4,11 +4,14 @@ import re
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from bqtools.library.options import Options
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
+
+if TYPE_CHECKING:
+    from google.cloud import bigquery
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,10 @@ class Model(Options):
 
     @abstractmethod
     def compile(self, context: FlowContext) -> Transform: ...
+
+    def fitted(self, context: FlowContext, client: "bigquery.Client") -> FlowContext:
+        """The context, with what only BigQuery can tell. If that changes it, a deploy compiles the SQL again."""
+        return context
 
 
 def routine_id(destination: ResourceId, suffix: str = "transform") -> ResourceId:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 from google.api_core.exceptions import BadRequest, Forbidden, NotFound
 from google.cloud import bigquery
@@ -15,6 +14,7 @@ from bqtools.cloud.dry_runs import dry_run, fault_in
 from bqtools.cloud.parallel import side_by_side
 from bqtools.cloud.schemas import row_of_nulls
 from bqtools.config.flow import Flow
+from bqtools.config.site import Site
 from bqtools.deploy.changes import Change, Estimate, Plan, Stage, Step, diff
 from bqtools.deploy.live import Definition, LiveDataset
 from bqtools.deploy.notes import carried_options, dates_note, schema_notes, table_options_note
@@ -23,9 +23,6 @@ from bqtools.errors import BqtoolsError
 from bqtools.files.tables import table_statements
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
-
-if TYPE_CHECKING:
-    from bqtools.project import Project
 
 # Wide enough for every source, and far enough from the calendar's ends for a window to be added.
 _ALL_DATES = {"earliest_date": "1960-01-01", "latest_date": "2159-12-31"}
@@ -38,7 +35,7 @@ def datasets_of(flow: Flow) -> list[str]:
 
 @dataclass(frozen=True)
 class FlowPlanner:
-    project: "Project"
+    site: Site
     region: str
     datasets: Mapping[str, LiveDataset]
     probe: Probe
@@ -165,7 +162,7 @@ class FlowPlanner:
                 plan.notes.append(f"{flow.name}: its first run can be priced once {unbuilt[0]} is built.")
             else:
                 read = job.total_bytes_processed or 0
-                plan.estimates.append(Estimate(flow.name, read, self.project.price(read)))
+                plan.estimates.append(Estimate(flow.name, read, self.site.price(read)))
         if is_edited and not plan.problems:
             plan.notes += schema_notes(self.client, flow, job.schema) if job and job.schema else []
             plan.notes += dates_note(self.client, flow)
@@ -194,7 +191,7 @@ class FlowPlanner:
         return True
 
     def _hint(self, flow: Flow) -> str:
-        for upstream in map(self.project.flow, flow.upstream):
+        for upstream in map(self.site.flow, flow.upstream):
             dataset = self.datasets.get(upstream.destination.dataset_id)
             is_live = dataset and upstream.destination.name in dataset.tables
             if dataset and is_live and any(dataset.change_for(r, self.region) for r in upstream.routines()[:1]):

@@ -14,14 +14,13 @@ from pydantic import BaseModel, ValidationError
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
 from bqtools.config.schedule import OFF_THE_HOUR
+from bqtools.config.site import Site
 from bqtools.deploy.changes import Change, Plan, Stage, Step, diff
 from bqtools.deploy.schedule_script import Chain, chains
 from bqtools.errors import BqtoolsError
 
 if TYPE_CHECKING:
     from google.cloud.bigquery_datatransfer import DataTransferServiceClient, TransferConfig
-
-    from bqtools.project import Project
 
 _MARK = "-- Managed by bqtools; a deploy undoes edits. "
 
@@ -47,19 +46,19 @@ class LiveSchedule:
     marker: Marker
 
 
-def _identity(project: "Project") -> dict[str, Any]:
-    settings = project.target_settings
-    place = f"{platform.node()}:{project.file}"
+def _identity(site: Site) -> dict[str, Any]:
+    settings = site.target_settings
+    place = f"{platform.node()}:{site.file}"
     return {
-        "project": project.config.name,
-        "target": " ".join(filter(None, [project.target, settings.dataset, settings.dataset_suffix])),
-        "origin": None if project.config.name or not project.file else hashlib.sha256(place.encode()).hexdigest()[:12],
+        "project": site.config.name,
+        "target": " ".join(filter(None, [site.target, settings.dataset, settings.dataset_suffix])),
+        "origin": None if site.config.name or not site.file else hashlib.sha256(place.encode()).hexdigest()[:12],
     }
 
 
-def _marked(client: "DataTransferServiceClient", project: "Project", region: str) -> list[LiveSchedule]:
+def _marked(client: "DataTransferServiceClient", site: Site, region: str) -> list[LiveSchedule]:
     """Every scheduled query in a region that some bqtools project made."""
-    request = {"parent": f"projects/{project.id}/locations/{region}", "data_source_ids": ["scheduled_query"]}
+    request = {"parent": f"projects/{site.id}/locations/{region}", "data_source_ids": ["scheduled_query"]}
     found = []
     for config in client.list_transfer_configs(request):
         line = str((config.params or {}).get("query", "")).partition("\n")[0]
@@ -72,44 +71,44 @@ def _marked(client: "DataTransferServiceClient", project: "Project", region: str
     return found
 
 
-def _is_ours(marker: Marker, project: "Project") -> bool:
-    identity = _identity(project)
-    if any(str(flow.destination) in marker.destinations for flow in project.flows):
+def _is_ours(marker: Marker, site: Site) -> bool:
+    identity = _identity(site)
+    if any(str(flow.destination) in marker.destinations for flow in site.flows):
         return marker.project in (None, identity["project"])
     return bool(marker.project or marker.origin) and marker.model_dump(include=set(identity)) == identity
 
 
-def _all_marked(client: "DataTransferServiceClient", project: "Project") -> list[LiveSchedule]:
-    return [live for found in side_by_side(partial(_marked, client, project), project.regions) for live in found]
+def _all_marked(client: "DataTransferServiceClient", site: Site) -> list[LiveSchedule]:
+    return [live for found in side_by_side(partial(_marked, client, site), site.regions) for live in found]
 
 
-def live_schedules(project: "Project") -> list[LiveSchedule]:
+def live_schedules(site: Site) -> list[LiveSchedule]:
     """The scheduled queries that this project and target made."""
-    return [live for live in _all_marked(project.connection.transfers(), project) if _is_ours(live.marker, project)]
+    return [live for live in _all_marked(site.connection.transfers(), site) if _is_ours(live.marker, site)]
 
 
-def plan_schedules(project: "Project", flows: Sequence[Flow], *, pause: bool = False) -> Plan:
+def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) -> Plan:
     """With only some of the flows, touch only the chains that lie wholly among them."""
-    wanted = chains(project.flows)
+    wanted = chains(site.flows)
     try:
-        client = project.connection.transfers()
-        marked = _all_marked(client, project)
+        client = site.connection.transfers()
+        marked = _all_marked(client, site)
     except (BqtoolsError, Forbidden, NotFound, MethodNotImplemented):
         # A project that schedules nothing needs neither the extra, nor the API, nor a role in it.
         if wanted:
             raise
         return Plan()
     plan = Plan()
-    ours = [live for live in marked if _is_ours(live.marker, project)]
+    ours = [live for live in marked if _is_ours(live.marker, site)]
     others = [live for live in marked if live not in ours]
     selected = {str(flow.destination) for flow in flows}
-    known = {str(flow.destination) for flow in project.flows}
+    known = {str(flow.destination) for flow in site.flows}
     for chain in wanted:
         destinations = {str(flow.destination) for flow in chain.flows}
         live = next((s for s in ours if s.region == chain.region and destinations & {*s.marker.destinations}), None)
         ours = [other for other in ours if other is not live]
         rival = next((other for other in others if destinations & {*other.marker.destinations}), None)
-        steps = _steps(client, project, chain, live, pause)
+        steps = _steps(client, site, chain, live, pause)
         if rival:
             plan.problems.append(
                 f"The scheduled query “{rival.config.display_name}” of another project already builds a table of "
@@ -121,12 +120,12 @@ def plan_schedules(project: "Project", flows: Sequence[Flow], *, pause: bool = F
             plan.notes.append(f"The schedule of {chain.title} stays as it is until its whole chain is deployed.")
     if selected == known:
         plan.steps += [_removal(client, live) for live in ours]
-    plan.notes += _strays(others, project)
+    plan.notes += _strays(others, site)
     return plan
 
 
-def _strays(others: list[LiveSchedule], project: "Project") -> list[str]:
-    datasets = {flow.destination.dataset_id for flow in project.flows}
+def _strays(others: list[LiveSchedule], site: Site) -> list[str]:
+    datasets = {flow.destination.dataset_id for flow in site.flows}
     return [
         f"The scheduled query “{live.config.display_name}” is left alone: a project file with no `name` made it "
         "elsewhere. If it is this project's, delete it in the console, and set `name`."
@@ -135,11 +134,11 @@ def _strays(others: list[LiveSchedule], project: "Project") -> list[str]:
     ]
 
 
-def _fields(project: "Project", chain: Chain, live: LiveSchedule | None, pause: bool) -> dict[str, Any]:
-    identity, schedule = _identity(project), chain.schedule
+def _fields(site: Site, chain: Chain, live: LiveSchedule | None, pause: bool) -> dict[str, Any]:
+    identity, schedule = _identity(site), chain.schedule
     if live and identity["origin"]:
         identity["origin"] = live.marker.origin
-    name = " ".join(filter(None, ["bqtools", project.config.name, project.target])) + f": {chain.title}"
+    name = " ".join(filter(None, ["bqtools", site.config.name, site.target])) + f": {chain.title}"
     destinations = [str(flow.destination) for flow in chain.flows]
     marker = Marker(display_name=name, service_account=schedule.service_account, destinations=destinations, **identity)
     # There is no destination dataset: with one, every run of a script fails.
@@ -166,14 +165,14 @@ def _text(fields: dict[str, Any]) -> str:
 
 
 def _steps(
-    client: "DataTransferServiceClient", project: "Project", chain: Chain, live: LiveSchedule | None, pause: bool
+    client: "DataTransferServiceClient", site: Site, chain: Chain, live: LiveSchedule | None, pause: bool
 ) -> list[Step]:
-    fields, account = _fields(project, chain, live, pause), chain.schedule.service_account
+    fields, account = _fields(site, chain, live, pause), chain.schedule.service_account
     name, detail = fields["display_name"], chain.schedule.when + (", paused" if fields["disabled"] else "")
     request = {"transfer_config": {**fields, "data_source_id": "scheduled_query"}, "service_account_name": account}
     # The API cannot take a service account off a query, so such a query is made anew.
     if live is None or (live.marker.service_account and not account):
-        request["parent"] = f"projects/{project.id}/locations/{chain.region}"
+        request["parent"] = f"projects/{site.id}/locations/{chain.region}"
         create = partial(_send, client.create_transfer_config, request, chain)
         steps = [Step(Stage.SCHEDULE, create, Change("create", "schedule", name, chain.region, detail=detail))]
         return [*steps, _removal(client, live)] if live else steps
