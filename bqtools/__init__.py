@@ -3,11 +3,11 @@
 from typing import TYPE_CHECKING
 
 from bqtools.errors import BqtoolsError, ConfigError
+from bqtools.version import __version__
 
 if TYPE_CHECKING:
     from bqtools.project import Flow, Project
 
-__version__ = "0.1.0"
 __all__ = ["BqtoolsError", "ConfigError", "Flow", "Project", "__version__"]
 
 

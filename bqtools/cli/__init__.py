@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from bqtools import __version__
 from bqtools.errors import BqtoolsError, ConfigError
+from bqtools.version import __version__
 
 COMMANDS = {
     "demo": "Show the whole story on the embedded engine.",

@@ -14,8 +14,8 @@ from google.auth.transport.requests import AuthorizedSession
 from google.cloud import bigquery
 from urllib3.exceptions import MaxRetryError
 
-from bqtools import __version__
 from bqtools.errors import BqtoolsError
+from bqtools.version import __version__
 
 if TYPE_CHECKING:
     from google.cloud.bigquery_datatransfer import DataTransferServiceClient

@@ -5,10 +5,10 @@ from functools import partial
 
 from google.cloud import bigquery
 
-from bqtools import __version__
 from bqtools.deploy.changes import Plan, Stage, Step
 from bqtools.deploy.live import VERSION_LINE, LiveDataset
 from bqtools.library.routines import render_library
+from bqtools.version import __version__
 
 
 def version_numbers(version: str) -> list[int]:

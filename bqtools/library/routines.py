@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import cache
 from textwrap import dedent
 
-from bqtools import __version__
 from bqtools.library.templates import ROOT, render_template
 from bqtools.sql import ResourceId
 from bqtools.sql.routine import Routine, callees_first
+from bqtools.version import __version__
 
 # The last line of each description. It tells a deploy which routines are ours, and how new they are.
 SIGNATURE = "bqtools library {version}"

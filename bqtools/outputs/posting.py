@@ -12,10 +12,10 @@ from requests.adapters import HTTPAdapter
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from bqtools import __version__
 from bqtools.errors import BqtoolsError
 from bqtools.outputs.options import ENVIRONMENT_VARIABLE, Output
 from bqtools.sql import ResourceId
+from bqtools.version import __version__
 
 _TIMEOUT_SECONDS = (10, 120)
 _WORTH_REPEATING = (408, 425, 429, 500, 502, 503, 504)

@@ -9,7 +9,6 @@ from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 from requests import RequestException
 
-from bqtools import __version__
 from bqtools.cloud.client import location_of
 from bqtools.cloud.explain import explain
 from bqtools.cloud.parallel import side_by_side
@@ -22,6 +21,7 @@ from bqtools.library.routines import render_library
 from bqtools.operations.doctor.finding import Finding, Verdict, error, examine, warning
 from bqtools.operations.doctor.flows import examine_flow
 from bqtools.text import plural
+from bqtools.version import __version__
 
 if TYPE_CHECKING:
     from bqtools.project import Project
