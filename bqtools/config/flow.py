@@ -6,7 +6,7 @@ from typing import Any
 from bqtools.config.model import SampleSource
 from bqtools.config.schedule import Schedule
 from bqtools.files.source import Files
-from bqtools.library.options import MODE_OF
+from bqtools.library.options import of_other_modes
 from bqtools.outputs.options import Output, export_statements
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
@@ -67,8 +67,9 @@ class Flow:
         if self.transform is None:
             # A function that bqtools did not deploy does not carry the flow's options.
             merged = {**self.execution_options, **execution}
-            mode = merged.get("execution_mode", "incremental")
-            execution = {k: v for k, v in merged.items() if k in execution or MODE_OF.get(k, mode) == mode}
+            inherited = merged.keys() - execution.keys()
+            left_out = of_other_modes(inherited, merged.get("execution_mode", "incremental"))
+            execution = {key: value for key, value in merged.items() if key not in left_out}
             table = self.destination_table_options
         arguments = [str(self.source), str(self.transform_id), str(self.destination), execution or None, table or None]
         return f"CALL {identifier(f'{self.library}.run_flow')}({', '.join(map(literal, arguments))})"

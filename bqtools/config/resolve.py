@@ -11,7 +11,7 @@ from bqtools.config.model import SampleSource
 from bqtools.config.sql_files import SqlFiles
 from bqtools.config.targets import Variant
 from bqtools.errors import ConfigError
-from bqtools.files.tables import raw_table
+from bqtools.library import own_tables
 from bqtools.library.options import merge
 from bqtools.library.routines import dataset_name
 from bqtools.sql import ResourceId
@@ -90,7 +90,7 @@ class _Resolver:
     def _context(self, name: str, region: str) -> FlowContext:
         written, destination = self.config.flows[name], self.variant.destinations[name]
         if written.source is None:
-            source = raw_table(destination)
+            source = own_tables.raw_table(destination)
         else:
             source = self.variant.moved(self.variant.written_id(written.source, ("flows", name, "source")))
         variables = {**self.config.variables, **written.variables, **self.target.variables, **self.variables}
@@ -190,8 +190,8 @@ def _check_destinations(variant: Variant, flows: list[Flow]) -> None:
             problem = f"{table.dataset_id} is used in {regions[table.dataset_id]} too: give each region its own dataset"
         elif table.is_sharded:
             problem = "a destination is one partitioned table, and a final `_` means shards: remove it"
-        elif table.name.startswith("bqtools_") and not flow.parent:
-            problem = "names that start with bqtools_ are kept for bqtools' own tables: choose another"
+        elif own_tables.is_own(table) and not flow.parent:
+            problem = f"names that start with {own_tables.PREFIX} are kept for bqtools' own tables: choose another"
         else:
             continue
         raise variant.document.error(("flows", flow.parent or flow.name, "destination"), problem)

@@ -8,8 +8,7 @@ from google.api_core.exceptions import NotFound
 from google.cloud import bigquery
 
 from bqtools.files.location import object_url
-from bqtools.files.tables import files_table
-from bqtools.library.own_tables import check_format
+from bqtools.library.own_tables import check_format, files_table
 from bqtools.sql import ResourceId
 from bqtools.text import plural
 

@@ -11,8 +11,8 @@ from google.cloud import bigquery
 from bqtools.errors import BqtoolsError
 from bqtools.files.facts import Broken
 from bqtools.files.staging import COLUMNS, Batch
-from bqtools.files.tables import landing_script, raw_table, table_statements
-from bqtools.library.own_tables import FORMAT_LABEL, check_format
+from bqtools.files.tables import landing_script, table_statements
+from bqtools.library.own_tables import FORMAT_LABEL, check_format, raw_table, staging_table
 from bqtools.sql import ResourceId
 
 # BigQuery cancels a transaction that meets a held lock; it does not queue it.
@@ -39,7 +39,7 @@ def prepare_tables(client: bigquery.Client, destination: ResourceId) -> bigquery
 
 def land(client: bigquery.Client, destination: ResourceId, batch: Batch) -> tuple[list[int], int]:
     """Commit a batch. Returns the numbers of the files that no other command had landed, and the count of load jobs."""
-    staging = destination.sibling(f"bqtools_staging_{uuid.uuid4().hex}")
+    staging = staging_table(destination, uuid.uuid4().hex)
     schema = [bigquery.SchemaField(name, type_) for name, type_ in COLUMNS.items()]
     table = bigquery.Table(str(staging), schema)
     table.expires = datetime.now(UTC) + timedelta(days=1)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from bqtools.errors import ConfigError
 from bqtools.ga4.events import Ga4Events
-from bqtools.library.own_tables import FORMAT_LABEL
+from bqtools.library.own_tables import FORMAT_LABEL, helper_table
 from bqtools.sql import ResourceId
 from bqtools.transform import FlowContext, HelperFlow, Model, Transform
 
@@ -88,5 +88,5 @@ def narrow_copy(context: FlowContext, name: str, sql: str, description: str) -> 
         "description": f"{description} It feeds {context.destination}. Managed by bqtools.",
         "labels": dict(FORMAT_LABEL),
     }
-    destination = context.destination.sibling(f"bqtools_{context.destination.name}_{name}")
+    destination = helper_table(context.destination, name)
     return HelperFlow(name, context.source, destination, Transform(sql, destination_table_options=table_options))

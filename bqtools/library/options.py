@@ -1,6 +1,7 @@
 """The two option sets of `run_flow`. The project file, the SQL validation and the manual all come from here."""
 
 import re
+from collections.abc import Iterable
 from datetime import date, datetime
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
@@ -47,6 +48,11 @@ MODE_OF = {
     "replace_additional_date_partitions": "incremental",
     "max_dates_per_run": "incremental",
 }
+
+
+def of_other_modes(keys: Iterable[str], mode: str | None) -> dict[str, str]:
+    """Those of the keys that `mode` does not take, each with the mode that does. With None: all that need a mode."""
+    return {key: MODE_OF[key] for key in keys if key in MODE_OF and MODE_OF[key] != mode}
 
 
 class Assertion(Options):

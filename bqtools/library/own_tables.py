@@ -8,17 +8,51 @@ from bqtools.sql import ResourceId
 if TYPE_CHECKING:
     from google.cloud.bigquery import Table
 
+PREFIX = "bqtools_"
 # The newest format of any table that the library writes. A library can follow another while this is no lower.
 STORED_FORMAT = 1
 FORMAT_LABEL = {"bqtools_format": "1"}
 
 
+def is_own(table: ResourceId) -> bool:
+    return table.name.startswith(PREFIX)
+
+
+def _beside(destination: ResourceId, name: str) -> ResourceId:
+    return destination.sibling(PREFIX + name)
+
+
 def state_table(destination: ResourceId) -> ResourceId:
-    return destination.sibling(f"bqtools_state_{destination.name}")
+    return _beside(destination, f"state_{destination.name}")
 
 
 def run_log(destination: ResourceId) -> ResourceId:
-    return destination.sibling("bqtools_runs")
+    return _beside(destination, "runs")
+
+
+def helper_table(destination: ResourceId, helper: str) -> ResourceId:
+    """A table that the destination's model keeps for itself."""
+    return _beside(destination, f"{destination.name}_{helper}")
+
+
+def raw_table(destination: ResourceId) -> ResourceId:
+    """One row for each landed event. It is the source of a flow with `files`."""
+    return _beside(destination, f"raw_{destination.name}")
+
+
+def files_table(destination: ResourceId) -> ResourceId:
+    """One row for each landed file, and the lock."""
+    return _beside(destination, f"files_{destination.name}")
+
+
+def dates_view(destination: ResourceId) -> ResourceId:
+    """The landed events on each date, under the name that `run_flow` takes for the raw table's state."""
+    return state_table(raw_table(destination))
+
+
+def staging_table(destination: ResourceId, batch_id: str) -> ResourceId:
+    """One batch of files on its way to the raw table."""
+    return _beside(destination, f"staging_{batch_id}")
 
 
 def check_format(table: "Table") -> None:

@@ -14,7 +14,7 @@ from bqtools.cloud.explain import explain
 from bqtools.cloud.jobs import Outcome, Tell, execute
 from bqtools.config.flow import Flow
 from bqtools.errors import BqtoolsError, ConfigError
-from bqtools.library.options import MODE_OF, ExecutionOptions
+from bqtools.library.options import ExecutionOptions, of_other_modes
 from bqtools.records import deployment_gap, has_lower_bound, range_bytes, read_logged_work, read_state
 from bqtools.text import nearest, plural
 
@@ -24,8 +24,13 @@ if TYPE_CHECKING:
 
 # A helper table has columns, windows and checks of its own, so only the options that steer a run reach it.
 _FOR_HELPERS = {
-    *MODE_OF,
-    *("execution_mode", "dry_run", "batch_days", "max_source_gb", "allow_history_loss", "on_transform_change"),
+    "execution_mode",
+    *of_other_modes(ExecutionOptions.model_fields, None),
+    "dry_run",
+    "batch_days",
+    "max_source_gb",
+    "allow_history_loss",
+    "on_transform_change",
 }
 _UP_TO_DATE = {"on_transform_change": "rebuild", "max_source_gb": 1e9}
 
@@ -95,9 +100,8 @@ def checked_options(written: Mapping[str, Any]) -> dict[str, Any]:
         first = error.errors()[0]
         key = str(first["loc"][0])
         raise ConfigError(f"{key} cannot be {given[key]!r}: {first['msg']}.") from None
-    for key in given.keys() & MODE_OF.keys():
-        if MODE_OF[key] != options.execution_mode:
-            raise ConfigError(f"{key} belongs to the mode {MODE_OF[key]}, not {options.execution_mode}: leave one out.")
+    for key, mode in of_other_modes(given, options.execution_mode).items():
+        raise ConfigError(f"{key} belongs to the mode {mode}, not {options.execution_mode}: leave one out.")
     if options.start_date and options.end_date and options.start_date > options.end_date:
         raise ConfigError(f"start_date {options.start_date} is after end_date {options.end_date}: swap them.")
     return options.given()

@@ -7,7 +7,8 @@ from ruamel.yaml import YAML
 
 from bqtools.files.actions import Actions
 from bqtools.files.actions.trace import trace
-from bqtools.files.tables import raw_table, table_statements
+from bqtools.files.tables import table_statements
+from bqtools.library.own_tables import raw_table
 from bqtools.library.routines import render_library
 from bqtools.sql import ResourceId
 from bqtools.text import size

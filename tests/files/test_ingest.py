@@ -14,7 +14,7 @@ from bqtools.files import staging
 from bqtools.files.facts import file_facts
 from bqtools.files.ingest import ingest
 from bqtools.files.source import Files
-from bqtools.files.tables import files_table, raw_table
+from bqtools.library.own_tables import files_table, raw_table
 from bqtools.sql import ResourceId
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from google.api_core.exceptions import BadRequest
 from google.cloud import bigquery
@@ -14,7 +14,7 @@ from bqtools.cloud.tables import find_table, has_row_policies, partition_filter,
 from bqtools.config.flow import Flow
 from bqtools.errors import BqtoolsError, ConfigError
 from bqtools.ga4.events import Ga4Events
-from bqtools.library.options import MODE_OF
+from bqtools.library.options import of_other_modes
 from bqtools.library.own_tables import state_table
 from bqtools.library.templates import render_template
 from bqtools.operations.adopt import ga4
@@ -83,7 +83,6 @@ def plan_adoption(
         "scripts/adopt/census.sql", day=dated, source=source, written_at=written_at, is_provisional=is_provisional
     )
     copy = "SELECT\n  {}\n{}".format(",\n  ".join(fit.columns.values()), source)
-    own_options = {} if flow.transform else {k: v for k, v in flow.execution_options.items() if k not in MODE_OF}
     script = render_template(
         "scripts/adopt/copy.sql",
         library=flow.library,
@@ -91,7 +90,7 @@ def plan_adoption(
         transform=str(flow.transform_id),
         destination=str(flow.destination),
         state=state_table(flow.destination),
-        options={**own_options, "execution_mode": "incremental"},
+        options=_execution_options(flow),
         table=str(old_id),
         has_partition_times=same_partitions,
         date_column=day.name,
@@ -103,6 +102,13 @@ def plan_adoption(
     )
     read = sum(_checked(client, sql).total_bytes_processed or 0 for sql in (census, copy))
     return AdoptionPlan(flow, old_id, fit, list(derived), same_partitions or bool(written_at), read, script)
+
+
+def _execution_options(flow: Flow) -> dict[str, Any]:
+    """A transform that bqtools deployed carries the flow's options. Any other needs them passed."""
+    options = {} if flow.transform else flow.execution_options
+    left_out = of_other_modes(options, None)
+    return {key: value for key, value in options.items() if key not in left_out} | {"execution_mode": "incremental"}
 
 
 def _old_id(project: "Project", flow: Flow, table: str) -> ResourceId:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 
 from google.api_core.exceptions import BadRequest, Forbidden, NotFound
@@ -13,13 +13,13 @@ from bqtools.cloud.client import location_of
 from bqtools.cloud.tables import find_table, has_row_policies, row_filters
 from bqtools.config.flow import Flow
 from bqtools.library.own_tables import run_log, state_table
+from bqtools.library.shards import Shard
 from bqtools.operations.doctor.finding import Finding, Verdict, error, examine, skipped, warning
 from bqtools.records import deployment_gap, preview, range_bytes
 from bqtools.sql import ResourceId
 from bqtools.sql.scan import tables_named
 from bqtools.text import size
 
-_SHARD_SUFFIX = re.compile(r"(?:fresh_|intraday_)?(\d{8})", re.ASCII)
 # The first and the last day that BigQuery can partition on. No source has rows there.
 _EMPTY_DAYS = (date(1960, 1, 1), date(2159, 12, 31))
 _CENTURY = (date(2000, 1, 1), date(2099, 12, 31))
@@ -101,7 +101,7 @@ class _Checks:
 
     def _wildcard(self, source: ResourceId) -> Iterator[Verdict]:
         tables = self.matched.get(source, [])
-        shards = [table for table in tables if _is_shard(source, table) and table.table_type == "TABLE"]
+        shards = [table for table in tables if Shard.parse(table.table_id, source.name) and table.table_type == "TABLE"]
         if not shards:
             yield error(f"No table is named {source}YYYYMMDD: correct the id, or wait for the first shard.")
         fix = "rename it, or move it to another dataset"
@@ -112,7 +112,7 @@ class _Checks:
                 yield error(f"{name} is {kind}, which fails every query of {source}*: {fix}.")
             elif shards and _layout(table) != _layout(shards[-1]):
                 yield error(f"{name} is partitioned or clustered unlike the shards, which breaks {source}*: {fix}.")
-            elif not _is_shard(source, table):
+            elif not Shard.parse(table.table_id, source.name):
                 yield warning(
                     f"{name} is no shard, but while it is the newest table it sets the schema of {source}*: {fix}."
                 )
@@ -198,13 +198,6 @@ class _Checks:
             yield error(self.undeployed)
         else:
             yield from map(error, preview(self.client, self.flow)["problems"])
-
-
-def _is_shard(source: ResourceId, table: bigquery.table.TableListItem) -> bool:
-    suffix = _SHARD_SUFFIX.fullmatch(table.table_id.removeprefix(source.name))
-    with suppress(ValueError):
-        return bool(suffix and datetime.strptime(suffix[1], "%Y%m%d"))
-    return False
 
 
 def _layout(table: bigquery.table.TableListItem) -> tuple[bool, list[str]]:
