@@ -1,6 +1,8 @@
-"""The Python API: open a project, then render, plan or deploy it."""
+"""The Python API: open a project, then render, deploy, run and inspect its flows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import date, timedelta
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -10,14 +12,18 @@ from bqtools.config.document import Document, find
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.errors import ConfigError
+from bqtools.files.actions import Actions
 from bqtools.library.routines import render_library
 from bqtools.sql.routine import Routine
 from bqtools.text import nearest
 
 if TYPE_CHECKING:
     from bqtools.deploy.changes import Plan
-    from bqtools.operations.adopt import Adoption
+    from bqtools.files.actions.trace import Trace
+    from bqtools.operations.adopt import Adoption, PreparedAdoption
+    from bqtools.operations.deliver import DeliveryResult
     from bqtools.operations.doctor import Finding
+    from bqtools.operations.ingest import IngestResult
     from bqtools.operations.run import RunResult
     from bqtools.operations.status import FlowStatus
 
@@ -42,13 +48,17 @@ class Project(Site):
 
     def select(self, names: Iterable[str] = (), tags: Iterable[str] = ()) -> list[Flow]:
         """The flows with any of these names or tags, and their helpers, upstream first. With neither: all."""
-        chosen = {self.flow(name).name for name in names}
+        named = {self.flow(name).name for name in names}
+        chosen = set(named)
         known = sorted({tag for flow in self.flows for tag in flow.tags})
         for tag in tags:
             if tag not in known:
                 raise ConfigError(f"No flow has the tag `{tag}`. {nearest(tag, known)}")
             chosen |= {flow.name for flow in self.flows if tag in flow.tags}
-        return [flow for flow in self.flows if not chosen or chosen & {flow.name, flow.parent}]
+        if not chosen:
+            return list(self.flows)
+        flows = [flow for flow in self.flows if flow.name in chosen or flow.parent in chosen]
+        return [replace(flow, came_along=True) if flow.parent and flow.name not in named else flow for flow in flows]
 
     def render(self, flows: Sequence[Flow] | None = None) -> list[Routine]:
         """The routines of these flows; by default, each region's library and then those of every flow."""
@@ -67,28 +77,93 @@ class Project(Site):
         plan.apply()
         return plan
 
-    def run(self, flows: Sequence[Flow] | None = None, **execution_options: Any) -> "list[RunResult]":
+    def run(
+        self,
+        flows: Sequence[Flow] | None = None,
+        *,
+        on_progress: Callable[[str], object] | None = None,
+        on_result: "Callable[[RunResult], object] | None" = None,
+        **execution_options: Any,
+    ) -> "list[RunResult]":
         """Call `run_flow` for each flow, upstream first. A flow that fails has `errors`; nothing is raised."""
         from bqtools.operations.run import run_flows
 
-        return run_flows(self, self._or_all(flows), **execution_options)
+        return run_flows(self, self._or_all(flows), on_progress=on_progress, on_result=on_result, **execution_options)
 
-    def status(self, flows: Sequence[Flow] | None = None) -> "list[FlowStatus]":
+    def status(self, flows: Sequence[Flow] | None = None, *, max_age: timedelta | None = None) -> "list[FlowStatus]":
+        """Each flow's health. `max_age` is how old its last success may be, in place of what its schedule implies."""
         from bqtools.operations.status import flow_statuses
 
-        return flow_statuses(self, self._or_all(flows))
+        return flow_statuses(self, self._or_all(flows), max_age=max_age)
 
     def doctor(self, flows: Sequence[Flow] | None = None) -> "list[Finding]":
         from bqtools.operations.doctor import diagnose
 
         return diagnose(self, self._or_all(flows))
 
+    def prepare_adoption(
+        self,
+        flow: Flow,
+        table: str,
+        *,
+        columns: Mapping[str, str] | None = None,
+        start_date: date | None = None,
+        end_date: date | None = None,
+    ) -> "PreparedAdoption":
+        """How another tool's table fits the flow's destination, and the price of a copy. Its `apply` copies."""
+        from bqtools.operations.adopt import prepare_adoption
+
+        return prepare_adoption(self, flow, table, columns=columns, start_date=start_date, end_date=end_date)
+
     def adopt(self, flow: Flow, table: str) -> "Adoption":
         """Copy another tool's table into the flow's destination, without showing the price first."""
-        from bqtools.operations.adopt import adopt
-        from bqtools.operations.adopt.plan import plan_adoption
+        return self.prepare_adoption(flow, table).apply()
 
-        return adopt(self, plan_adoption(self, flow, table))
+    def ingest(
+        self,
+        flows: Sequence[Flow] | None = None,
+        *,
+        replay: str | date | None = None,
+        dry_run: bool = False,
+        on_result: "Callable[[IngestResult], object] | None" = None,
+    ) -> "list[IngestResult]":
+        """Land new and changed files, and those of the date or prefix in `replay`. What failed is in `errors`."""
+        from bqtools.operations.ingest import ingest_flows
+
+        return ingest_flows(self, self._or_all(flows), replay=replay, dry_run=dry_run, on_result=on_result)
+
+    def trace(
+        self,
+        flow: Flow,
+        *,
+        start_date: date | None = None,
+        end_date: date | None = None,
+        prefix: str | None = None,
+        limit: int = 3,
+    ) -> "Trace":
+        """What each of the flow's actions does to landed events; by default those of the newest date."""
+        from bqtools.files.actions.trace import trace
+
+        if not isinstance(flow.model, Actions):
+            fix = f"To preview it: bqtools run {flow.name} --dry-run"
+            raise ConfigError(f"The flow {flow.name} has no `actions` to trace. {fix}")
+        client = self.client(flow.region)
+        return trace(
+            client, flow.model, flow.context, start_date=start_date, end_date=end_date, prefix=prefix, limit=limit
+        )
+
+    def deliver(
+        self,
+        flows: Sequence[Flow] | None = None,
+        *,
+        resend: bool = False,
+        dry_run: bool = False,
+        on_result: "Callable[[DeliveryResult], object] | None" = None,
+    ) -> "list[DeliveryResult]":
+        """Send each output the dates that changed, or with `resend` all. What failed is in `errors`."""
+        from bqtools.operations.deliver import deliver_flows
+
+        return deliver_flows(self, self._or_all(flows), resend=resend, dry_run=dry_run, on_result=on_result)
 
     def _or_all(self, flows: Sequence[Flow] | None) -> Sequence[Flow]:
         return self.flows if flows is None else flows

@@ -4,10 +4,13 @@ import functools
 import json
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+
+from bqtools.text import price, size
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -26,13 +29,25 @@ def pairs(_context: click.Context, _parameter: click.Parameter, values: tuple[st
     return dict(value.split("=", 1) for value in values)
 
 
+def json_or_text(text: str) -> Any:
+    """A value that is JSON, such as `true`, `30` or `["daily"]`, keeps its type. Any other is text."""
+    with suppress(ValueError):
+        return json.loads(text)
+    return text
+
+
 def _variables(context: click.Context, parameter: click.Parameter, values: tuple[str, ...]) -> dict[str, Any]:
-    """A value that is JSON, such as a number or a list, keeps its type. Any other is text."""
-    variables: dict[str, Any] = pairs(context, parameter, values)
-    for key, text in variables.items():
-        with suppress(ValueError):
-            variables[key] = json.loads(text)
-    return variables
+    return {key: json_or_text(text) for key, text in pairs(context, parameter, values).items()}
+
+
+def date_option(name: str, help_text: str) -> Callable[[Command], Command]:
+    """An option that is passed as a `date`."""
+
+    def to_date(_context: click.Context, _parameter: click.Parameter, moment: datetime | None) -> date | None:
+        return moment.date() if moment else None
+
+    formats = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
+    return click.option(name, type=formats, metavar="DATE", callback=to_date, help=help_text)
 
 
 _PROJECT_OPTIONS = [
@@ -93,6 +108,11 @@ def flow_selection(function: Command) -> Command:
     names = click.argument("names", nargs=-1, metavar="[FLOW]...")
     tags = click.option("--tag", "tags", multiple=True, help="Select the flows with this tag; repeatable.")
     return _decorated(function, [names, tags])
+
+
+def cost(project: "Project", count: int) -> str:
+    """Bytes with their price."""
+    return f"{size(count)} ({price(project.price(count))})"
 
 
 def print_json(value: object) -> None:

@@ -1,6 +1,6 @@
 """`bqtools deliver`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -8,6 +8,7 @@ from bqtools.cli.common import flow_selection, json_option, note, pass_project, 
 from bqtools.errors import BqtoolsError
 
 if TYPE_CHECKING:
+    from bqtools.operations.deliver import DeliveryResult
     from bqtools.project import Project
 
 
@@ -21,21 +22,18 @@ def command(
     project: "Project", names: tuple[str, ...], tags: tuple[str, ...], resend: bool, dry_run: bool, as_json: bool
 ) -> None:
     """Send the dates that changed since the last delivery to each output."""
-    from bqtools.outputs.delivery import deliver
 
-    outputs = [(flow, out) for flow in project.select(names, tags) for out in flow.outputs if out.method == "deliver"]
-    if not outputs:
-        note("Nothing to deliver: no selected flow has such an output in this target.")
-    results: list[dict[str, Any]] = []
-    for flow, output in outputs:
-        client = project.client(flow.region)
-        report = deliver(client, output, flow.library, flow.destination, project.folder, resend, dry_run)
-        for error in report.errors:
-            note(f"{flow.name} to {report.output}: {error}")
-        results.append({"flow": flow.name, **report.as_json()})
+    def show(result: "DeliveryResult") -> None:
+        subject = f"{result.flow} to {result.report.output}"
+        for error in result.errors:
+            note(f"{subject}: {error}")
         if not as_json:
-            click.echo(f"{flow.name} to {report.output}: {report.summary()}")
+            click.echo(f"{subject}: {result.report.summary()}")
+
+    results = project.deliver(project.select(names, tags), resend=resend, dry_run=dry_run, on_result=show)
+    if not results:
+        note("Nothing to deliver: no selected flow has such an output in this target.")
     if as_json:
-        print_json(results)
-    if any(result["errors"] for result in results):
+        print_json([result.as_json() for result in results])
+    if any(result.errors for result in results):
         raise BqtoolsError("Some dates were not delivered. The next delivery tries them again.")

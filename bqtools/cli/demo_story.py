@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from bqtools.cloud.client import Connection
 from bqtools.errors import BqtoolsError
 from bqtools.ga4.sample import SampleExport
-from bqtools.operations.run import RunResult, run_flows
+from bqtools.operations.run import RunResult
 from bqtools.project import Project
 
 if TYPE_CHECKING:
@@ -63,7 +63,7 @@ def play(engine: "Engine") -> Iterator[Scene]:
 
     def scene(story: str, flow: str, query: str | None = None) -> Scene:
         flows = project.select([flow])
-        results = run_flows(project, flows)
+        results = project.run(flows)
         if errors := [error for result in results for error in result.errors]:
             raise BqtoolsError(f"The demo failed: {errors[0]}")
         runs = [(each.call(), result) for each, result in zip(flows, results, strict=True)]

@@ -24,9 +24,7 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], a
 
     It writes nothing, and exits with 1 if it finds an error. Use --impersonate to see what the runner sees.
     """
-    from bqtools.operations.doctor import diagnose
-
-    findings = diagnose(project, project.select(names, tags))
+    findings = project.doctor(project.select(names, tags))
     levels = [finding.level for finding in findings]
     if as_json:
         print_json([asdict(finding) for finding in findings])

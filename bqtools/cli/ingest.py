@@ -1,13 +1,14 @@
 """`bqtools ingest`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from bqtools.cli.common import flow_selection, json_option, note, pass_project, print_json
-from bqtools.errors import BqtoolsError, ConfigError
+from bqtools.errors import BqtoolsError
 
 if TYPE_CHECKING:
+    from bqtools.operations.ingest import IngestResult
     from bqtools.project import Project
 
 
@@ -24,28 +25,15 @@ def command(
 
     A broken file lands nothing and is tried again next time. The others land, and the exit status is 1.
     """
-    from bqtools.files.ingest import ingest
-    from bqtools.files.stores import StoreError
 
-    flows = [(flow, flow.files) for flow in project.select(names, tags) if flow.files]
-    if not flows:
-        raise ConfigError("No selected flow has `files`: add that key to a flow, or name one that has it.")
-    if replay and len(flows) > 1:
-        raise ConfigError(f"--replay needs one flow: name one of {', '.join(flow.name for flow, _ in flows)}.")
-    results: list[dict[str, Any]] = []
-    for flow, files in flows:
-        try:
-            report = ingest(project.client(flow.region), files, flow.destination, project.folder, replay, dry_run)
-        except StoreError as error:
-            note(f"{flow.name}: {error}")
-            results.append({"flow": flow.name, "error": str(error)})
-            continue
-        for broken in report.broken:
-            note(f"{flow.name}: {broken}")
-        results.append({"flow": flow.name, **report.as_json()})
-        if not as_json:
-            click.echo(f"{flow.name}: {report.summary()}")
+    def show(result: "IngestResult") -> None:
+        for error in result.errors:
+            note(f"{result.flow}: {error}")
+        if result.report and not as_json:
+            click.echo(f"{result.flow}: {result.report.summary()}")
+
+    results = project.ingest(project.select(names, tags), replay=replay, dry_run=dry_run, on_result=show)
     if as_json:
-        print_json(results)
-    if any(result.get("error") or result.get("broken") for result in results):
+        print_json([result.as_json() for result in results])
+    if any(result.errors for result in results):
         raise BqtoolsError("Some files did not land. Correct or exclude them; the next ingest tries them again.")

@@ -1,14 +1,12 @@
 """`bqtools run`."""
 
-import json
-from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from bqtools.cli.common import flow_selection, json_option, note, pairs, pass_project, print_json
-from bqtools.text import date_ranges, plural, price, size
+from bqtools.cli.common import cost, flow_selection, json_option, json_or_text, note, pairs, pass_project, print_json
+from bqtools.text import date_ranges, plural
 
 if TYPE_CHECKING:
     from bqtools.operations.run import RunResult
@@ -46,32 +44,23 @@ def command(
     A flow with `files` ingests them first. If a flow fails the rest still run, and the exit status is 1.
     Ctrl-C cancels the job.
     """
-    from bqtools.operations.run import checked_options, run_flows
+    from bqtools.operations.run import checked_options
 
     flags = {"execution_mode": mode, "start_date": start_date, "end_date": end_date, "dry_run": dry_run or None}
-    options = {key: _value(text) for key, text in written.items()} | {k: v for k, v in flags.items() if v is not None}
+    options = {key: json_or_text(text) for key, text in written.items()}
+    options |= {key: value for key, value in flags.items() if value is not None}
     flows = project.select(names, tags)
-    full_helpers = not (names or tags) or any(flow.parent and flow.name in names for flow in flows)
-    report = partial(_report, project, as_json)
-    results = run_flows(
-        project, flows, full_helpers=full_helpers, on_progress=note, on_result=report, **checked_options(options)
-    )
+    # Checked here too, or `-o flows=1` would be taken for a parameter of `run`.
+    options = checked_options(options)
+    results = project.run(flows, on_progress=note, on_result=partial(_report, project, as_json), **options)
     if as_json:
         print_json([result.as_json() for result in results])
     elif len(results) > 1:
         click.echo(_total(project, results))
-    planned = {result.flow for result in results if result.status == "planned" and result.dates}
-    if waiting := [flow.name for flow in flows if planned & set(flow.upstream)]:
+    if waiting := [result.flow for result in results if result.awaits_upstream]:
         note(f"Not counted: the further dates that {', '.join(waiting)} will build once the flows upstream have run.")
     if any(result.errors for result in results):
         raise SystemExit(1)
-
-
-def _value(text: str) -> Any:
-    """JSON where it reads as JSON, so that `true`, `30` and `["daily"]` work; else text."""
-    with suppress(ValueError):
-        return json.loads(text)
-    return text
 
 
 def _report(project: "Project", as_json: bool, result: "RunResult") -> None:
@@ -81,10 +70,6 @@ def _report(project: "Project", as_json: bool, result: "RunResult") -> None:
     for kind, messages in (("warning", result.warnings), ("error", result.errors)):
         for message in messages:
             note(f"{result.flow}: {kind}: {message}")
-
-
-def cost(project: "Project", count: int) -> str:
-    return f"{size(count)} ({price(project.price(count))})"
 
 
 def _lines(project: "Project", result: "RunResult") -> list[str]:

@@ -51,10 +51,8 @@ def command(
     as_json: bool,
 ) -> None:
     """Show each flow's last run, last error, freshness, pending dates and calendar. It writes nothing."""
-    from bqtools.operations.status import flow_statuses
-
     max_age = timedelta(hours=max_age_hours) if max_age_hours else None
-    statuses = flow_statuses(project, project.select(names, tags), max_age=max_age)
+    statuses = project.status(project.select(names, tags), max_age=max_age)
     if as_json:
         print_json([status.as_json() for status in statuses])
     else:

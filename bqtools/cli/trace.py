@@ -2,27 +2,25 @@
 
 import json
 from dataclasses import asdict
-from datetime import datetime
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from bqtools.cli.common import json_option, note, pass_project, print_json
-from bqtools.errors import ConfigError
+from bqtools.cli.common import date_option, json_option, note, pass_project, print_json
 from bqtools.text import plural, size
 
 if TYPE_CHECKING:
     from bqtools.files.actions.trace import Trace
     from bqtools.project import Project
 
-_DATE = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
 _WIDTH = 300
 
 
 @click.command()
 @click.argument("name", metavar="FLOW")
-@click.option("--start-date", type=_DATE, metavar="DATE", help="The first file date; by default the last.")
-@click.option("--end-date", type=_DATE, metavar="DATE", help="The last file date; by default the newest.")
+@date_option("--start-date", "The first file date; by default the last.")
+@date_option("--end-date", "The last file date; by default the newest.")
 @click.option("--prefix", help="Only the files whose names start with this.")
 @click.option("--limit", "-n", default=3, show_default=True, help="How many events to show after each action.")
 @json_option
@@ -30,8 +28,8 @@ _WIDTH = 300
 def command(
     project: "Project",
     name: str,
-    start_date: datetime | None,
-    end_date: datetime | None,
+    start_date: date | None,
+    end_date: date | None,
     prefix: str | None,
     limit: int,
     as_json: bool,
@@ -40,21 +38,7 @@ def command(
 
     The actions come from the project file, so an edit needs no deploy. Exits with 1 if any event would fail.
     """
-    from bqtools.files.actions import Actions
-    from bqtools.files.actions.trace import trace
-
-    flow = project.flow(name)
-    if not isinstance(flow.model, Actions):
-        raise ConfigError(f"The flow {name} has no `actions` to trace. To preview it: bqtools run {name} --dry-run")
-    result = trace(
-        project.client(flow.region),
-        flow.model,
-        flow.context,
-        start_date=start_date.date() if start_date else None,
-        end_date=end_date.date() if end_date else None,
-        prefix=prefix,
-        limit=limit,
-    )
+    result = project.trace(project.flow(name), start_date=start_date, end_date=end_date, prefix=prefix, limit=limit)
     if as_json:
         print_json(asdict(result))
     else:

@@ -36,6 +36,8 @@ class Flow:
     """The flows whose destinations it reads."""
     parent: str | None = None
     """For a helper flow, the flow that brought it along."""
+    came_along: bool = field(default=False, compare=False)
+    """For a helper flow in a selection: it is there only because its parent is."""
 
     @property
     def library(self) -> str:

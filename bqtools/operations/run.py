@@ -13,6 +13,7 @@ from pydantic import ValidationError
 from bqtools.cloud.explain import explain
 from bqtools.cloud.jobs import Outcome, Tell, execute
 from bqtools.config.flow import Flow
+from bqtools.config.site import Site
 from bqtools.errors import BqtoolsError, ConfigError
 from bqtools.library.options import ExecutionOptions, of_other_modes
 from bqtools.records import deployment_gap, has_lower_bound, range_bytes, read_logged_work, read_state
@@ -20,7 +21,6 @@ from bqtools.text import nearest, plural
 
 if TYPE_CHECKING:
     from bqtools.files.ingest import IngestReport
-    from bqtools.project import Project
 
 # A helper table has columns, windows and checks of its own, so only the options that steer a run reach it.
 _FOR_HELPERS = {
@@ -53,6 +53,8 @@ class RunResult:
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """In a dry run, also what would make the real one fail."""
+    awaits_upstream: bool = False
+    """In a dry run: a flow upstream has dates to build, and those that they will make due here are not counted."""
 
     @property
     def dates(self) -> list[date]:
@@ -60,29 +62,32 @@ class RunResult:
 
     def as_json(self) -> dict[str, Any]:
         reasons = [{"date": day, "reason": self.reasons[day]} for day in self.dates]
-        return {**vars(self), "dates": self.dates, "reasons": reasons, "files": self.files and self.files.as_json()}
+        fields = {name: value for name, value in vars(self).items() if name != "awaits_upstream"}
+        return {**fields, "dates": self.dates, "reasons": reasons, "files": self.files and self.files.as_json()}
 
 
 def run_flows(
-    project: "Project",
+    site: Site,
     flows: Iterable[Flow],
     *,
-    full_helpers: bool = False,
     on_progress: Tell | None = None,
     on_result: Callable[[RunResult], object] | None = None,
     **execution_options: Any,
 ) -> list[RunResult]:
     """Run each flow in turn. One that fails has its `errors` filled, and the rest go on, as they do on a schedule.
 
-    A `full` run only brings a model's helper tables up to date, unless `full_helpers` is set.
+    A `full` run does not rebuild a helper that merely came along with its flow: it brings it up to date.
     """
     options = checked_options(execution_options)
-    results = []
+    results: list[RunResult] = []
     for flow in flows:
-        own = _helper_options(project, flow, options, full_helpers) if flow.parent else options
-        results.append(_run(project, flow, own, on_progress))
+        own = _helper_options(site, flow, options) if flow.parent else options
+        result = _run(site, flow, own, on_progress)
+        unbuilt = {earlier.flow for earlier in results if earlier.status == "planned" and earlier.dates}
+        result.awaits_upstream = not unbuilt.isdisjoint(flow.upstream)
+        results.append(result)
         if on_result:
-            on_result(results[-1])
+            on_result(result)
     return results
 
 
@@ -107,14 +112,14 @@ def checked_options(written: Mapping[str, Any]) -> dict[str, Any]:
     return options.given()
 
 
-def _helper_options(project: "Project", flow: Flow, options: dict[str, Any], is_full: bool) -> dict[str, Any]:
+def _helper_options(site: Site, flow: Flow, options: dict[str, Any]) -> dict[str, Any]:
     shared = {key: value for key, value in options.items() if key in _FOR_HELPERS}
     # Unless a lower bound holds it back, this gives the same table as `full`, and reads only what has changed.
-    may_skip = shared.get("execution_mode") == "full" and not is_full
-    if may_skip and not has_lower_bound(project.client(flow.region), flow.destination):
+    may_skip = shared.get("execution_mode") == "full" and flow.came_along
+    if may_skip and not has_lower_bound(site.client(flow.region), flow.destination):
         return {**_UP_TO_DATE, **shared, "execution_mode": "incremental"}
     # It covers its owner's window too, or the owner's first and last dates would be built from too little.
-    owner = ExecutionOptions(**project.flow(flow.parent or flow.name).execution_options)
+    owner = ExecutionOptions(**site.flow(flow.parent or flow.name).execution_options)
     for key, days in (("start_date", -owner.lookback_days), ("end_date", owner.lookahead_days)):
         if key in shared:
             ordinal = date.fromisoformat(shared[key]).toordinal() + days
@@ -122,7 +127,7 @@ def _helper_options(project: "Project", flow: Flow, options: dict[str, Any], is_
     return shared
 
 
-def _run(project: "Project", flow: Flow, options: dict[str, Any], on_progress: Tell | None) -> RunResult:
+def _run(site: Site, flow: Flow, options: dict[str, Any], on_progress: Tell | None) -> RunResult:
     def tell(line: str) -> None:
         if on_progress:
             on_progress(f"{flow.name}: {line}")
@@ -132,9 +137,9 @@ def _run(project: "Project", flow: Flow, options: dict[str, Any], on_progress: T
         done = [moment for moment in times if moment and job.created and moment >= job.created]
         return f"{plural(len(done), 'date')} done"
 
-    client, dry_run = project.client(flow.region), options.get("dry_run", False)
+    client, dry_run = site.client(flow.region), options.get("dry_run", False)
     result, started = RunResult(flow.name), time.monotonic()
-    _ingest(project, flow, result, dry_run)
+    _ingest(site, flow, result, dry_run)
     try:
         outcome = execute(client, flow.call(**options), tell, progress)
         _take(result, outcome)
@@ -153,14 +158,14 @@ def _run(project: "Project", flow: Flow, options: dict[str, Any], on_progress: T
     return result
 
 
-def _ingest(project: "Project", flow: Flow, result: RunResult, dry_run: bool) -> None:
+def _ingest(site: Site, flow: Flow, result: RunResult, dry_run: bool) -> None:
     """What has landed is built even if other files, or the store, fail."""
     if flow.files is None:
         return
     from bqtools.files.ingest import ingest
 
     try:
-        result.files = ingest(project.client(flow.region), flow.files, flow.destination, project.folder, None, dry_run)
+        result.files = ingest(site.client(flow.region), flow.files, flow.destination, site.folder, None, dry_run)
     except (BqtoolsError, GoogleAPICallError) as error:
         result.errors.append(explain(error) or str(error))
     else:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from datetime import date, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import bigquery
@@ -13,13 +13,11 @@ from bqtools.cloud.explain import explain
 from bqtools.cloud.parallel import side_by_side
 from bqtools.cloud.tables import find_table
 from bqtools.config.flow import Flow
+from bqtools.config.site import Site
 from bqtools.errors import BqtoolsError
 from bqtools.files.facts import FileFacts, file_facts
 from bqtools.records import DateRecord, History, built_dates, deployment_gap, read_history, read_state
 from bqtools.text import plural
-
-if TYPE_CHECKING:
-    from bqtools.project import Project
 
 DayState = Literal["current", "pending", "missing", "older", "adopted", "held", "failing"]
 
@@ -60,18 +58,18 @@ class FlowStatus:
         return {"flow": self.flow, "health": self.health, **fields, **history, **by_date}
 
 
-def flow_statuses(project: "Project", flows: Iterable[Flow], *, max_age: timedelta | None = None) -> list[FlowStatus]:
+def flow_statuses(site: Site, flows: Iterable[Flow], *, max_age: timedelta | None = None) -> list[FlowStatus]:
     """Reads metadata and logs only. `max_age` is how old the last success may be, in place of the schedule's gap."""
     flows = list(flows)
     by_dataset: dict[str, list[Flow]] = {}
     for flow in flows:
         by_dataset.setdefault(flow.destination.dataset_id, []).append(flow)
-        project.client(flow.region)  # Made here, so that the threads share it.
-    statuses = side_by_side(partial(_status, project), flows)
+        site.client(flow.region)  # Made here, so that the threads share it.
+    statuses = side_by_side(partial(_status, site), flows)
     for group in by_dataset.values():
         members = [(flow, status) for flow, status in zip(flows, statuses, strict=True) if flow in group]
         try:
-            histories = read_history(project.client(group[0].region), [flow.destination for flow in group])
+            histories = read_history(site.client(group[0].region), [flow.destination for flow in group])
         except GoogleAPICallError as error:
             histories = {}
             for _, status in members:
@@ -82,33 +80,33 @@ def flow_statuses(project: "Project", flows: Iterable[Flow], *, max_age: timedel
     return statuses
 
 
-def _status(project: "Project", flow: Flow) -> FlowStatus:
-    client = project.client(flow.region)
+def _status(site: Site, flow: Flow) -> FlowStatus:
+    client = site.client(flow.region)
     schedule = flow.schedule.when + (", paused" if flow.schedule.paused else "") if flow.schedule else None
     status = FlowStatus(flow.name, str(flow.destination), schedule)
     try:
         if flow.files and (facts := file_facts(client, flow.destination)):
             status.files = facts
             status.failures += map(str, facts.broken)
-        _read_plan(client, flow, status)
+        _read_preview(client, flow, status)
     except (GoogleAPICallError, BqtoolsError) as error:
         status.failures.append(deployment_gap(client, flow) or explain(error) or str(error))
     return status
 
 
-def _read_plan(client: bigquery.Client, flow: Flow, status: FlowStatus) -> None:
+def _read_preview(client: bigquery.Client, flow: Flow, status: FlowStatus) -> None:
     job = client.query(flow.call(dry_run=True, execution_mode="incremental", max_dates_per_run=_NO_CAP))
-    [plan] = job.result()
-    status.checked_at, status.source_modified_at = job.ended, plan["source_modified_at"]
-    status.pending = {entry["date"]: entry["reason"] for entry in plan["reasons"]}
-    for problem in plan["problems"]:
+    [preview] = job.result()
+    status.checked_at, status.source_modified_at = job.ended, preview["source_modified_at"]
+    status.pending = {entry["date"]: entry["reason"] for entry in preview["reasons"]}
+    for problem in preview["problems"]:
         if "max_source_age_hours" in problem:
             status.staleness.append(problem)
         elif "max_source_gb" not in problem or "max_dates_per_run" not in flow.execution_options:
             status.failures.append(problem)
     records = read_state(client, flow.destination) or _unrecorded(client, flow, job.ended)
     status.newest_date = max((day for day, record in records.items() if record.row_count), default=None)
-    status.calendar = _calendar(records, plan, status.pending)
+    status.calendar = _calendar(records, preview, status.pending)
 
 
 def _unrecorded(client: bigquery.Client, flow: Flow, now: datetime) -> dict[date, DateRecord]:
@@ -119,8 +117,8 @@ def _unrecorded(client: bigquery.Client, flow: Flow, now: datetime) -> dict[date
     return {day: DateRecord(day, 1, now, now, None) for day in built_dates(client, flow)}
 
 
-def _calendar(records: dict[date, DateRecord], plan: bigquery.Row, pending: dict[date, str]) -> dict[date, DayState]:
-    failing, held = set(plan["failing_dates"]), set(plan["held_dates"])
+def _calendar(records: dict[date, DateRecord], preview: bigquery.Row, pending: dict[date, str]) -> dict[date, DayState]:
+    failing, held = set(preview["failing_dates"]), set(preview["held_dates"])
 
     def state(day: date) -> DayState:
         record = records.get(day)
@@ -132,7 +130,9 @@ def _calendar(records: dict[date, DateRecord], plan: bigquery.Row, pending: dict
             return "missing"
         if day in held:
             return "held"
-        return "adopted" if record.revision is None else "current" if record.revision == plan["revision"] else "older"
+        if record.revision is None:
+            return "adopted"
+        return "current" if record.revision == preview["revision"] else "older"
 
     known = [day.toordinal() for day in (*records, *pending, *failing, *held)]
     days = map(date.fromordinal, range(min(known), max(known) + 1) if known else ())

@@ -131,6 +131,16 @@ def test_a_models_helper_is_a_flow_and_its_window_cannot_be_narrowed(load):
     assert {flow.schedule.when for flow in project.flows} == {"every 6 hours"}
 
 
+def test_a_helper_came_along_unless_it_was_named_or_everything_was_selected(load):
+    project = load(GA4)
+
+    def came_along(names=(), tags=()):
+        return [flow.name for flow in project.select(names, tags) if flow.came_along]
+
+    assert came_along(["sessions"]) == came_along(tags=["web"]) == ["sessions.days"]
+    assert came_along(["sessions", "sessions.days"]) == came_along() == []
+
+
 def test_an_existing_function_gets_its_options_in_the_call(load):
     flow = load("""
         flows:

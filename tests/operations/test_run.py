@@ -7,7 +7,6 @@ import pytest
 from google.api_core.exceptions import GoogleAPICallError
 
 from bqtools.cloud import jobs
-from bqtools.operations.run import run_flows
 
 TOTALS = {"totals": "SELECT day, SUM(n) AS n FROM {{ source }} WHERE {{ bqtools.in_range('day') }} GROUP BY day"}
 CHAIN = {"totals": {"source": "~.orders", "transform": "totals.sql"}, "orders": {}}
@@ -46,6 +45,7 @@ def test_a_chain_is_priced_then_built_upstream_first_and_then_idle(space):
         ("--start-date 2026-01-02 --end-date 2026-01-01", "is after end_date"),
         ("--mode full --end-date 2026-01-01", "end_date belongs to the mode date_range, not full"),
         ("-o batch_day=3", "batch_days"),
+        ("-o flows=1", "There is no execution option `flows`"),
         ("-o batch_days=0", "batch_days cannot be 0"),
         ("order", "There is no flow `order`"),
     ],
@@ -113,7 +113,7 @@ def test_a_long_run_gives_its_link_and_progress_and_ctrl_c_cancels_it(space, slo
     project = space.project
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell starts background jobs with it ignored.
     with pytest.raises(KeyboardInterrupt):
-        run_flows(project, project.flows, on_progress=tell)
+        project.run(on_progress=tell)
     job = project.client().get_job(slow.inserts[0])
     with pytest.raises(GoogleAPICallError, match="cancelled"):
         job.result(job_retry=None)
@@ -135,8 +135,8 @@ def test_a_backend_error_is_reported_and_the_script_is_not_submitted_again(space
 
 
 def test_a_helper_covers_its_owners_window_and_is_rebuilt_in_full_only_when_it_must_be(space):
-    def dates(**options):
-        [result] = run_flows(project, [helper], **options)
+    def dates(came_along=True, **options):
+        [result] = project.run([replace(helper, came_along=came_along)], **options)
         return [day.day for day in result.dates]
 
     for day in (1, 2, 3, 4):
@@ -149,7 +149,7 @@ def test_a_helper_covers_its_owners_window_and_is_rebuilt_in_full_only_when_it_m
     assert dates(start_date="2026-01-03", end_date="2026-01-03") == [2, 3]
     assert dates(execution_mode="full") == [1, 2, 3, 4]
     assert dates(execution_mode="full", dry_run=True) == []
-    assert dates(execution_mode="full", dry_run=True, full_helpers=True) == [1, 2, 3, 4]
+    assert dates(execution_mode="full", dry_run=True, came_along=False) == [1, 2, 3, 4]
 
 
 def test_files_land_first_and_a_broken_one_fails_the_command_but_not_the_flow(space):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
 from google.api_core.exceptions import GoogleAPIError
 from google.auth.exceptions import GoogleAuthError
@@ -13,49 +12,47 @@ from bqtools.cloud.client import location_of
 from bqtools.cloud.explain import explain
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
+from bqtools.config.site import Site
 from bqtools.deploy.library import live_version, version_numbers
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.planning import plan_project
 from bqtools.deploy.schedules import live_schedules
 from bqtools.library.routines import render_library
-from bqtools.operations.doctor.finding import Finding, Verdict, error, examine, warning
+from bqtools.operations.doctor.findings import Finding, Remark, error, examine, warning
 from bqtools.operations.doctor.flows import examine_flow
 from bqtools.text import plural
 from bqtools.version import __version__
 
-if TYPE_CHECKING:
-    from bqtools.project import Project
-
 __all__ = ["Finding", "diagnose"]
 
 
-def diagnose(project: "Project", flows: Iterable[Flow]) -> list[Finding]:
+def diagnose(site: Site, flows: Iterable[Flow]) -> list[Finding]:
     """The result of every check, passed ones too. Without working credentials there is only the first."""
     flows = list(flows)
-    findings = examine(project.id, "credentials", partial(_credentials, project))
+    findings = examine(site.id, "credentials", partial(_credentials, site))
     if findings[0].level == "error":
         return findings
-    for region in project.regions:
-        findings += examine(project.id, f"library in {region}", partial(_library, project, region))
-    findings += examine(project.id, "deployment", partial(_deployment, project, flows))
+    for region in site.regions:
+        findings += examine(site.id, f"library in {region}", partial(_library, site, region))
+    findings += examine(site.id, "deployment", partial(_deployment, site, flows))
     if any(flow.schedule for flow in flows):
-        findings += examine(project.id, "schedules", partial(_schedules, project, flows))
-    for found in side_by_side(lambda flow: examine_flow(project.client(flow.region), flow), flows):
+        findings += examine(site.id, "schedules", partial(_schedules, site, flows))
+    for found in side_by_side(lambda flow: examine_flow(site.client(flow.region), flow), flows):
         findings += found
     return findings
 
 
-def _credentials(project: "Project") -> Iterator[Verdict]:
+def _credentials(site: Site) -> Iterator[Remark]:
     """A dry run needs a login, the API and the right to start jobs. It is not retried, so that it fails quickly."""
     try:
         config = bigquery.QueryJobConfig(dry_run=True)
-        project.client().query("SELECT 1", job_config=config, retry=None, timeout=30)
+        site.client().query("SELECT 1", job_config=config, retry=None, timeout=30)
     except (GoogleAuthError, GoogleAPIError, RequestException) as failure:
         yield error(explain(failure) or str(failure))
 
 
-def _library(project: "Project", region: str) -> Iterator[Verdict]:
-    dataset = LiveDataset.read(project.client(region), project.library(region))
+def _library(site: Site, region: str) -> Iterator[Remark]:
+    dataset = LiveDataset.read(site.client(region), site.library(region))
     version, where = live_version(dataset), f"The library in {dataset.id}"
     if dataset.location and location_of(dataset.location) != location_of(region):
         yield error(f"{dataset.id} is in {dataset.location}, not {location_of(region)}: set a `dataset_prefix`.")
@@ -72,16 +69,16 @@ def _differs(dataset: LiveDataset, region: str) -> bool:
     return any(dataset.change_for(routine, region) for routine in render_library(dataset.id))
 
 
-def _deployment(project: "Project", flows: list[Flow]) -> Iterator[Verdict]:
-    plan = plan_project(project, flows, check_unchanged=False, pause=False)
+def _deployment(site: Site, flows: list[Flow]) -> Iterator[Remark]:
+    plan = plan_project(site, flows, check_unchanged=False, pause=False)
     yield from map(error, plan.problems)
     if plan.changes:
         count = plural(len(plan.changes), "change")
         yield warning(f"What is live differs from the project: `bqtools plan` shows {count} to deploy.")
 
 
-def _schedules(project: "Project", flows: list[Flow]) -> Iterator[Verdict]:
-    schedules = live_schedules(project)
+def _schedules(site: Site, flows: list[Flow]) -> Iterator[Remark]:
+    schedules = live_schedules(site)
     for flow in flows:
         live = next((live.config for live in schedules if str(flow.destination) in live.marker.destinations), None)
         if flow.schedule is None or flow.parent:

@@ -14,7 +14,7 @@ from bqtools.cloud.tables import find_table, has_row_policies, row_filters
 from bqtools.config.flow import Flow
 from bqtools.library.own_tables import run_log, state_table
 from bqtools.library.shards import Shard
-from bqtools.operations.doctor.finding import Finding, Verdict, error, examine, skipped, warning
+from bqtools.operations.doctor.findings import Finding, Remark, error, examine, skipped, warning
 from bqtools.records import deployment_gap, preview, range_bytes
 from bqtools.sql import ResourceId
 from bqtools.sql.scan import tables_named
@@ -78,7 +78,7 @@ class _Checks:
                 matched[source] = sorted(under, key=lambda table: (table.created, table.table_id), reverse=True)
         return matched
 
-    def locations(self) -> Iterator[Verdict]:
+    def locations(self) -> Iterator[Remark]:
         region = location_of(self.flow.region)
         tables = (*self.inputs, self.flow.destination, self.flow.transform_id)
         lookups = (f"{table.project}.{table.dataset_id}" for table in self.lookups)
@@ -89,7 +89,7 @@ class _Checks:
                     fix = "one query reads one location, so change the flow's `region` or copy the data"
                     yield error(f"{dataset_id} is in {location}, but the flow runs in {region}: {fix}.")
 
-    def sources(self) -> Iterator[Verdict]:
+    def sources(self) -> Iterator[Remark]:
         for source in self.inputs:
             if source.is_sharded:
                 yield from self._wildcard(source)
@@ -99,7 +99,7 @@ class _Checks:
                 fix = "partition it by time, or name the sharded or partitioned table behind it"
                 yield error(f"{source} is not partitioned by time, so nothing tells which dates changed: {fix}.")
 
-    def _wildcard(self, source: ResourceId) -> Iterator[Verdict]:
+    def _wildcard(self, source: ResourceId) -> Iterator[Remark]:
         tables = self.matched.get(source, [])
         shards = [table for table in tables if Shard.parse(table.table_id, source.name) and table.table_type == "TABLE"]
         if not shards:
@@ -117,7 +117,7 @@ class _Checks:
                     f"{name} is no shard, but while it is the newest table it sets the schema of {source}*: {fix}."
                 )
 
-    def expiry(self) -> Iterator[Verdict]:
+    def expiry(self) -> Iterator[Remark]:
         destination, asked = self.flow.destination, self.flow.destination_table_options
         try:
             dataset = self.client.get_dataset(destination.dataset_id)
@@ -147,7 +147,7 @@ class _Checks:
                     f"BigQuery deletes {name} on {each.expires:%Y-%m-%d}: {_alter(name, 'expiration_timestamp')}."
                 )
 
-    def row_access(self) -> Iterator[Verdict]:
+    def row_access(self) -> Iterator[Remark]:
         """Listing is one request a table, so of a sharded source only the newest and the oldest shard are seen."""
         read = [source for source in self.inputs if not source.is_sharded]
         read += [ResourceId(table.project, table.dataset_id, table.table_id) for table in self.lookups]
@@ -170,7 +170,7 @@ class _Checks:
                 fix = "grant the account that runs the flow a policy with FILTER USING (TRUE)"
                 yield error(f"{id_} has row access policies, which {harm}: {fix}.")
 
-    def pruning(self) -> Iterator[Verdict]:
+    def pruning(self) -> Iterator[Remark]:
         """Over a day that has no rows, a transform that prunes reads nothing but its lookup tables."""
         if self.undeployed:
             yield skipped("The transform is not deployed.")
@@ -193,7 +193,7 @@ class _Checks:
         table = None if self.flow.source.is_sharded else find_table(self.client, self.flow.source)
         return bool(table.num_rows if table else self.matched.get(self.flow.source))
 
-    def next_run(self) -> Iterator[Verdict]:
+    def next_run(self) -> Iterator[Remark]:
         if self.undeployed:
             yield error(self.undeployed)
         else:

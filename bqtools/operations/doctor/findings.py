@@ -10,7 +10,8 @@ from bqtools.cloud.explain import explain
 from bqtools.errors import BqtoolsError
 
 Level = Literal["ok", "skipped", "warning", "error"]
-Verdict = tuple[Level, str]
+Remark = tuple[Level, str]
+"""What a check yields. `examine` adds the subject and the check's name, which makes it a Finding."""
 
 
 @dataclass(frozen=True)
@@ -23,23 +24,25 @@ class Finding:
     message: str = ""
 
 
-def error(message: str) -> Verdict:
+def error(message: str) -> Remark:
     return "error", message
 
 
-def warning(message: str) -> Verdict:
+def warning(message: str) -> Remark:
     return "warning", message
 
 
-def skipped(message: str) -> Verdict:
+def skipped(message: str) -> Remark:
     return "skipped", message
 
 
-def examine(subject: str, name: str, check: Callable[[], Iterable[Verdict]]) -> list[Finding]:
+def examine(subject: str, name: str, check: Callable[[], Iterable[Remark]]) -> list[Finding]:
     """Run one check. It is `ok` if it finds nothing, and an error if it cannot see what it has to."""
-    verdicts: list[Verdict] = []
+    remarks: list[Remark] = []
     try:
-        verdicts.extend(check())
+        remarks.extend(check())
     except (GoogleAPICallError, BqtoolsError) as failure:
-        verdicts.append(error(explain(failure) or str(failure)))
-    return [Finding(subject, name, *verdict) for verdict in dict.fromkeys(verdicts)] or [Finding(subject, name, "ok")]
+        remarks.append(error(explain(failure) or str(failure)))
+    if not remarks:
+        return [Finding(subject, name, "ok")]
+    return [Finding(subject, name, level, message) for level, message in dict.fromkeys(remarks)]

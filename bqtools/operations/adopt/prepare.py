@@ -1,9 +1,8 @@
 """Work out how another table fits a flow's destination, and what copying it would read. Nothing here writes."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from google.api_core.exceptions import BadRequest
 from google.cloud import bigquery
@@ -12,49 +11,35 @@ from bqtools.cloud.dry_runs import dry_run, fault_in
 from bqtools.cloud.schemas import type_of
 from bqtools.cloud.tables import find_table, has_row_policies, partition_filter, within
 from bqtools.config.flow import Flow
+from bqtools.config.site import Site
 from bqtools.errors import BqtoolsError, ConfigError
 from bqtools.ga4.events import Ga4Events
 from bqtools.library.options import of_other_modes
 from bqtools.library.own_tables import state_table
 from bqtools.library.templates import render_template
 from bqtools.operations.adopt import ga4
-from bqtools.operations.adopt.columns import Fit, fit_columns
+from bqtools.operations.adopt.columns import fit_columns
+from bqtools.operations.adopt.copying import PreparedAdoption
 from bqtools.records import deployment_gap
 from bqtools.sql import ResourceId, identifier
 from bqtools.text import nearest
 
-if TYPE_CHECKING:
-    from bqtools.project import Project
-
 _ROW = "bqtools_old"
 
 
-@dataclass(frozen=True)
-class AdoptionPlan:
-    flow: Flow
-    table: ResourceId
-    fit: Fit
-    derived: list[str]
-    """Columns that are worked out rather than copied."""
-    knows_times: bool
-    """Whether the table tells when each date was written. If not, each date that the source has is rebuilt."""
-    estimated_bytes: int
-    script: str
-
-
-def plan_adoption(
-    project: "Project",
+def prepare_adoption(
+    site: Site,
     flow: Flow,
     table: str,
     *,
     columns: Mapping[str, str] | None = None,
     start_date: date | None = None,
     end_date: date | None = None,
-) -> AdoptionPlan:
+) -> PreparedAdoption:
     """`columns` gives SQL over the old row for columns of the destination. The dates limit what is copied."""
     if start_date and end_date and start_date > end_date:
         raise ConfigError(f"The start date {start_date} is after the end date {end_date}: swap them.")
-    client, old_id = project.client(flow.region), _old_id(project, flow, table)
+    client, old_id = site.client(flow.region), _old_id(site, flow, table)
     old, new = _tables(client, flow, old_id)
     day = next(column for column in new.schema if column.name == _date_column(new))
     names = {column.name.lower(): type_of(column) for column in old.schema}
@@ -101,7 +86,8 @@ def plan_adoption(
         copy=f"{copy} AND {dated} IN UNNEST(v_dates)",
     )
     read = sum(_checked(client, sql).total_bytes_processed or 0 for sql in (census, copy))
-    return AdoptionPlan(flow, old_id, fit, list(derived), same_partitions or bool(written_at), read, script)
+    knows_times = same_partitions or bool(written_at)
+    return PreparedAdoption(flow, old_id, fit, list(derived), knows_times, read, script, client)
 
 
 def _execution_options(flow: Flow) -> dict[str, Any]:
@@ -111,9 +97,9 @@ def _execution_options(flow: Flow) -> dict[str, Any]:
     return {key: value for key, value in options.items() if key not in left_out} | {"execution_mode": "incremental"}
 
 
-def _old_id(project: "Project", flow: Flow, table: str) -> ResourceId:
+def _old_id(site: Site, flow: Flow, table: str) -> ResourceId:
     try:
-        old_id = ResourceId.parse(f"{project.id}.{table}" if table.count(".") == 1 and ":" not in table else table)
+        old_id = ResourceId.parse(f"{site.id}.{table}" if table.count(".") == 1 and ":" not in table else table)
     except ValueError as error:
         raise ConfigError(str(error)) from None
     if old_id.is_sharded:
