@@ -22,6 +22,8 @@ Partitions = dict[str | None, tuple[int, int]]
 RESOURCES: dict[Any, dict[tuple[str, ...], dict[Any, Any]]] = defaultdict(dict)
 """REST resources by class, dataset and key. A dataset's dict is replaced, never changed, so it serves as a snapshot."""
 LOCK = threading.RLock()
+PRIVATE_KEYS = ("partitionTimes", "streamedBatches", "lastStreamedTime")
+"""What the engine keeps on a table's resource and does not show."""
 
 
 @dataclass
@@ -39,6 +41,10 @@ MEASURED: dict[Reference, Measured] = defaultdict(Measured)
 
 def table(reference: Reference) -> Any:
     return RESOURCES[Table].get(reference[:2], {}).get(reference)
+
+
+def every_table() -> list[Reference]:
+    return [reference for group in list(RESOURCES[Table].values()) for reference in group]
 
 
 def is_view(resource: Any) -> bool:
@@ -97,10 +103,9 @@ def partitions(reference: Reference) -> Partitions:
     return measured.partitions
 
 
-def totals(reference: Reference) -> tuple[int, int]:
-    """Return a table's rows and logical bytes."""
-    found = partitions(reference).values()
-    return sum(rows for rows, _ in found), sum(size for _, size in found)
+def totals(found: Partitions) -> tuple[int, int]:
+    """Add up rows and logical bytes."""
+    return sum(rows for rows, _ in found.values()), sum(size for _, size in found.values())
 
 
 def partition_times(resource: Any) -> dict[str, str]:

@@ -57,6 +57,13 @@ class Engine:
         """Let the engine's time run on from `moment`, or return to the real time if it is None."""
         CLOCK.set(moment)
 
+    def flush_streaming(self) -> None:
+        """Move every streamed row from its table's buffer to its partition, as 90 minutes on the clock would."""
+        from bqtools.local import catalog, streaming
+
+        for reference in catalog.every_table():
+            streaming.flush(reference)
+
     def storage_path(self, uri: str) -> Path:
         """Return the local file or folder that stands for a `gs://` URI in loads and exports."""
         from local_bigquery.jobs import storage

@@ -30,11 +30,12 @@ ROWS = Variable("rows", None)
 
 @dataclass
 class Child:
-    """A statement that ran, or an expression that read bytes."""
+    """A statement or expression that ran as a job."""
 
     text: str
     statistics: Any
     labels: str | None
+    error: Any = None
     created: int = field(default_factory=CLOCK.stamp)
 
 
@@ -77,20 +78,27 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
         except BaseException as error:
             seen.failed, scope.system["statement_text"] = True, text
             if isinstance(error, duckdb.Error) and not isinstance(error, duckdb.InterruptException):
-                raise from_duckdb(error, scope) from error
+                failure = from_duckdb(error, scope)
+                self.add_child(seen, JobStatistics2(), failure)
+                raise failure from error
+            self.add_child(seen, JobStatistics2(), error if isinstance(error, BigQueryError) else _invalid(repr(error)))
             raise
         scope.system["script.bytes_billed"] += seen.bytes_billed
         scope.system["script.bytes_processed"] += seen.bytes_processed
-        if statistics := done[0] if done else seen.bytes_processed and JobStatistics2(statementType="SELECT"):
-            statistics.totalBytesBilled, statistics.totalBytesProcessed = (
-                str(seen.bytes_billed),
-                str(seen.bytes_processed),
-            )
-            self.children.append(Child(text, (statistics, sorted(scope.referenced)), scope.system.get("query_label")))
-            scope.system["script.num_child_jobs"] = len(self.children)
+        self.add_child(seen, (done[0] or JobStatistics2()) if done else JobStatistics2(statementType="SELECT"))
         if kind != "expression":
             count = done and done[0] and done[0].numDmlAffectedRows
             scope.system["row_count"] = int(count) if count else None
+
+    def add_child(self, seen: observation.Observation, statistics: Any, error: Any = None) -> None:
+        if not seen.is_job:
+            return
+        scope = self.context
+        statistics.totalBytesBilled = str(0 if error else seen.bytes_billed)
+        statistics.totalBytesProcessed = str(0 if error else seen.bytes_processed)
+        labels = scope.system.get("query_label")
+        self.children.append(Child(seen.text, (statistics, sorted(scope.referenced)), labels, error))
+        scope.system["script.num_child_jobs"] = len(self.children)
 
     def value(self, text: str) -> str:
         plan = plans.plan(text, self.context, expression=True)

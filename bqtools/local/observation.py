@@ -1,5 +1,7 @@
 """What an observer is told before a statement or a scripting expression runs."""
 
+import functools
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +15,21 @@ from bqtools.local.scope import Scope, Variable
 
 ENGINE: list[Any] = []
 """The running engine."""
+_STRING_OR_COMMENT = re.compile(
+    r"""(`[^`]*`)|('''|\"\"\"|'|")(?:\\.|(?!\2).)*\2|(?:--|\#)[^\n]*|/\*.*?\*/""",
+    re.DOTALL,
+)
+_BUILT_IN_PREFIXES = "SAFE|NET|KEYS|AEAD|HLL_COUNT|KLL_QUANTILES"
+_SUBQUERY_OR_STORED_CALL = re.compile(
+    rf"\bSELECT\b|`\s*\(|\b(?!(?:{_BUILT_IN_PREFIXES})\.)\w+`?\.\w+\s*\(",
+    re.IGNORECASE,
+)
+
+
+@functools.lru_cache(maxsize=plans.MAX_PLANS)
+def _needs_a_job(expression: str) -> bool:
+    code = _STRING_OR_COMMENT.sub(lambda match: match[1] or " ", expression)
+    return bool(_SUBQUERY_OR_STORED_CALL.search(code))
 
 
 @dataclass(frozen=True)
@@ -44,6 +61,11 @@ class Observation:
     """An observer may set these two. Jobs and system variables report them."""
     failed: bool = False
     """Set afterwards if it raised an error."""
+
+    @property
+    def is_job(self) -> bool:
+        """Whether it counts as a child job: a statement, or an expression with a subquery or a persistent function."""
+        return self.kind != "expression" or _needs_a_job(self.text)
 
     @property
     def project(self) -> str:
@@ -88,8 +110,8 @@ class Observation:
 
     def table(self, name: str) -> dict[str, Any] | None:
         """Return a table's REST resource, without its schema and sizes."""
-        found = catalog.table(self.scope.reference(name))
-        return found and found.model_dump(by_alias=True, exclude_none=True, exclude={"schema_", "partitionTimes"})  # type: ignore[no-any-return]
+        found, hidden = catalog.table(self.scope.reference(name)), {"schema_", *catalog.PRIVATE_KEYS}
+        return found and found.model_dump(by_alias=True, exclude_none=True, exclude=hidden)  # type: ignore[no-any-return]
 
     def tables(self, name: str) -> list[str]:
         """Return the full names of the tables that a name or wildcard matches."""

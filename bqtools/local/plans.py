@@ -217,6 +217,9 @@ def prepare(plan: Plan, scope: Scope, text: str | None = None, values: dict[str,
     With `values` for its arguments, nothing is computed and the SQL is good only for finding its types.
     """
     connection, rows, values = scope.connection, values is None, dict(values or {})
+    if connection.transaction and rows:
+        reads_temporary = any(_words(name) <= _words(plan.sql) for name in connection.temp_columns)
+        connection.transaction.check_reads(plan.referenced, reads_temporary)
     for slot, value in plan.steps.items():
         value = _fill(value, scope, values, rows)
         if rows:
@@ -228,6 +231,8 @@ def prepare(plan: Plan, scope: Scope, text: str | None = None, values: dict[str,
             except duckdb.Error as error:
                 # The constant may be in a branch that is not taken, so its error waits until it is read.
                 connection.recover()
+                if connection.transaction and connection.transaction.has_writes:
+                    raise
                 message = types.string(from_duckdb(error).message)
                 values[slot] = f"CASE WHEN _raise({message}) IS NULL THEN getvariable('{slot}') END"
         connection.assign(slot, f"(SELECT {value} WHERE false)")

@@ -16,7 +16,7 @@ from local_bigquery.sql.dialect import BigQueryDialect
 from local_bigquery.sql.rules import ddl
 from sqlglot import exp
 
-from bqtools.local import catalog, plans, sources, transaction, types
+from bqtools.local import catalog, grants, plans, sources, streaming, transaction, types
 from bqtools.local.scope import Scope
 from bqtools.local.script_parser import split_create
 from bqtools.local.types import Node
@@ -76,6 +76,20 @@ def _write(tree: Node, sql: str, reference: catalog.Reference | None, scope: Sco
     return counts
 
 
+def _write_around_buffer(tree: Node, sql: str, reference: Any, scope: Scope) -> Counter[tuple[str, Any]]:
+    """Run DML, and undo it if it reached the streaming buffer."""
+    current = scope.connection.transaction or transaction.Transaction(scope.connection.cursor)
+    try:
+        counts = _write(tree, sql, reference, scope)
+        streaming.refuse_changes(reference, {key for action, key in counts if action != "INSERT"})
+    except Exception:
+        current.abandon()
+        raise
+    if current is not scope.connection.transaction:
+        current.commit()
+    return counts
+
+
 def dml(text: str, scope: Scope, dry_run: bool) -> Any:
     tree, plan, connection = plans.parse(text), plans.plan(text, scope), scope.connection
     target = names.target(tree)
@@ -94,7 +108,8 @@ def dml(text: str, scope: Scope, dry_run: bool) -> Any:
     _refuse_double_matches(tree, scope)
     with database.writing(*(reference or ("", str(id(connection))))):
         try:
-            counts = _write(tree, sql, reference, scope)
+            write = _write_around_buffer if reference and streaming.buffered(reference) else _write
+            counts = write(tree, sql, reference, scope)
         except duckdb.TransactionException as error:
             if current:
                 current.abandon()
@@ -210,6 +225,13 @@ def _temporary(tree: Node, body: str | None, name: str, scope: Scope) -> Any:
     return JobStatistics2(statementType=query.statement_type(tree))
 
 
+def _check_rename(table: Any, label: str) -> None:
+    if table.tableConstraints and table.tableConstraints.primaryKey:
+        raise BigQueryError("invalidQuery", f"Cannot rename {label} because it has a primary key")
+    if streaming.was_recent(table):
+        raise BigQueryError("invalidQuery", f"Cannot rename {label} because it has streaming data")
+
+
 def _permanent(tree: Node, body: str | None, reference: catalog.Reference, scope: Scope, dry_run: bool) -> Any:
     old, create = catalog.table(reference), isinstance(tree, exp.Create)
     if create:
@@ -220,6 +242,8 @@ def _permanent(tree: Node, body: str | None, reference: catalog.Reference, scope
             raise BigQueryError("invalid", f"{names.label(*reference)} is not allowed for this operation")
         if operation == "REPLACE":
             _check_layout(old, _layout(tree, scope))
+    if old and tree.find(exp.AlterRename):
+        _check_rename(old, names.label(*reference))
     if old is None and not create and tree.args.get("exists"):
         return JobStatistics2(statementType=query.statement_type(tree), ddlOperationPerformed="SKIP")
     if not create or (not body and operation != "SKIP"):
@@ -238,6 +262,9 @@ def _permanent(tree: Node, body: str | None, reference: catalog.Reference, scope
 
 def other(text: str, scope: Scope, dry_run: bool) -> Any:
     """Run a statement that is neither a query nor DML."""
+    if plans.first_word(text) in ("GRANT", "REVOKE"):
+        refuse_in_transaction(scope)
+        return grants.run(text, scope, dry_run)
     head, body = split_create(text) if text[:6].upper() == "CREATE" else (text, None)
     tree = plans.parse(
         f"{head}\nAS SELECT 1" if body and not {"FUNCTION", "MODEL"} & set(head.upper().split()[:6]) else text

@@ -3,6 +3,7 @@
 import itertools
 import threading
 from collections import defaultdict
+from fnmatch import fnmatchcase
 from typing import Any
 
 import duckdb
@@ -14,6 +15,10 @@ from bqtools.local.catalog import Reference
 from bqtools.local.clock import CLOCK
 
 QUEUE_SECONDS = 20
+FAILED = (
+    "The transaction has failed, and can only be rolled back. "
+    "BigQuery lets a handler carry on with a transaction; the embedded engine cannot."
+)
 _changed = threading.Condition(catalog.LOCK)
 _order = itertools.count()
 _holders: dict[Reference, "Transaction"] = {}
@@ -48,9 +53,7 @@ class Transaction:
         self.has_writes = False
         self._lost = False
         self.started = CLOCK.now()
-        self._begin()
-
-    def _begin(self) -> None:
+        self._restarted_with: dict[Any, Any] | None = None
         with _changed:
             self._position = next(_order)
             self.tables = dict(catalog.RESOURCES[Table])
@@ -69,7 +72,18 @@ class Transaction:
 
     def check(self) -> None:
         if self._lost:
-            raise BigQueryError("invalidQuery", "The transaction has failed, and can only be rolled back")
+            raise BigQueryError("invalidQuery", FAILED)
+
+    def check_reads(self, references: set[Reference], reads_temporary: bool) -> None:
+        """Refuse a read that would not see what BigQuery's transaction still sees after an error."""
+        if references or reads_temporary:
+            self.check()
+        if self._restarted_with is None:
+            return
+        for project, dataset, pattern in references:
+            then, now = (found.get((project, dataset), {}) for found in (self.tables, self._restarted_with))
+            if any(then.get(key) is not now.get(key) for key in {*then, *now} if fnmatchcase(key[2], pattern)):
+                raise BigQueryError("invalidQuery", FAILED)
 
     def commit(self) -> None:
         self.check()
@@ -94,8 +108,9 @@ class Transaction:
             if self.has_writes:
                 self.abandon()
             else:
-                self._cursor.execute("ROLLBACK")
-                self._begin()
+                with _changed:
+                    self._cursor.execute("ROLLBACK; BEGIN")
+                    self._restarted_with = dict(catalog.RESOURCES[Table])
 
     def _release(self) -> None:
         with _changed:

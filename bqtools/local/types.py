@@ -31,14 +31,14 @@ def parse(kind: str) -> Node:
     return exp.DataType.build(kind, dialect=BigQueryDialect)
 
 
-def _is_plain(name: str) -> bool:
+def identifier(name: str) -> str:
+    """Return a name as GoogleSQL writes it."""
     reserved = name.lower() in BigQueryDialect.generator_class.RESERVED_KEYWORDS
-    return not reserved and bool(re.fullmatch(r"([A-Za-z_]\w*)?", name, re.ASCII))
+    return name if not reserved and re.fullmatch(r"([A-Za-z_]\w*)?", name, re.ASCII) else f"`{name}`"
 
 
 def _struct(members: list[tuple[str, str]]) -> str:
-    names = [name if _is_plain(name) else f"`{name}`" for name, _ in members]
-    return f"STRUCT<{', '.join(f'{name} {kind}'.strip() for name, (_, kind) in zip(names, members, strict=True))}>"
+    return f"STRUCT<{', '.join(f'{identifier(name)} {kind}'.strip() for name, kind in members)}>"
 
 
 def of_node(node: Node) -> str:

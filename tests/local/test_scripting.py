@@ -172,3 +172,20 @@ def test_jobs_report_the_bytes_that_an_observer_sets(run, engine):
         run.job("SELECT 1", maximum_bytes_billed=9).result()
     dry = run.job("SELECT 1 AS x", dry_run=True)
     assert (dry.total_bytes_processed, dry.schema) == (3, [bigquery.SchemaField("x", "INTEGER")])
+
+
+def test_child_jobs_are_statements_and_expressions_with_a_subquery_or_a_stored_function(run, engine):
+    run("CREATE FUNCTION one() AS (1)")
+    jobs = []
+    engine.observers.append(lambda event: event.is_job and jobs.append(event.text))
+    job = run.job("""
+        DECLARE a DEFAULT LENGTH('SELECT `f`(') + SAFE.LENGTH("it's");
+        DECLARE b DEFAULT (SELECT 1);
+        SET a = `{d}.one`();
+        BEGIN SELECT ERROR('boom'); EXCEPTION WHEN ERROR THEN SET b = 2; END;
+        SELECT @@script.num_child_jobs
+    """)
+    assert [row[0] for row in job.result()] == [3]
+    assert jobs[:3] == ["(SELECT 1)", f"`{run.dataset}.one`()", "SELECT ERROR('boom')"]
+    children = list(run.client.list_jobs(parent_job=job))
+    assert [bool(child.error_result) for child in children] == [False, True, False, False]

@@ -83,6 +83,35 @@ def test_the_clock_gives_ingestion_time_and_expires_partitions_and_tables(run, e
         run("SELECT * FROM brief")
 
 
+def test_each_hourly_partition_expires_on_its_own(run, engine):
+    engine.set_clock(datetime(2024, 3, 1, 12))
+    run("""
+        CREATE TABLE t PARTITION BY TIMESTAMP_TRUNC(moment, HOUR) OPTIONS (partition_expiration_days = 1)
+        AS SELECT moment FROM UNNEST([TIMESTAMP '2024-03-01 09:30:00', '2024-03-01 10:30:00']) AS moment
+    """)
+    engine.set_clock(datetime(2024, 3, 2, 10, 15))
+    assert run(PARTITIONS.format("total_rows")) == [("2024030110", 1)]
+
+
+@pytest.mark.parametrize("rows", ["", "AS SELECT 1, [STRUCT(STRUCT(2))]"])
+def test_descriptions_survive_a_table_made_from_its_own_ddl(run, rows):
+    [(ddl,)] = run(f"""
+        CREATE TABLE t (
+          `order` INT64,
+          l ARRAY<STRUCT<s STRUCT<n INT64 OPTIONS (description = 'A "né"\\n\\\\')> OPTIONS (description = 'B')>>
+            OPTIONS (description = 'C')
+        ) {rows};
+        ALTER TABLE t ALTER COLUMN `order` SET OPTIONS (description = 'D');
+        ALTER TABLE t ALTER COLUMN l SET OPTIONS (description = 'E');
+        SELECT ddl FROM INFORMATION_SCHEMA.TABLES
+    """)
+    assert run(f"""
+        DROP TABLE t;
+        {ddl}
+        SELECT field_path, description FROM INFORMATION_SCHEMA.COLUMN_FIELD_PATHS ORDER BY 1
+    """) == [("l", "E"), ("l.s", "B"), ("l.s.n", 'A "né"\n\\'), ("order", "D")]
+
+
 def test_a_table_stores_structs_by_position_and_no_null_array(run):
     assert run("""
         CREATE TABLE t (s STRUCT<a INT64, b INT64, l ARRAY<INT64>>, l ARRAY<STRING>);
@@ -139,6 +168,8 @@ def test_export_and_load_use_local_files_for_cloud_storage(run, engine):
         ("CREATE OR REPLACE TABLE t (d DATE) PARTITION BY d CLUSTER BY d", "different partitioning"),
         ("CREATE VIEW t_view AS SELECT 1 AS x; SELECT * FROM `t*`", "Views cannot be queried"),
         ("CREATE TABLE t_plain (d DATE); SELECT * FROM `t*`", "incompatible partitioning"),
+        ("ALTER TABLE t ADD PRIMARY KEY (d) NOT ENFORCED; ALTER TABLE t RENAME TO u", "primary key"),
+        ("CREATE TABLE u (x INT64 PRIMARY KEY NOT ENFORCED); ALTER TABLE u RENAME TO v", "primary key"),
         ("CREATE TABLE u AS SELECT 1", "must be named"),
         ("CREATE TABLE u PARTITION BY s AS SELECT 'a' AS s", "PARTITION BY needs"),
         ("CREATE TABLE u AS SELECT [1, NULL] AS l", "null element"),

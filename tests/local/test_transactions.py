@@ -82,3 +82,31 @@ def test_a_transaction_does_not_see_a_shard_that_arrives_later(run, engine):
     run("CREATE TABLE e_1 AS SELECT 1 AS x")
     engine.observers.append(lambda event: "e_*" in event.text and run("CREATE TABLE e_2 AS SELECT 2 AS x"))
     assert run("BEGIN TRANSACTION; SELECT x FROM `e_*`") == [(1,)]
+
+
+@pytest.mark.parametrize(
+    ("write", "handler"),
+    [
+        ("INSERT t VALUES (3)", "SELECT COUNT(*) FROM t"),
+        ("INSERT t VALUES (3)", "IF (SELECT COUNT(*) FROM `t*`) = 2 THEN SELECT 1; END IF"),
+        ("INSERT t VALUES (3)", "INSERT t VALUES (4)"),
+        ("INSERT t VALUES (3)", "COMMIT TRANSACTION"),
+        ("INSERT scratch VALUES (3)", "SELECT COUNT(*) FROM scratch"),
+    ],
+)
+def test_a_handler_is_refused_the_writes_that_an_error_has_undone(run, table, write, handler):
+    with pytest.raises(BadRequest, match="can only be rolled back"):
+        run(f"""
+            CREATE TEMP TABLE scratch (x INT64);
+            BEGIN TRANSACTION;
+            {write};
+            BEGIN SELECT ERROR('boom'); EXCEPTION WHEN ERROR THEN {handler}; END
+        """)
+
+
+def test_a_handler_is_refused_a_table_that_changed_since_its_transaction_began(run, engine, table):
+    script = "BEGIN TRANSACTION; BEGIN SELECT ERROR('boom'); EXCEPTION WHEN ERROR THEN SELECT COUNT(*) FROM t; END"
+    assert run(script) == [(2,)]
+    engine.observers.append(lambda event: "boom" in event.text and run("INSERT t VALUES (3)"))
+    with pytest.raises(BadRequest, match="can only be rolled back"):
+        run(script)

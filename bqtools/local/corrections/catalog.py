@@ -9,8 +9,8 @@ from local_bigquery.engine import database, results
 from local_bigquery.engine import types as engine_types
 from local_bigquery.models import Dataset, RowAccessPolicy, Table
 
-from bqtools.local import catalog, types
-from bqtools.local.catalog import LOCK, MEASURED, RESOURCES, Reference
+from bqtools.local import catalog, streaming, types
+from bqtools.local.catalog import LOCK, MEASURED, PRIVATE_KEYS, RESOURCES, Reference
 from bqtools.local.clock import CLOCK
 from bqtools.local.corrections import offline
 from bqtools.local.patching import replace, wrap
@@ -83,14 +83,19 @@ def _fields(project: str, dataset: str, name: str) -> list[Any]:
 
 
 def with_sizes(resource: Any) -> Any:
-    rows, size = map(str, catalog.totals(tables.reference(resource.tableReference)))
+    reference = tables.reference(resource.tableReference)
+    rows, size = map(str, catalog.totals(streaming.stored(reference)))
     sizes = dict.fromkeys(("numBytes", "numTotalLogicalBytes", "numActiveLogicalBytes"), size)
     return resource.model_copy(update=sizes | {"numRows": rows})
 
 
 def _get(original: Any, *arguments: Any) -> Any:
     resource = original(*arguments)
-    return (with_sizes(resource) if resource.numRows else resource).without("partitionTimes")
+    if batches := streaming.batches(resource):
+        rows, size = catalog.totals(streaming.buffered(tables.reference(resource.tableReference)))
+        buffer = {"estimatedRows": rows, "estimatedBytes": size, "oldestEntryTime": batches[0]["time"]}
+        resource = resource.replace(streamingBuffer=buffer)
+    return (with_sizes(resource) if resource.numRows else resource).without(*PRIVATE_KEYS)
 
 
 def _grown(reference: Reference, before: catalog.Partitions) -> list[str | None]:
@@ -104,7 +109,10 @@ def _write(
     """Load jobs, copy jobs and queries with a destination."""
     datasets.get(*reference[:2])
     config, default = rest[0], rest[1] if len(rest) > 1 else "WRITE_EMPTY"
-    before = catalog.partitions(reference) if (config.writeDisposition or default) == "WRITE_APPEND" else {}
+    appends = (config.writeDisposition or default) == "WRITE_APPEND"
+    if not appends:
+        streaming.flush(reference)
+    before = catalog.partitions(reference) if appends else {}
     created = original(cursor, query, parameters, reference, *rest, **more)
     tables.record(*reference, catalog.table(reference) or tables.defaults(*reference))
     if not created:
@@ -114,10 +122,10 @@ def _write(
 
 def _insert_all(original: Any, project: str, dataset: str, name: str, body: Any) -> Any:
     reference = (project, dataset, name + (body.templateSuffix or ""))
-    before = catalog.partitions(reference)
-    response = original(project, dataset, name, body)
-    if changed := _grown(reference, before):
-        catalog.touch(reference, changed)
+    with database.writing(*reference):
+        before = catalog.partitions(reference)
+        response = original(project, dataset, name, body)
+        streaming.receive(reference, before)
     return response
 
 
@@ -143,7 +151,7 @@ def install() -> None:
     replace(datasets, "exists", lambda project, dataset: _load(Dataset, project, dataset) is not None)
     replace(tables, "columns", _fields)
     wrap(tables, "get", _get)
-    wrap(tables, "list_", lambda original, *keys: [table.without("partitionTimes") for table in original(*keys)])
+    wrap(tables, "list_", lambda original, *keys: [table.without(*PRIVATE_KEYS) for table in original(*keys)])
     wrap(routines, "get", lambda original, *keys: original(*keys).without("statement"))
     wrap(routines, "list_", lambda original, *keys: [routine.without("statement") for routine in original(*keys)])
     wrap(tables, "write", _write)

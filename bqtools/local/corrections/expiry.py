@@ -9,7 +9,7 @@ from local_bigquery.models import Table
 from local_bigquery.sql.rules.information_schema import PARTITION_FORMATS
 from sqlglot import exp
 
-from bqtools.local import catalog, plans, transaction, types
+from bqtools.local import catalog, plans, streaming, transaction, types
 from bqtools.local.clock import CLOCK
 from bqtools.local.corrections import offline
 from bqtools.local.patching import wrap
@@ -34,7 +34,8 @@ def _current(tree: Node, scope: Scope) -> None:
 
 
 def _watch(table: Any, reference: Any) -> None:
-    if table.expirationTime or (table.timePartitioning and table.timePartitioning.expirationMs):
+    partitions_expire = table.timePartitioning and table.timePartitioning.expirationMs
+    if table.expirationTime or partitions_expire or streaming.batches(table):
         _expiring.add(reference)
 
 
@@ -51,19 +52,23 @@ def _expire_partitions(reference: catalog.Reference, table: Any, now: datetime) 
         PARTITION_FORMATS[partitioning.type]
     )
     if expired := {key for key in catalog.partitions(reference) if key and key < oldest}:
+        if expired & streaming.buffered(reference).keys():
+            streaming.flush(reference)
         with database.writing(*reference):
             database.execute(f"DELETE FROM {tables.name(*reference)} WHERE {catalog.partition_id(table)} < '{oldest}'")
             transaction.publish(reference, set(expired), mutated=False)
 
 
 def sweep() -> None:
-    """Remove the tables and partitions that have expired."""
+    """Remove the tables and partitions that have expired, and flush the streamed rows that are due."""
     now = CLOCK.now().astimezone(UTC)
     for reference in list(_expiring):
         table = catalog.table(reference)
         if table is None or (tables.expired(table) and not tables.exists(*reference)):
             _expiring.discard(reference)
-        elif table.timePartitioning and table.timePartitioning.expirationMs:
+            continue
+        streaming.flush(reference, streaming.BUFFERED_FOR)
+        if table.timePartitioning and table.timePartitioning.expirationMs:
             _expire_partitions(reference, table, now)
 
 

@@ -159,7 +159,8 @@ def _child_jobs(project: str, parent: str) -> list[Any]:
                 project, job_id, JobConfiguration(jobType="QUERY", query={"query": child.text}, labels=labels)
             )
             times = dict.fromkeys(("creationTime", "startTime", "endTime"), str(child.created))
-            store.save(runner._done(job, JobStatistics(parentJobId=parent, query=_statistics(child), **times)))
+            statistics = JobStatistics(parentJobId=parent, query=_statistics(child), **times)
+            store.save(runner._done(job, statistics, child.error))
         jobs.append(JOBS[project, job_id])
     return jobs
 

@@ -15,7 +15,7 @@ from local_bigquery.sql.rules import STATEMENT_RULES
 from local_bigquery.sql.rules import information_schema as views
 from sqlglot import exp
 
-from bqtools.local import catalog, plans, sources, types
+from bqtools.local import catalog, grants, plans, sources, streaming, types
 from bqtools.local.corrections import expiry, jobs
 from bqtools.local.corrections.catalog import with_sizes
 from bqtools.local.patching import replace
@@ -24,6 +24,8 @@ from bqtools.local.types import Node
 
 View = tuple[list[str], list[list[Any]]]
 MAX_PARTITIONS_TABLES = 1000
+KEYS = {"__TABLES__": "table_id", "OBJECT_PRIVILEGES": "object_name"}
+"""The column that holds a table's name, where that is not table_name."""
 _chosen: contextvars.ContextVar[list[catalog.Reference]] = contextvars.ContextVar("chosen")
 
 
@@ -57,14 +59,25 @@ def _partition_by(table: Any) -> str:
 
 
 def _column(field: Any) -> str:
-    described = f" OPTIONS(description={json.dumps(field.description)})" if field.description else ""
-    return f"  {field.name} {views._type(field)}{' NOT NULL' if field.mode == 'REQUIRED' else ''}{described}"
+    if field.fields:
+        kind = f"STRUCT<{', '.join(map(_column, field.fields))}>"
+        kind = f"ARRAY<{kind}>" if field.mode == "REPEATED" else kind
+    else:
+        kind = views._type(field)
+    required = " NOT NULL" if field.mode == "REQUIRED" else ""
+    description = field.description and json.dumps(field.description, ensure_ascii=False)
+    return f"{types.identifier(field.name)} {kind}{required}" + (
+        f" OPTIONS(description={description})" if description else ""
+    )
 
 
 def _ddl(table: Any) -> str:
     name, view = ".".join(views._identity(table)), table.view or table.materializedView
     lines = [f"CREATE {table.type.replace('_', ' ') if view else 'TABLE'} `{name}`"]
-    lines += [] if view else ["(", ",\n".join(map(_column, tables.fields(table))), ")"]
+    parts = [_column(field) for field in tables.fields(table)]
+    if key := table.tableConstraints and table.tableConstraints.primaryKey:
+        parts.append(f"PRIMARY KEY ({', '.join(key.columns)}) NOT ENFORCED")
+    lines += [] if view else ["(", ",\n".join(f"  {part}" for part in parts), ")"]
     lines += [f"PARTITION BY {_partition_by(table)}"] if catalog.partition_column(table) else []
     lines += [f"CLUSTER BY {', '.join(table.clustering.fields)}"] if table.clustering else []
     given = ",\n".join(f"  {name}={value}" for name, _, value in _options(table))
@@ -118,7 +131,11 @@ def _partitions(*_: Any) -> View:
     for key in _chosen.get():
         table = catalog.table(key)
         times = catalog.partition_times(table)
-        for name, (count, size) in catalog.partitions(key).items():
+        found = streaming.stored(key)
+        if catalog.partition_column(table) and (batches := streaming.batches(table)):
+            found[streaming.PARTITION] = catalog.totals(streaming.buffered(key))
+            times[streaming.PARTITION] = str(batches[-1]["time"])
+        for name, (count, size) in found.items():
             rows.append(
                 [*key, name, count, size, size, _timestamp(times.get(name or "", table.creationTime)), "ACTIVE"]
             )
@@ -127,13 +144,38 @@ def _partitions(*_: Any) -> View:
 
 
 def _legacy_tables(*_: Any) -> View:
-    rows = [
-        [*key, table.creationTime, table.lastModifiedTime, *catalog.totals(key), 2 if catalog.is_view(table) else 1]
-        for key in _chosen.get()
-        if (table := catalog.table(key))
-    ]
+    rows = []
+    for key in _chosen.get():
+        if table := catalog.table(key):
+            counts, kind = catalog.totals(streaming.stored(key)), 2 if catalog.is_view(table) else 1
+            rows.append([*key, table.creationTime, table.lastModifiedTime, *counts, kind])
     numbers = [f"{name} INT64" for name in ("creation_time", "last_modified_time", "row_count", "size_bytes", "type")]
     return ["project_id", "dataset_id", "table_id", *numbers], rows
+
+
+def _privileges(*_: Any) -> View:
+    rows = [
+        [*key, "VIEW" if catalog.is_view(catalog.table(key)) else "TABLE", role, member]
+        for key in _chosen.get()
+        for role, member in sorted(grants.bindings(key))
+    ]
+    return ["object_catalog", "object_schema", "object_name", "object_type", "privilege_type", "grantee"], rows
+
+
+def _check_privileges_query(table: Node, is_regional: bool) -> None:
+    """The view answers for one object at a time. BigQuery takes a name without a schema for a dataset's."""
+    if not is_regional:
+        raise BigQueryError("invalidQuery", "INFORMATION_SCHEMA.OBJECT_PRIVILEGES needs a region qualifier")
+    where = table.parent_select.args.get("where")
+    whole = where and where.this.unnest()
+    conditions = whole.flatten() if isinstance(whole, exp.And) else [whole]
+    compared = {side.name.lower() for one in conditions if isinstance(one, exp.EQ) for side in (one.left, one.right)}
+    if not {"object_name", "object_schema"} <= compared:
+        raise BigQueryError(
+            "invalidQuery",
+            "A query on INFORMATION_SCHEMA.OBJECT_PRIVILEGES for a table needs "
+            "WHERE object_name = ... AND object_schema = ...",
+        )
 
 
 def _routines(project: str, dataset: str | None) -> View:
@@ -194,8 +236,10 @@ def _find(tree: Node, scope: Scope) -> None:
     for table in list(tree.find_all(exp.Table)):
         view, project, place = views._view(table) or (None, None, None)
         if view in views.VIEWS:
-            dataset = None if place and place.lower().startswith("region-") else place or scope.dataset_id
-            key = "table_id" if view == "__TABLES__" else "table_name"
+            is_regional = bool(place and place.lower().startswith("region-"))
+            if view == "OBJECT_PRIVILEGES":
+                _check_privileges_query(table, is_regional)
+            dataset, key = None if is_regional else place or scope.dataset_id, KEYS.get(str(view), "table_name")
             sources.late(table, "view", [view, project or scope.project_id, dataset], _schema(view), key, str(view))
 
 
@@ -215,6 +259,7 @@ def install() -> None:
         "COLUMN_FIELD_PATHS": _field_paths,
         "PARTITIONS": _partitions,
         "ROUTINES": _routines,
+        "OBJECT_PRIVILEGES": _privileges,
         "__TABLES__": _legacy_tables,
         **dict.fromkeys(["JOBS", "JOBS_BY_PROJECT", "JOBS_BY_USER"], _jobs),
     }

@@ -12,7 +12,7 @@ from local_bigquery.sql.dialect import AlterColumnOptions, BigQueryDialect
 from local_bigquery.sql.rules import NODE_RULES
 from sqlglot import TokenType, exp
 
-from bqtools.local import catalog, statements
+from bqtools.local import catalog, grants, statements
 from bqtools.local.patching import wrap
 from bqtools.local.types import Node
 
@@ -145,6 +145,20 @@ def _apply(original: Any, tree: Node, project: str, dataset: str, evaluate: Any)
         tables.annotate(reference, Table.model_validate(source.only(*COPIED).dump()))
 
 
+def _rename(original: Any, project: str, dataset: str, name: str, new_name: str) -> None:
+    """A table takes its grants and its row access policies along."""
+    old, new = (project, dataset, name), (project, dataset, new_name)
+    bindings, policies = grants.bindings(old), metadata.list_(RowAccessPolicy, *old)
+    original(*old, new_name)
+    catalog.MEASURED.pop(new, None)
+    if bindings:
+        grants.set_bindings(new, bindings)
+    metadata.delete(RowAccessPolicy, *old)
+    for policy in policies:
+        identity = policy.rowAccessPolicyReference.replace(tableId=new_name)
+        metadata.save(policy.replace(rowAccessPolicyReference=identity.dump()), *new, identity.policyId)
+
+
 def _run(original: Any, cursor: Any, tree: Node, scope: Any, *rest: Any) -> Any:
     """Options may use any function, variable or parameter."""
     return original(_Evaluating(cursor, scope), tree, scope, *rest)
@@ -175,5 +189,6 @@ def install() -> None:
     NODE_RULES.append(_bare)
     wrap(ddl, "apply", _apply)
     wrap(tables, "record", _record)
+    wrap(tables, "rename", _rename)
     wrap(query, "_run", _run)
     wrap(query, "_evaluator", lambda _, cursor: lambda node: statements.evaluate(cursor.scope, node))
