@@ -15,7 +15,7 @@ from typing import Any
 
 from local_bigquery.engine import database
 
-from bqtools.local import types
+from bqtools.local import parallelism, types
 from bqtools.local.clock import CLOCK
 from bqtools.local.transaction import Transaction
 
@@ -52,6 +52,7 @@ class Connection:
     def execute(self, sql: str, parameters: Any = None) -> Any:
         sql = self.resolve(sql)
         LOG.debug("%s", sql)
+        parallelism.widen_for(self, sql)
         return self.cursor.execute(sql, parameters)
 
     def value(self, expression: str) -> Any:
@@ -104,6 +105,7 @@ class Connection:
 
     def end_script(self) -> bool:
         """Forget what belonged to a script, and tell whether another can use the connection."""
+        parallelism.release(self)
         if self.transaction:
             self.transaction.abandon()
         for name in self.temp_columns:

@@ -13,7 +13,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from bqtools.errors import BqtoolsError
-from bqtools.local import corrections
 from bqtools.local.clock import CLOCK
 
 if TYPE_CHECKING:
@@ -104,11 +103,11 @@ class Engine:
 
         from bqtools.local import observation
         from bqtools.local.billing import Meter
-        from bqtools.local.corrections import offline
+        from bqtools.local.corrections import offline, order
 
         # sqlglot warns of each table option that DuckDB lacks, though the engine keeps those itself.
         logging.getLogger("sqlglot").setLevel(logging.ERROR)
-        corrections.install()
+        order.install()
         settings.data_dir = Path(self.data_dir or stack.enter_context(tempfile.TemporaryDirectory())).resolve()
         settings.storage_emulator_host = None
         try:
@@ -131,8 +130,10 @@ class Engine:
         import uvicorn
         from local_bigquery import app
 
+        from bqtools.local.loopback import LoopbackOnly
+
         config = uvicorn.Config(
-            app, log_config=None, lifespan="off", timeout_keep_alive=600, timeout_graceful_shutdown=1
+            LoopbackOnly(app), log_config=None, lifespan="off", timeout_keep_alive=600, timeout_graceful_shutdown=1
         )
         server = uvicorn.Server(config)
         thread = threading.Thread(target=server.run, args=([listener],), daemon=True)

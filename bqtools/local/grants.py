@@ -8,7 +8,7 @@ from local_bigquery.errors import BigQueryError
 from local_bigquery.models import JobStatistics2, Policy
 from sqlglot import exp
 
-from bqtools.local import catalog, plans
+from bqtools.local import catalog, plans, statements
 from bqtools.local.catalog import Reference
 from bqtools.local.scope import Scope
 
@@ -47,6 +47,7 @@ def _checked(pattern: re.Pattern[str], text: str, what: str) -> str:
 
 
 def run(text: str, scope: Scope, dry_run: bool) -> Any:
+    statements.refuse_in_transaction(scope)
     match = STATEMENT.fullmatch(text)
     if not match or f"{match['verb']} {match['preposition']}".upper() not in ("GRANT TO", "REVOKE FROM"):
         raise BigQueryError(

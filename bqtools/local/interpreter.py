@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import duckdb
+from local_bigquery import errors
 from local_bigquery.catalog import routines as catalog_routines
-from local_bigquery.errors import BigQueryError, from_duckdb, from_exception
+from local_bigquery.errors import BigQueryError, from_exception
 from local_bigquery.jobs import query
 from local_bigquery.models import JobStatistics2
 from local_bigquery.sql import js, script
 
-from bqtools.local import observation, plans, routines, statements, types
+from bqtools.local import grants, load_data, observation, plans, routines, statements, types
 from bqtools.local.clock import CLOCK
 from bqtools.local.corrections.functions import type_of
 from bqtools.local.scope import Scope, Variable
@@ -25,6 +26,7 @@ KINDS = {
     **dict.fromkeys(["INSERT", "UPDATE", "DELETE", "MERGE", "TRUNCATE"], "dml"),
     **dict.fromkeys(["CREATE", "ALTER", "DROP"], "ddl"),
 }
+RUNNERS = {"GRANT": grants.run, "REVOKE": grants.run, "LOAD": load_data.run}
 ROWS = Variable("rows", None)
 
 
@@ -78,7 +80,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
         except BaseException as error:
             seen.failed, scope.system["statement_text"] = True, text
             if isinstance(error, duckdb.Error) and not isinstance(error, duckdb.InterruptException):
-                failure = from_duckdb(error, scope)
+                failure = errors.from_duckdb(error, scope)
                 self.add_child(seen, JobStatistics2(), failure)
                 raise failure from error
             self.add_child(seen, JobStatistics2(), error if isinstance(error, BigQueryError) else _invalid(repr(error)))
@@ -181,7 +183,8 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
             elif "LANGUAGE" in text.upper() and "FUNCTION" in text.upper().split()[:5] and js.is_udf(plans.parse(text)):
                 statistics = self.javascript(plans.parse(text).copy())
             else:
-                statistics = statements.other(text, self.context, self.dry_run)
+                run = RUNNERS.get(plans.first_word(text), statements.define_or_export)
+                statistics = run(text, self.context, self.dry_run)
             done.append(statistics)
 
     def javascript(self, tree: Any) -> Any:

@@ -8,13 +8,16 @@ from typing import Any
 
 
 def replace(owner: Any, name: str, value: Any) -> None:
-    """Set `owner.name`, and with it every copy that one of the engine's modules imported or listed as a rule."""
+    """Set `owner.name`, and with it every copy that local-bigquery imported or listed as a rule.
+
+    bqtools' own modules are left alone. They reach a replaced function through its module, as `errors.from_duckdb`.
+    """
     original = getattr(owner, name)
     setattr(owner, name, value)
     if not isinstance(owner, ModuleType):
         return
     for module_name, module in list(sys.modules.items()):
-        if module_name.startswith(("local_bigquery", "bqtools.local")):
+        if module_name.startswith("local_bigquery"):
             for key, held in list(vars(module).items()):
                 if held is original:
                     setattr(module, key, value)

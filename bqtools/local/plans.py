@@ -17,8 +17,9 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 import duckdb
+from local_bigquery import errors
 from local_bigquery.catalog import row_access
-from local_bigquery.errors import BigQueryError, from_duckdb
+from local_bigquery.errors import BigQueryError
 from local_bigquery.sql import translate as engine
 from local_bigquery.sql.dialect import DuckDBDialect
 from local_bigquery.sql.rules import STATEMENT_RULES
@@ -233,7 +234,7 @@ def prepare(plan: Plan, scope: Scope, text: str | None = None, values: dict[str,
                 connection.recover()
                 if connection.transaction and connection.transaction.has_writes:
                     raise
-                message = types.string(from_duckdb(error).message)
+                message = types.string(errors.from_duckdb(error).message)
                 values[slot] = f"CASE WHEN _raise({message}) IS NULL THEN getvariable('{slot}') END"
         connection.assign(slot, f"(SELECT {value} WHERE false)")
     return _fill(plan.sql if text is None else text, scope, values, rows)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from local_bigquery.catalog import row_access
-from local_bigquery.sql.rules.tables import resolve
+from local_bigquery.sql.rules import tables
 from sqlglot import exp
 
 from bqtools.local import catalog, plans
@@ -65,7 +65,7 @@ def common_table(table: Node) -> Node:
 
 def reference(table: Node, scope: Scope) -> catalog.Reference | None:
     """Return the stored table that a node names, if it names one."""
-    return None if common_table(table) else resolve(table, scope, set())
+    return None if common_table(table) else tables.resolve(table, scope, set())
 
 
 def _facts(reference: catalog.Reference) -> tuple[Any, ...] | None:

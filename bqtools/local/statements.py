@@ -1,6 +1,7 @@
 """Run one DDL or DML statement, with the checks and the bookkeeping that local-bigquery leaves out."""
 
 import json
+import re
 from collections import Counter
 from typing import Any
 
@@ -16,12 +17,14 @@ from local_bigquery.sql.dialect import BigQueryDialect
 from local_bigquery.sql.rules import ddl
 from sqlglot import exp
 
-from bqtools.local import catalog, grants, plans, sources, streaming, transaction, types
+from bqtools.local import catalog, plans, sources, streaming, transaction, types
 from bqtools.local.scope import Scope
 from bqtools.local.script_parser import split_create
 from bqtools.local.types import Node
 
 COUNTS = {"INSERT": "insertedRowCount", "UPDATE": "updatedRowCount", "DELETE": "deletedRowCount"}
+KINDS = ("SCHEMA", "TABLE", "VIEW", "FUNCTION", "MODEL")
+POLICY_OR_INDEX = re.compile(r"(?i)(CREATE|DROP)\s+(OR\s+REPLACE\s+|ALL\s+)?(ROW\s+ACCESS|(SEARCH|VECTOR)\s+INDEX)\s")
 TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
 
 
@@ -260,16 +263,15 @@ def _permanent(tree: Node, body: str | None, reference: catalog.Reference, scope
     return statistics
 
 
-def other(text: str, scope: Scope, dry_run: bool) -> Any:
-    """Run a statement that is neither a query nor DML."""
-    if plans.first_word(text) in ("GRANT", "REVOKE"):
-        refuse_in_transaction(scope)
-        return grants.run(text, scope, dry_run)
+def define_or_export(text: str, scope: Scope, dry_run: bool) -> Any:
+    """Run DDL or EXPORT DATA."""
     head, body = split_create(text) if text[:6].upper() == "CREATE" else (text, None)
     tree = plans.parse(
         f"{head}\nAS SELECT 1" if body and not {"FUNCTION", "MODEL"} & set(head.upper().split()[:6]) else text
     )
     tree = ddl.normalise(tree.copy())
+    if not (isinstance(tree, exp.Export) or tree.args.get("kind") in KINDS or POLICY_OR_INDEX.match(text)):
+        raise BigQueryError("invalidQuery", f"Statement not supported: {' '.join(text.split()[:3])}")
     table = names.target(tree) if tree.args.get("kind") in ("TABLE", "VIEW") else None
     if table is not None and table.db.upper() in ("", "_SESSION"):
         known = not isinstance(tree, exp.Create) and table.name.lower() in scope.temporary

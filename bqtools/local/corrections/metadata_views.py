@@ -162,11 +162,14 @@ def _privileges(*_: Any) -> View:
     return ["object_catalog", "object_schema", "object_name", "object_type", "privilege_type", "grantee"], rows
 
 
-def _check_privileges_query(table: Node, is_regional: bool) -> None:
+def _check_privileges_queries(tree: Node, scope: Scope) -> None:
+    for source in tree.find_all(sources.Late):
+        if source.this == "view" and source.meta["arguments"][0] == "OBJECT_PRIVILEGES":
+            _require_one_table(source.parent_select.args.get("where"))
+
+
+def _require_one_table(where: Node) -> None:
     """The view answers for one object at a time. BigQuery takes a name without a schema for a dataset's."""
-    if not is_regional:
-        raise BigQueryError("invalidQuery", "INFORMATION_SCHEMA.OBJECT_PRIVILEGES needs a region qualifier")
-    where = table.parent_select.args.get("where")
     whole = where and where.this.unnest()
     conditions = whole.flatten() if isinstance(whole, exp.And) else [whole]
     compared = {side.name.lower() for one in conditions if isinstance(one, exp.EQ) for side in (one.left, one.right)}
@@ -237,8 +240,8 @@ def _find(tree: Node, scope: Scope) -> None:
         view, project, place = views._view(table) or (None, None, None)
         if view in views.VIEWS:
             is_regional = bool(place and place.lower().startswith("region-"))
-            if view == "OBJECT_PRIVILEGES":
-                _check_privileges_query(table, is_regional)
+            if view == "OBJECT_PRIVILEGES" and not is_regional:
+                raise BigQueryError("invalidQuery", "INFORMATION_SCHEMA.OBJECT_PRIVILEGES needs a region qualifier")
             dataset, key = None if is_regional else place or scope.dataset_id, KEYS.get(str(view), "table_name")
             sources.late(table, "view", [view, project or scope.project_id, dataset], _schema(view), key, str(view))
 
@@ -246,6 +249,7 @@ def _find(tree: Node, scope: Scope) -> None:
 def install() -> None:
     STATEMENT_RULES.remove(views.information_schema)
     plans.SOURCE_RULES.insert(0, _find)
+    plans.NAME_RULES.append(_check_privileges_queries)
     plans.LATE_SOURCES["view"] = _read
     replace(views, "_type", lambda field: types.of_text(bigquery_type(field)))
     replace(views, "_timestamp", _timestamp)

@@ -1,11 +1,14 @@
-"""Keep each project in a plain DuckDB database, so that no extension has to be downloaded."""
+"""Keep each project in a plain DuckDB database, so that no extension has to be downloaded, and lock DuckDB in."""
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import duckdb
+from local_bigquery.app import PROJECT_ID
 from local_bigquery.engine import database
+from local_bigquery.errors import BigQueryError
 from local_bigquery.settings import settings
 from local_bigquery.sql import native
 from local_bigquery.sql.dialect import FUNCTIONS, MACRO
@@ -33,23 +36,39 @@ def start(kept: bool) -> Any:
     return database.connection()
 
 
-def _open(connection: Any, file: str, name: str) -> None:
-    source = types.string(str(settings.data_dir / file) if is_kept() else ":memory:")
+def folder(name: str) -> Path:
+    return Path(settings.data_dir, name)
+
+
+def _open(connection: Any, file: Path, name: str) -> None:
+    source = types.string(str(file) if is_kept() else ":memory:")
     connection.execute(f"ATTACH IF NOT EXISTS {source} AS {database.quote(name)}")
 
 
 def _attach(connection: Any, project: str) -> None:
-    _open(connection, project + SUFFIX, project)
+    if not PROJECT_ID.fullmatch(project):
+        raise BigQueryError("invalid", f"Invalid project ID: {project}")
+    _open(connection, folder("projects") / (project + SUFFIX), project)
     database._attached.add(project)
+
+
+def _lock(connection: Any) -> None:
+    """Deny DuckDB the network, extensions and every file but the engine's own. The data folder may hold others."""
+    allowed = [str(folder(name)) for name in ("projects", "gcs", "uploads")]
+    connection.execute("SET GLOBAL allowed_directories = ?", [allowed])
+    connection.execute("SET GLOBAL allowed_configs = ['threads']")
+    for setting in ("autoload_known_extensions", "allow_persistent_secrets", "enable_external_access"):
+        connection.execute(f"SET GLOBAL {setting} = false")
+    connection.execute("SET GLOBAL lock_configuration = true")
 
 
 @functools.cache
 def _connect() -> Any:
     connection = duckdb.connect(config={"autoinstall_known_extensions": False, "threads": 1})
     connection.execute("SET GLOBAL TimeZone = 'UTC'")
-    connection.execute(f"SET GLOBAL temp_directory = {types.string(str(settings.data_dir / 'spill'))}")
+    connection.execute(f"SET GLOBAL temp_directory = {types.string(str(folder('spill')))}")
     connection.execute("SET GLOBAL default_transaction_invalidation_policy = 'SYNTACTIC_ERRORS_DO_NOT_INVALIDATE'")
-    _open(connection, "emulator.duckdb", "emulator")
+    _open(connection, folder("emulator.duckdb"), "emulator")
     connection.execute(database.EMULATOR_SCHEMA)
     connection.execute("ATTACH ':memory:' AS bq")
     native.register(connection)
@@ -57,8 +76,13 @@ def _connect() -> Any:
         prepare(connection)
     for sql in [path.read_text() for path in FUNCTIONS if path.stem != "geography"] + MACROS:
         connection.execute(MACRO.sub(r"CREATE OR REPLACE MACRO bq.main.\1", sql))
-    for project in {file.stem for file in settings.data_dir.glob(f"*{SUFFIX}")} | {settings.default_project_id}:
-        _attach(connection, project)
+    folder("projects").mkdir(exist_ok=True)
+    # A data folder from version 0.1 has its projects at the top.
+    for file in [*settings.data_dir.glob(f"*{SUFFIX}"), *folder("projects").glob(f"*{SUFFIX}")]:
+        _open(connection, file, file.stem)
+        database._attached.add(file.stem)
+    _attach(connection, settings.default_project_id)
+    _lock(connection)
     return connection
 
 

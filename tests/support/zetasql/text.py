@@ -40,10 +40,15 @@ def anonymous(text: str) -> str:
     return re.sub(DATASET_PATTERN, "scratch", text)
 
 
+def _split_path(token: re.Match) -> str:
+    is_path = token["quoted"] and "roles/" not in token[0]
+    return token[0].replace(".", "`.`") if is_path else token[0]
+
+
 @lru_cache(maxsize=4096)
 def read(sql: str) -> Text:
     """Raises RefusedError on a syntax error."""
-    sql = _TOKEN.sub(lambda token: token[0].replace(".", "`.`") if token["quoted"] else token[0], sql)
+    sql = _TOKEN.sub(_split_path, sql)
     code = _TOKEN.sub(lambda token: token["quoted"] or " ", sql)
     shape = _DATE.sub(lambda date: "2000-01-01" + " 00:00:00" * (" " in date[0]), sql)
     # Numbering the datasets lets statements in different sandboxes share one parse.

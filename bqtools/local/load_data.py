@@ -10,16 +10,13 @@ from local_bigquery.models import JobConfigurationLoad, JobStatistics2
 from sqlglot import exp
 
 from bqtools.local import catalog, plans, statements, types
-from bqtools.local.patching import wrap
 from bqtools.local.scope import Scope
 
 LOAD = re.compile(r"(?is)LOAD\s+DATA\s+(INTO|OVERWRITE)\s+(`[^`]+`|[\w.-]+)\s*(?:\((.*)\))?\s*FROM\s+FILES\s*\((.*)\)")
 OPTIONS = {"uris": "sourceUris", "skip_leading_rows": "skipLeadingRows", "field_delimiter": "fieldDelimiter"}
 
 
-def _run(original: Any, text: str, scope: Scope, dry_run: bool) -> Any:
-    if plans.first_word(text) != "LOAD":
-        return original(text, scope, dry_run)
+def run(text: str, scope: Scope, dry_run: bool) -> Any:
     if not (match := LOAD.fullmatch(text)):
         raise BigQueryError("invalidQuery", "The embedded engine takes LOAD DATA only with a table, columns and FILES")
     statements.refuse_in_transaction(scope)
@@ -39,7 +36,3 @@ def _run(original: Any, text: str, scope: Scope, dry_run: bool) -> Any:
         with database.cursor() as cursor:
             load.run(cursor, JobConfigurationLoad.model_validate(config), None)
     return JobStatistics2(statementType="LOAD_DATA")
-
-
-def install() -> None:
-    wrap(statements, "other", _run)

@@ -1,0 +1,63 @@
+"""Every correction, in the order in which they are installed."""
+
+import functools
+
+from bqtools.local.corrections import (
+    array_subqueries,
+    arrays,
+    catalog,
+    confinement,
+    expiry,
+    formatting,
+    functions,
+    jobs,
+    json_functions,
+    json_structs,
+    json_text,
+    metadata_views,
+    names,
+    native_json,
+    offline,
+    safe_parsing,
+    scalars,
+    set_operations_by_name,
+    table_options,
+    transfers,
+    wildcards,
+    writes,
+)
+
+CORRECTIONS = (
+    # The service: where data lies, and what the API answers.
+    offline,
+    catalog,
+    jobs,
+    transfers,
+    # Translation. Rules run in the order in which they are listed, so moving one of these can change an answer.
+    array_subqueries,
+    arrays,
+    expiry,
+    formatting,
+    functions,
+    json_functions,
+    json_structs,
+    json_text,
+    metadata_views,
+    names,
+    native_json,
+    safe_parsing,
+    scalars,
+    set_operations_by_name,
+    table_options,
+    wildcards,
+    writes,
+    # Last, since it refuses every source that no correction above has recognised.
+    confinement,
+)
+
+
+@functools.cache
+def install() -> None:
+    """Apply every correction, once a process."""
+    for correction in CORRECTIONS:
+        correction.install()
