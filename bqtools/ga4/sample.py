@@ -9,6 +9,7 @@ from typing import NamedTuple
 from google.cloud import bigquery
 
 from bqtools.ga4.schema import EXPORT, FIELDS
+from bqtools.library.shards import Shard
 from bqtools.library.templates import render_template
 from bqtools.sql import ResourceId
 
@@ -88,8 +89,7 @@ class SampleExport:
     time_zone: str = "UTC"
 
     def shard(self, day: date, kind: str = "daily") -> ResourceId:
-        prefix = {"daily": "", "fresh": "fresh_", "intraday": "intraday_"}[kind]
-        return ResourceId.parse(f"{self.dataset}.events_{prefix}{day:%Y%m%d}")
+        return ResourceId.parse(f"{self.dataset}.events_{Shard(kind, day).suffix}")
 
     def write(self, day: date, kind: str = "daily", until: time | None = None, late: bool = False) -> str:
         """Create or replace a shard. `until` cuts it off at that time of day; `late` adds events that came late."""

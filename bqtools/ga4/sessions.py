@@ -71,7 +71,10 @@ class Ga4Sessions(EventsModel):
     def compile(self, context: FlowContext) -> Transform:
         events = self.events_table(context)
         events.require("ga4_sessions", ["user_pseudo_id", "ga_session_id"], self.key_events or [])
-        days_sql = render_template("ga4/sessions/days.sql", events=events)
+        params = events.params(
+            ga_session_number="int64", session_engaged="int64", engagement_time_msec="int64", ignore_referrer="string"
+        )
+        days_sql = render_template("ga4/sessions/days.sql", events=events, params=params)
         days = narrow_copy(context, "days", days_sql, "One row for each GA4 session and day.")
         # Placing the oldest session of the attribution window takes two buffers more.
         lookback_days = self.attribution_days + 2 * self.buffer_days

@@ -51,7 +51,8 @@ class Ga4Transactions(EventsModel):
         events = self.events_table(context)
         events.require("ga4_transactions", ["ecommerce", *(["user_pseudo_id"] if self.per_user else [])], ["purchase"])
         fields = {"purchase_fields": list(PURCHASE_FIELDS), "refund_fields": list(REFUND_FIELDS)}
-        copy_sql = render_template("ga4/ecommerce/transaction_events.sql", events=events, **fields)
+        params = events.params(currency="string")
+        copy_sql = render_template("ga4/ecommerce/transaction_events.sql", events=events, params=params, **fields)
         copy = narrow_copy(context, "events", copy_sql, "GA4 purchase and refund events.")
         return Transform(
             render_template("ga4/ecommerce/transactions.sql", events=copy.destination, **fields, **dict(self)),

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 from bqtools.errors import ConfigError
 from bqtools.ga4.events import Ga4Events
+from bqtools.ga4.macros import macros
 from bqtools.library.own_tables import FORMAT_LABEL, helper_table
-from bqtools.sql import ResourceId
+from bqtools.sql import ResourceId, identifier
 from bqtools.transform import FlowContext, HelperFlow, Model, Transform
 
 SHARED_DESCRIPTIONS = {
@@ -34,7 +35,18 @@ class EventsTable:
 
     def param(self, name: str, sql_type: str) -> str:
         """An event parameter, from its own column if it has one; NULL if the table leaves it out."""
-        return self.options.param_sql(name, sql_type)
+        own_column = [name] if name in ("page_location", "ga_session_id") else []
+        promoted = [column for column, param in self.options.promoted.items() if param.name == name]
+        for column in (*own_column, *promoted):
+            if self.has(column):
+                return f"SAFE_CAST({identifier(column)} AS {sql_type.upper()})"
+        if name in self.options.removed_params or not self.has("event_params"):
+            return f"CAST(NULL AS {sql_type.upper()})"
+        return macros().event_param(name, sql_type.lower())
+
+    def params(self, **sql_types: str) -> dict[str, str]:
+        """The SQL of several parameters by name, to hand to a template."""
+        return {name: self.param(name, sql_type) for name, sql_type in sql_types.items()}
 
     def keeps(self, event_name: str) -> bool:
         return event_name not in self.options.excluded_events

@@ -177,7 +177,7 @@ DATE_DIFF(CURRENT_DATE({{ zone }}), {{ day }}, DAY) > {{ days }}
 {%- endmacro %}
 
 {% macro export_type(suffix="_TABLE_SUFFIX") -%}
-COALESCE(REGEXP_EXTRACT({{ suffix }}, r'^(fresh|intraday)_'), 'daily')
+COALESCE(REGEXP_EXTRACT({{ suffix }}, r'^({{ shard_infixes | reject("eq", "daily") | join("|") }})_'), 'daily')
 {%- endmacro %}
 
 {# The defaults suit a query on `events_*`. On an events table pass day="event_date" or kind="export_type". #}
@@ -190,7 +190,7 @@ COALESCE(REGEXP_EXTRACT({{ suffix }}, r'^(fresh|intraday)_'), 'daily')
 
 {# Shards of one kind under `events_*`. The length keeps out tables such as events_20260101_backup. #}
 {% macro shard_filter(export_type, start="start_date", end="end_date", suffix="_TABLE_SUFFIX") -%}
-{% set prefix = {"daily": "", "fresh": "fresh_", "intraday": "intraday_"}[export_type] ~ "" %}
+{% set prefix = shard_infixes[export_type] ~ "" %}
 ({{ suffix }} BETWEEN FORMAT_DATE('{{ prefix }}%Y%m%d', {{ start }})
   AND FORMAT_DATE('{{ prefix }}%Y%m%d', {{ end }})
   AND LENGTH({{ suffix }}) = {{ prefix | length + 8 }})

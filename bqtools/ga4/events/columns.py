@@ -1,12 +1,14 @@
 """The columns of the events table, in order, with their descriptions."""
 
+from bqtools.ga4.schema import FIELDS
+
 TABLE = (
     "Google Analytics 4 events from {source}, one row an event, taken each day from the best shard: daily, then fresh,"
     " then intraday. Filter on event_date to limit cost. Count sessions by session_id and users by merged_user_id."
     " Columns that start with session_, and landing_page and user_id, describe the whole session. Built by bqtools."
 )
 
-# Enrichments and promoted parameters go between the two groups.
+# Enrichments and promoted parameters go between the two groups. A column that is computed has its SQL in values.py.
 LEADING = {
     "event_date": "The date of the shard that holds the event, in the property's time zone. Partitions the table.",
     "event_datetime": "When the event happened, as wall-clock time in {timezone}.",
@@ -58,6 +60,7 @@ TRAILING = {
     "event_original_occurrence_timestamp": "For an event that Google processed over 72 hours late, the device's time.",
 }
 DESCRIPTIONS = LEADING | TRAILING
+ITEM_FIELDS = tuple(field.name for field in FIELDS["items"].fields)
 CLUSTERING = ("event_name", "session_id", "page_location", "data_is_final")
 SESSION_COLUMNS = (
     "user_id",
@@ -84,3 +87,15 @@ SESSION_INPUTS = (
 )
 # Other columns of the export that an output column needs, where their names differ.
 INPUT_OF = {"user_traffic_source": "traffic_source", "ecommerce": "event_value_in_usd"}
+# Exports before 2023 have no collected_traffic_source. These parameters give its fields.
+SOURCE_PARAMS = {
+    "manual_campaign_id": "campaign_id",
+    "manual_campaign_name": "campaign",
+    "manual_source": "source",
+    "manual_medium": "medium",
+    "manual_term": "term",
+    "manual_content": "content",
+    "gclid": "gclid",
+    "dclid": "dclid",
+    "srsltid": "srsltid",
+}

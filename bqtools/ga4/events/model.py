@@ -1,15 +1,13 @@
 """The model that a flow names as `ga4_events`."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+
+from google.cloud import bigquery
 
 from bqtools.ga4.events.compiler import compile_events
 from bqtools.ga4.events.options import EventsOptions
 from bqtools.ga4.events.wildcards import absent_export_types
 from bqtools.transform import FlowContext, Model, Transform
-
-if TYPE_CHECKING:
-    from google.cloud import bigquery
 
 
 class Ga4Events(EventsOptions, Model):
@@ -18,6 +16,6 @@ class Ga4Events(EventsOptions, Model):
     def compile(self, context: FlowContext) -> Transform:
         return compile_events(self, context)
 
-    def fitted(self, context: FlowContext, client: "bigquery.Client") -> FlowContext:
+    def fitted(self, context: FlowContext, client: bigquery.Client) -> FlowContext:
         """A wildcard that matches no table is an error, so the SQL depends on the kinds of shard that exist."""
         return replace(context, absent_export_types=absent_export_types(client, context.source))

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, model_validator
 from pydantic.alias_generators import to_camel, to_snake
 
-from bqtools.ga4.events.columns import LEADING, TRAILING
+from bqtools.ga4.events.columns import ITEM_FIELDS, LEADING, TRAILING
 from bqtools.ga4.events.sections import (
     EITHER_SPELLING,
     Enrichment,
@@ -20,11 +20,8 @@ from bqtools.ga4.events.sections import (
     Step,
     Text,
 )
-from bqtools.ga4.schema import FIELDS
 from bqtools.library.options import ANY_CASE, Days, Options, TimeZone
 from bqtools.library.shards import SUFFIX_PATTERN
-from bqtools.library.templates import environment
-from bqtools.sql import identifier
 
 # Settings of ga4-export-fixer that belong to the flow here.
 MOVED = {
@@ -159,8 +156,7 @@ class EventsOptions(Options):
     @property
     def item_columns(self) -> list[str]:
         """The fields that enrichments add to each item."""
-        own = {field.name for field in FIELDS["items"].fields}
-        return [name for name in self.enriched_columns("item") if name.lower() not in own]
+        return [name for name in self.enriched_columns("item") if name.lower() not in ITEM_FIELDS]
 
     def enrichments_of(self, level: str) -> list[Enrichment]:
         return [enrichment for enrichment in self.enrichments if enrichment.level == level]
@@ -170,16 +166,6 @@ class EventsOptions(Options):
 
     def steps_use(self, word: str) -> bool:
         return any(re.search(rf"\b{word}\b", step.sql, re.IGNORECASE) for step in self.custom_steps)
-
-    def param_sql(self, name: str, type: str = "string") -> str:
-        """SQL that reads a parameter from the events table, wherever it ended up. `type` is a BigQuery type."""
-        own_column = [name] if name in ("page_location", "ga_session_id") else []
-        for column in [*own_column, *(column for column, param in self.promoted.items() if param.name == name)]:
-            if column in self.columns:
-                return f"SAFE_CAST({identifier(column)} AS {type.upper()})"
-        if name in self.removed_params or "event_params" not in self.columns:
-            return f"CAST(NULL AS {type.upper()})"
-        return str(vars(environment().get_template("ga4/macros.sql").module)["event_param"](name, type.lower()))
 
     @model_validator(mode="before")
     @classmethod
@@ -201,7 +187,7 @@ class EventsOptions(Options):
         _refuse_repeats([*taken, *(step.name for step in self.custom_steps)], "a step {} exists already: rename yours")
         self._check_exclusions()
         self._check_enrichments("row", self.base_columns)
-        self._check_enrichments("item", [*self.base_columns, *(field.name for field in FIELDS["items"].fields)])
+        self._check_enrichments("item", [*self.base_columns, *ITEM_FIELDS])
         return self
 
     def _check_exclusions(self) -> None:

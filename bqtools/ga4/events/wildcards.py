@@ -1,7 +1,7 @@
 """The wildcards through which an export's shards are read."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from google.api_core.exceptions import NotFound
 from google.cloud import bigquery
@@ -21,6 +21,9 @@ class Wildcard:
     head: str
     """The part of a shard's suffix that stands before the `*`."""
     kinds: tuple[str, ...]
+
+    def only(self, kind: str) -> "Wildcard":
+        return replace(self, kinds=(kind,))
 
 
 def wildcards(source: ResourceId, kinds: Collection[str], absent: Collection[str] = ()) -> list[Wildcard]:

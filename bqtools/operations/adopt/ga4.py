@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping
 
 from bqtools.ga4.events import Ga4Events
+from bqtools.ga4.events.values import column_values, stripped_param, stripped_text
 from bqtools.library.templates import environment
+from bqtools.sql import identifier
 
 _SESSION = {"session_id", "user_pseudo_id"}
 _EVENT = {"event_date", "event_timestamp", "event_name", "user_pseudo_id"}
@@ -16,13 +18,14 @@ def derived_columns(model: Ga4Events, old: Collection[str]) -> dict[str, str]:
     derived = {name: macros[name](model, old) for name, needs in _NEEDS.items() if name not in old and needs <= {*old}}
     if "event_params" in old:
         promoted = [column for column in model.promoted if column.lower() not in old]
-        derived |= {column: macros["as_built"](model, column) for column in ("event_params", *promoted)}
+        as_built = column_values(model)
+        derived |= {column: as_built[column] for column in ("event_params", *promoted)}
     if model.strip_url_params:
         text = [column for column, param in model.promoted.items() if param.type == "string"]
-        kinds = dict.fromkeys(text, "text") | {"page": "page", "landing_page": "page", "session_params": "params"}
-        derived |= {
-            name: macros[f"stripped_{kind}"](model, name) for name, kind in kinds.items() if name.lower() in old
-        }
+        stripped = {column: stripped_text(model, identifier(column)) for column in text}
+        stripped |= {column: macros["stripped_page"](model, column) for column in ("page", "landing_page")}
+        stripped["session_params"] = macros["stripped_params"]("session_params", stripped_param(model))
+        derived |= {name: sql for name, sql in stripped.items() if name.lower() in old}
         if "page_location" in old:
             derived["page_location"] = macros["page_location"](model, old)
     return derived

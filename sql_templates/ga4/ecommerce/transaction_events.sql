@@ -10,7 +10,7 @@ SELECT
   {% endfor %}
   {{ events.column("platform") }} AS platform,
   {{ events.column("stream_id") }} AS stream_id,
-  {{ events.param("currency", "string") }} AS currency,
+  {{ params.currency }} AS currency,
   {% for field in purchase_fields + refund_fields %}
   ecommerce.{{ field }},
   {% endfor %}

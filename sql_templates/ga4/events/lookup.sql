@@ -4,11 +4,11 @@
 {% set content = "TO_JSON_STRING(STRUCT(%s))" % columns %}
 {{ enrichment.cte }} AS (
   SELECT {{ keys }}, {{ columns }}
-  FROM {{ enrichment.table(destination.project) | identifier }} AS bqtools_lookup
+  FROM {{ table | identifier }} AS bqtools_lookup
   WHERE {{ enrichment.join_key | map("identifier") | join(" IS NOT NULL AND ") }} IS NOT NULL
-{% if enrichment.dedupe %}
+  {% if enrichment.dedupe %}
   QUALIFY ROW_NUMBER() OVER (PARTITION BY {{ keys }} ORDER BY {{ content }}) = 1
-{% else %}
+  {% else %}
   QUALIFY IF(
     MIN({{ content }}) OVER (PARTITION BY {{ keys }}) = MAX({{ content }}) OVER (PARTITION BY {{ keys }}),
     ROW_NUMBER() OVER (PARTITION BY {{ keys }}) = 1,
@@ -17,5 +17,5 @@
       '. Make the key unique, or set dedupe: true.'
     ))
   )
-{% endif %}
+  {% endif %}
 ),

@@ -1,31 +1,10 @@
 {#
 Compare the table with the export, date by date. The text of parameters, the largest part of an export, is not read:
 where a session id or a purchase's value is text, the export gives a bound in place of a figure.
-`trusted` holds the table's columns that still have the export's values.
+bqtools/ga4/events/quality.py makes the pieces, and lists the violations.
 #}
 {% import "ga4/macros.sql" as ga4 %}
-{% import "ga4/events/shards.sql" as shards %}
-{% set identity = ["event_timestamp", "event_name", "user_pseudo_id"] | select("in", trusted) | join(", ") %}
-{% set event_key = "TO_JSON_STRING(STRUCT(%s))" % (identity or "event_date") if model.deduplicate else "''" %}
-{% set by_item = "items" in trusted and "event_name" in trusted %}
-{% set day = "item_id IS NULL AND table_events > 0 AND export_events > 0" %}
-{% set item = "item_id IS NOT NULL AND is_comparable" %}
-{# Sums of floats depend on their order, so money may differ by a rounding error. #}
-{% set differs = " AND ABS(table_{0} - export_{0}) > 0.005 + 1e-9 * ABS(export_{0})" %}
-{% set violations = [
-  (true, "MISSING_DAY", "events", "item_id IS NULL AND table_events = 0 AND (is_daily OR due_events > 0)"),
-  (true, "EXTRA_DAY", "events", "item_id IS NULL AND export_events = 0"),
-  (true, "EVENT_COUNT_MISMATCH", "events", day ~ " AND is_daily AND table_events != export_events"),
-  (true, "NON_FINAL_EXCESS_EVENTS", "events", day ~ " AND NOT is_daily AND table_events > export_events"),
-  (true, "NON_FINAL_MISSING_EVENTS", "events", day ~ " AND NOT is_daily AND table_events < 0.99 * due_events"),
-  ("session_id" in trusted, "SESSION_COUNT_MISMATCH", "sessions",
-    day ~ " AND is_daily AND table_sessions NOT BETWEEN export_sessions AND export_sessions + text_sessions"),
-  ("ecommerce" in trusted, "PURCHASE_REVENUE_MISMATCH", "revenue",
-    day ~ " AND is_daily AND text_revenues = 0" ~ differs.format("revenue")),
-  ("items" in trusted, "ITEM_REVENUE_MISMATCH", "item_revenue", day ~ " AND is_daily" ~ differs.format("item_revenue")),
-  (by_item, "ITEM_REVENUE_MISMATCH_BY_ID", "item_revenue", item ~ differs.format("item_revenue")),
-  (by_item, "ITEM_COUNT_MISMATCH_BY_ID", "items", item ~ " AND table_items != export_items"),
-] %}
+{% from "ga4/events/shards.sql" import best_rows, shard_date, shard_rows %}
 {% set items %}
 ARRAY(
   SELECT AS STRUCT CAST(item.item_id AS STRING) AS id, {{ ga4.finite("CAST(item.item_revenue AS FLOAT64)") }} AS amount
@@ -34,32 +13,32 @@ ARRAY(
 )
 {%- endset %}
 WITH scanned_events AS (
-{% for wildcard in wildcards %}
-{% if not loop.first %}
+  {% for shards in scanned_shards %}
+  {% if not loop.first %}
   UNION ALL
-{% endif %}
-{% filter indent(2, true) %}
-{% call shards.scan(wildcard, [export.ecommerce]) %}
-event_timestamp,
-event_name,
-user_pseudo_id,
--- -1 and NaN stand for a value that is text.
-{{ ga4.first_param("COALESCE(param.value.int_value, -1)", "'ga_session_id'") }} AS session_number,
-IF(event_name = 'purchase', COALESCE(
-  {{ ga4.finite("CAST(JSON_VALUE(TO_JSON(ecommerce), '$.purchase_revenue') AS FLOAT64)") }},
-  {{ ga4.first_param(
-    "COALESCE(param.value.double_value, param.value.float_value, param.value.int_value, CAST('nan' AS FLOAT64))",
-    "'value'",
-  ) | indent(2) }}
-), NULL) AS revenue,
-{{ items }} AS items
-{% endcall +%}
-{% endfilter %}
-{% endfor %}
+  {% endif %}
+  SELECT
+    {{ shard_date("bqtools_shard") }} AS event_date,
+    {{ ga4.export_type("bqtools_shard") }} AS export_type,
+    event_timestamp,
+    event_name,
+    user_pseudo_id,
+    -- -1 and NaN stand for a value that is text.
+    {{ ga4.first_param("COALESCE(param.value.int_value, -1)", "'ga_session_id'") | indent(4) }} AS session_number,
+    IF(event_name = 'purchase', COALESCE(
+      {{ ga4.finite("CAST(JSON_VALUE(TO_JSON(ecommerce), '$.purchase_revenue') AS FLOAT64)") }},
+      {{ ga4.first_param(
+        "COALESCE(param.value.double_value, param.value.float_value, param.value.int_value, CAST('nan' AS FLOAT64))",
+        "'value'",
+      ) | indent(6) }}
+    ), NULL) AS revenue,
+    {{ items | indent(4) }} AS items
+  FROM {{ shard_rows(shards, may_lack=["ecommerce"]) | indent(2) }}
+  {% endfor %}
 ),
 
 best_events AS (
-  {{ shards.best("scanned_events", wildcards) | trim | indent(2) }}
+  {{ best_rows(better) | trim | indent(2) }}
 ),
 
 -- Both sides in one shape, so that each is scanned once.
@@ -77,21 +56,27 @@ both_sides AS (
     event_timestamp < UNIX_MICROS(TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL 1 HOUR)) AS is_due,
     session_number = -1 AS has_text_session
   FROM best_events
-{% if model.excluded_events %}
-  WHERE COALESCE(event_name, '') NOT IN ({{ model.excluded_events | map("literal") | join(", ") }})
-{% endif %}
+  {% if options.excluded_events %}
+  WHERE COALESCE(event_name, '') NOT IN ({{ options.excluded_events | map("literal") | join(", ") }})
+  {% endif %}
   FULL UNION ALL BY NAME
   -- The filter stands outside, where no column of the table can hide start_date or end_date.
   SELECT * FROM (
     SELECT
       'table' AS side,
       event_date,
-{% for column, sql in [
-  ("event_name", "event_name = 'purchase' AS is_purchase"), ("session_id", "session_id"),
-  ("ecommerce", "ecommerce.purchase_revenue AS revenue"), ("items", items ~ " AS items"),
-] if column in trusted %}
-      {{ sql | indent(6) }},
-{% endfor %}
+      {% if "event_name" in trusted %}
+      event_name = 'purchase' AS is_purchase,
+      {% endif %}
+      {% if "session_id" in trusted %}
+      session_id,
+      {% endif %}
+      {% if "ecommerce" in trusted %}
+      ecommerce.purchase_revenue AS revenue,
+      {% endif %}
+      {% if "items" in trusted %}
+      {{ items | indent(6) }} AS items,
+      {% endif %}
       {{ event_key }} AS event_key
     FROM {{ destination | identifier }} AS destination_rows
   )
@@ -102,10 +87,21 @@ both_sides AS (
 counted AS (
   SELECT
     *,
-{% for name, value in [("event", ""), ("revenue", ", TO_JSON_STRING(revenue)"), ("items", ", TO_JSON_STRING(items)")] %}
-    {{ "ROW_NUMBER() OVER (PARTITION BY side, event_date, event_key%s) = 1" % value if model.deduplicate else "TRUE" }}
-      AS counts_{{ name }}{{ "," if not loop.last }}
-{% endfor %}
+    {% if options.deduplicate %}
+    ROW_NUMBER() OVER (PARTITION BY side, event_date, event_key) = 1
+      AS counts_event,
+    ROW_NUMBER() OVER (PARTITION BY side, event_date, event_key, TO_JSON_STRING(revenue)) = 1
+      AS counts_revenue,
+    ROW_NUMBER() OVER (PARTITION BY side, event_date, event_key, TO_JSON_STRING(items)) = 1
+      AS counts_items
+    {% else %}
+    TRUE
+      AS counts_event,
+    TRUE
+      AS counts_revenue,
+    TRUE
+      AS counts_items
+    {% endif %}
   FROM both_sides
 ),
 
@@ -114,14 +110,14 @@ totals AS (
   SELECT
     event_date,
     IF(by_item, COALESCE(item.id, ''), NULL) AS item_id,
-{% for side in ("table", "export") %}
+    {% for side in ("table", "export") %}
     COUNTIF(side = '{{ side }}' AND counts_event AND COALESCE(item_index, 0) = 0) AS {{ side }}_events,
     COUNT(DISTINCT IF(side = '{{ side }}', session_id, NULL)) AS {{ side }}_sessions,
     COALESCE(SUM(IF(side = '{{ side }}' AND counts_revenue AND COALESCE(item_index, 0) = 0, revenue, NULL)), 0)
       AS {{ side }}_revenue,
     COUNTIF(side = '{{ side }}' AND counts_items AND item_index IS NOT NULL) AS {{ side }}_items,
     COALESCE(SUM(IF(side = '{{ side }}' AND counts_items, item.amount, NULL)), 0) AS {{ side }}_item_revenue,
-{% endfor %}
+    {% endfor %}
     COUNTIF(is_due AND counts_event AND COALESCE(item_index, 0) = 0) AS due_events,
     COUNTIF(has_text_session) AS text_sessions,
     COUNTIF(IS_NAN(revenue) OR IS_INF(revenue)) AS text_revenues,
@@ -143,11 +139,11 @@ compared AS (
 SELECT event_date, found.violation, item_id, found.table_value, found.export_value
 FROM compared
 CROSS JOIN UNNEST([
-{% for is_on, name, figure, condition in violations if is_on %}
+  {% for each in violations %}
   STRUCT(
-    IF({{ condition }}, '{{ name }}', NULL) AS violation,
-    CAST(table_{{ figure }} AS FLOAT64) AS table_value, CAST(export_{{ figure }} AS FLOAT64) AS export_value
+    IF({{ each.condition }}, '{{ each.name }}', NULL) AS violation,
+    CAST(table_{{ each.figure }} AS FLOAT64) AS table_value, CAST(export_{{ each.figure }} AS FLOAT64) AS export_value
   ){{ "," if not loop.last }}
-{% endfor %}
+  {% endfor %}
 ]) AS found
 WHERE found.violation IS NOT NULL

@@ -1,65 +1,55 @@
-{# Read the best shard of each day. `wildcards` holds bqtools.ga4.shards.Wildcard. #}
-{% import "ga4/macros.sql" as ga4 %}
+{# How the transform and its assertion read the export. bqtools/ga4/events/shards.py makes the arguments. #}
 
-{% macro _suffix(wildcard) -%}
-{{ "CONCAT('%s', _TABLE_SUFFIX)" % wildcard.head if wildcard.head else "_TABLE_SUFFIX" }}
-{%- endmacro %}
-
-{% macro _between(wildcard, first, last, kinds=none) -%}
-({% for kind in kinds or wildcard.kinds %}
-{{ " OR " if not loop.first }}{{ ga4.shard_filter(kind, first, last, _suffix(wildcard)) | indent(4) }}
-{%- endfor %})
-{%- endmacro %}
-
-{% macro _day(suffix) -%}
+{% macro shard_date(suffix) -%}
 SAFE.PARSE_DATE('%Y%m%d', RIGHT({{ suffix }}, 8))
 {%- endmacro %}
 
-{# The caller's columns from the shards of `first` to `last`. `outside` leaves out start_date to end_date. #}
-{% macro scan(wildcard, fields, first="start_date", last="end_date", outside=false) -%}
-SELECT
-  {{ _day("bqtools_shard") }} AS event_date,
-  {{ ga4.export_type("bqtools_shard") }} AS export_type,
-  {{ caller() | trim | indent(2) }}
-FROM (
-  SELECT {{ _suffix(wildcard) }} AS bqtools_shard, *
-  FROM {{ wildcard.id | identifier }}
+{# The rows of some shards, each with its shard's suffix as bqtools_shard. #}
+{% macro shard_rows(shards, may_lack) -%}
+(
+  SELECT {{ shards.suffix }} AS bqtools_shard, *
+  FROM {{ shards.wildcard | identifier }}
   WHERE start_date <= end_date
-    AND {{ _between(wildcard, first, last) }}
-{% if outside %}
-    AND NOT {{ _between(wildcard, "start_date", "end_date") }}
-{% endif %}
+    AND {{ shards.wanted | indent(4) }}
+  {% if shards.unwanted %}
+    AND NOT {{ shards.unwanted | indent(4) }}
+  {% endif %}
   -- No rows: this adds the columns that the wildcard's newest table lacks.
   FULL UNION ALL BY NAME
-  SELECT {% for field in fields %}NULL AS {{ field.name }}{{ ", " if not loop.last }}{% endfor +%}
+  SELECT {% for name in may_lack %}NULL AS {{ name }}{{ ", " if not loop.last }}{% endfor +%}
   FROM UNNEST([0]) AS nothing
   WHERE FALSE
 )
 {%- endmacro %}
 
-{# The rows of `scanned` that no better shard covers: daily, then fresh, then intraday after the last fresh event. #}
-{% macro best(scanned, wildcards, first="start_date", last="end_date") -%}
-{% set kinds = wildcards | map(attribute="kinds") | sum(start=()) %}
+{# The rows of scanned_events that no better shard covers: daily, then fresh, then intraday after fresh's last event. #}
+{% macro best_rows(better) -%}
 SELECT scanned.*
-FROM {{ scanned }} AS scanned
-{% if kinds | length > 1 %}
-{% for wildcard in wildcards %}
-{% for kind in wildcard.kinds if kind == "daily" or (kind == "fresh" and "intraday" in kinds) %}
+FROM scanned_events AS scanned
+{% if better.daily %}
 LEFT JOIN (
-  SELECT {{ _day(_suffix(wildcard)) }} AS shard_date{{ ", MAX(event_timestamp) AS last_timestamp" if kind == "fresh" }}
-  FROM {{ wildcard.id | identifier }}
-  WHERE start_date <= end_date AND {{ _between(wildcard, first, last, [kind]) }}
+  SELECT {{ shard_date(better.daily.suffix) }} AS shard_date
+  FROM {{ better.daily.wildcard | identifier }}
+  WHERE start_date <= end_date AND {{ better.daily.wanted | indent(4) }}
   GROUP BY shard_date
-) AS {{ kind }} ON scanned.event_date = {{ kind }}.shard_date
-{% endfor %}
-{% endfor %}
+) AS daily ON scanned.event_date = daily.shard_date
+{% endif %}
+{% if better.fresh %}
+LEFT JOIN (
+  SELECT {{ shard_date(better.fresh.suffix) }} AS shard_date, MAX(event_timestamp) AS last_timestamp
+  FROM {{ better.fresh.wildcard | identifier }}
+  WHERE start_date <= end_date AND {{ better.fresh.wanted | indent(4) }}
+  GROUP BY shard_date
+) AS fresh ON scanned.event_date = fresh.shard_date
+{% endif %}
+{% if better.daily or better.fresh %}
 WHERE CASE
-{% if "daily" in kinds %}
+  {% if better.daily %}
   WHEN daily.shard_date IS NOT NULL THEN scanned.export_type = 'daily'
-{% endif %}
-{% if "fresh" in kinds and "intraday" in kinds %}
+  {% endif %}
+  {% if better.fresh %}
   WHEN fresh.shard_date IS NOT NULL THEN scanned.export_type = 'fresh' OR scanned.event_timestamp > fresh.last_timestamp
-{% endif %}
+  {% endif %}
   ELSE TRUE
 END
 {% endif %}

@@ -1,11 +1,21 @@
-{# The transform of `ga4_events`. #}
-{% from "ga4/events/values.sql" import value %}
+{#
+The transform of `ga4_events`. bqtools/ga4/events/transform.py makes the pieces. In order, the steps are:
+  lookup.sql    enrich_<name>                                      each lookup table, with one row a key
+  read.sql      scanned_events, best_events                        the export, from each date's best shard
+  parse.sql     parsed_events, keyed_events                        what an event says by itself
+  sessions.sql  session_days, session_windows, sessionized_events  what it takes from its session
+  items.sql     event_items, items_unnested, items_rebuilt         its items, if lists or lookups change them
+  this file     shaped_events, enhanced_events                     the table's columns; then the user's own steps
+The name of a new step also goes into RESERVED_STEPS in options.py.
+#}
 WITH
-{% for enrichment in model.enrichments %}
+{% for enrichment, table in lookup_tables %}
 {% include "ga4/events/lookup.sql" +%}
 
 {% endfor %}
 {% include "ga4/events/read.sql" +%}
+
+{% include "ga4/events/parse.sql" +%}
 
 {% include "ga4/events/sessions.sql" +%}
 
@@ -15,23 +25,23 @@ WITH
 {% endif %}
 shaped_events AS (
   SELECT
-{% for name in shaped %}
-    {{ value(model, name) | indent(4) }} AS {{ name | identifier }}{{ "," if not loop.last }}
-{% endfor %}
+    {% for name, sql in shaped_columns.items() %}
+    {{ sql | indent(4) }} AS {{ name | identifier }}{{ "," if not loop.last }}
+    {% endfor %}
   FROM sessionized_events
-{% if model.excluded_events %}
-  WHERE COALESCE(sessionized_events.event_name, '') NOT IN ({{ model.excluded_events | map("literal") | join(", ") }})
-{% endif %}
+  {% if options.excluded_events %}
+  WHERE COALESCE(sessionized_events.event_name, '') NOT IN ({{ options.excluded_events | map("literal") | join(", ") }})
+  {% endif %}
 ),
 
-{% if model.steps_use("event_data") %}
+{% if has_event_data %}
 event_data AS (
   SELECT * EXCEPT ({{ session_columns | join(", ") }}), event_user_id AS user_id
   FROM shaped_events
 ),
 
 {% endif %}
-{% if model.steps_use("session_data") %}
+{% if has_session_data %}
 session_data AS (
   SELECT session_id, {{ session_columns | join(", ") }}
   FROM shaped_events
@@ -42,24 +52,20 @@ session_data AS (
 {% endif %}
 enhanced_events AS (
   SELECT
-{% for name, sql in row_lookups.columns.items() %}
-{% set sql = "COALESCE(items_rebuilt.items, [])" if name == "items" and item_lookups else sql %}
+    {% for name, sql in row_lookups.columns.items() %}
     {{ sql }} AS {{ name | identifier }}{{ "," if not loop.last }}
-{% endfor %}
+    {% endfor %}
   FROM shaped_events AS base
-{% if item_lookups %}
-  LEFT JOIN items_rebuilt ON base.event_id = items_rebuilt.event_id
-{% endif %}
-{% for join in row_lookups.joins %}
+  {% for join in row_lookups.joins %}
   {{ join }}
-{% endfor %}
+  {% endfor %}
   WHERE base.event_date BETWEEN start_date AND end_date
 )
-{%- for step in model.custom_steps %},
+{%- for step in options.custom_steps %},
 
 {{ step.name | identifier }} AS (
 {{ step.sql }}
 )
 {%- endfor +%}
 
-SELECT * FROM {{ model.custom_steps[-1].name | identifier if model.custom_steps else "enhanced_events" }}
+SELECT * FROM {{ options.custom_steps[-1].name | identifier if options.custom_steps else "enhanced_events" }}

@@ -17,15 +17,15 @@ WITH events AS (
     ga_session_id,
     {{ order | join(", ") }},
     {{ events.column("user_id") }} AS user_id,
-    {{ events.param("ga_session_number", "int64") }} AS session_number,
-    {{ events.param("session_engaged", "int64") }} AS session_engaged,
-    {{ events.param("engagement_time_msec", "int64") }} AS engagement_time_msec,
+    {{ params.ga_session_number }} AS session_number,
+    {{ params.session_engaged }} AS session_engaged,
+    {{ params.engagement_time_msec }} AS engagement_time_msec,
     {{ page("page") | indent(4) }} AS page,
     {{ page("landing_page") | indent(4) }} AS landing_page,
     {{ traffic.touch(events, "collected_traffic_source", "page") | indent(4) }} AS touch,
     {{ traffic.touch(events, "session_first_traffic_source", "landing_page") | indent(4) }} AS opening_touch,
     -- GA4 flags the referrals that the property lists as unwanted, such as a return from a payment provider.
-    {{ events.param("ignore_referrer", "string") }} IN ('true', '1')
+    {{ params.ignore_referrer }} IN ('true', '1')
       AND {{ events.column("collected_traffic_source.manual_medium") }} = 'referral' AS is_unwanted,
     {{ events.column("session_traffic_source_last_click.cross_channel_campaign.default_channel_group") }}
       AS google_channel_group,

@@ -1,6 +1,6 @@
 {# Columns of ga4_events, worked out from a table of ga4-export-fixer. `old` holds that table's column names. #}
 {% import "ga4/macros.sql" as ga4 %}
-{% import "ga4/events/values.sql" as values %}
+{% import "ga4/events/identity.sql" as identity %}
 
 {# Its session_id is user_pseudo_id followed directly by this number. #}
 {% macro ga_session_id(model, old) -%}
@@ -17,8 +17,8 @@ IF(STARTS_WITH(session_id, user_pseudo_id), SAFE_CAST(SUBSTR(session_id, LENGTH(
 {% for name in ("batch_page_id", "batch_ordering_id", "batch_event_index") if name not in old %}
 {% set _ = batch.update({name: "NULL"}) %}
 {% endfor %}
-{% set key = values.event_key(ga_session_id=ga_session_id(model, old), event_time=_time(old), **batch) %}
-{{ values.event_id(key, "ROW_NUMBER() OVER (PARTITION BY event_date, %s) - 1" % key) }}
+{% set key = identity.event_key(ga_session_id=ga_session_id(model, old), event_time=_time(old), **batch) %}
+{{ identity.event_id(key, "ROW_NUMBER() OVER (PARTITION BY event_date, %s) - 1" % key) }}
 {%- endmacro %}
 
 {% macro is_repeated_purchase(model, old) -%}
@@ -44,18 +44,10 @@ IF({{ column }} IS NULL, NULL, STRUCT(
 ))
 {%- endmacro %}
 
-{% macro as_built(model, column) -%}
-{{ values.value(model, column) }}
-{%- endmacro %}
-
-{% macro stripped_params(model, column) -%}
+{% macro stripped_params(column, stripped_param) -%}
 ARRAY(
-  SELECT {{ values.stripped_param(model, "param.key", "param.value") }}
+  SELECT {{ stripped_param }}
   FROM UNNEST({{ column }}) AS param WITH OFFSET AS param_index
   ORDER BY param_index
 )
-{%- endmacro %}
-
-{% macro stripped_text(model, column) -%}
-{{ values.stripped(model, column | identifier) }}
 {%- endmacro %}

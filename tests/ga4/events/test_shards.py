@@ -6,9 +6,10 @@ from datetime import UTC, date, datetime
 
 import pytest
 
+from bqtools.ga4.events.shards import DATES_BUILT, better_shards, shards_of
 from bqtools.ga4.events.wildcards import wildcards
 from bqtools.ga4.sample import SampleExport
-from bqtools.ga4.schema import EXPORT, FIELDS
+from bqtools.ga4.schema import EXPORT
 from bqtools.library.templates import environment
 from bqtools.sql import ResourceId
 from tests.ga4.events.support import compiled, of, over, rows
@@ -53,13 +54,18 @@ def export(module_bq):
 
 
 CHOICE = """
-{% import "ga4/events/shards.sql" as shards %}
+{% import "ga4/macros.sql" as ga4 %}
+{% from "ga4/events/shards.sql" import best_rows, shard_date, shard_rows %}
 WITH scanned_events AS (
-{% for wildcard in wildcards %}
-{{ "UNION ALL" if not loop.first }} {% call shards.scan(wildcard, [column]) %}event_timestamp{% endcall +%}
-{% endfor %}
+  {% for shards in scanned %}
+  {{ "UNION ALL" if not loop.first }}
+  SELECT
+    {{ shard_date("bqtools_shard") }} AS event_date, {{ ga4.export_type("bqtools_shard") }} AS export_type,
+    event_timestamp
+  FROM {{ shard_rows(shards, ["event_timestamp"]) }}
+  {% endfor %}
 )
-{{ shards.best("scanned_events", wildcards) }}"""
+{{ best_rows(better) }}"""
 
 
 def by_day(bq, sql):
@@ -73,7 +79,8 @@ def by_day(bq, sql):
 def test_each_day_comes_from_its_best_shard(export, mix):
     kinds = [kind for kind in ("daily", "fresh", "intraday") if kind[0] in mix]
     reads = wildcards(ResourceId.parse(export.id("events_")), kinds)
-    sql = environment().from_string(CHOICE).render(wildcards=reads, column=FIELDS["event_timestamp"])
+    scanned = [shards_of(wildcard, DATES_BUILT) for wildcard in reads]
+    sql = environment().from_string(CHOICE).render(scanned=scanned, better=better_shards(reads, DATES_BUILT))
     assert by_day(export, sql) == MIXES[mix]
 
 

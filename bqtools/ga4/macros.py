@@ -1,0 +1,33 @@
+"""The macros of ga4/macros.sql, for Python that builds pieces of SQL from them.
+
+Build such pieces before rendering, and hand the template their text: a template never calls code that calls a macro.
+"""
+
+from collections.abc import Sequence
+from typing import Protocol, cast
+
+from bqtools.library.templates import environment
+
+
+class Macros(Protocol):
+    """Those that Python uses. The template documents them."""
+
+    def event_param(self, key: str, type: str) -> str: ...
+    def finite(self, number: str) -> str: ...
+    def first_param(self, expression: str, key: str) -> str: ...
+    def fix_ecommerce(self) -> str: ...
+    def is_final_data(self, method: str, day_threshold: int, timezone: str, day: str, kind: str) -> str: ...
+    def page_details(self, url: str) -> str: ...
+    def param_value(self, value: str, type: str) -> str: ...
+    def shard_filter(self, export_type: str, start: str, end: str, suffix: str) -> str: ...
+    def strip_url_params(self, url: str, names: Sequence[str]) -> str: ...
+    def wall_clock(self, micros: str, zone: str) -> str: ...
+
+
+def macros() -> Macros:
+    return cast(Macros, environment().get_template("ga4/macros.sql").module)
+
+
+def nested(sql: str, spaces: int = 2) -> str:
+    """SQL of several lines, for a place that is indented by `spaces`."""
+    return sql.replace("\n", "\n" + " " * spaces)
