@@ -63,3 +63,5 @@ STRUCT<
 {# With a `seen_writer`, the lock is lost if anyone else has written since. One that `waits` tries again. #}
 {% set lock = 'STRUCT<state_id STRING, run_id STRING, seen_writer STRING, waits BOOL, sets_lower_bound BOOL,'
   ~ ' lower_bound DATE>' %}
+
+{% set ranges = 'ARRAY<STRUCT<start_date DATE, end_date DATE>>' %}

@@ -1,6 +1,7 @@
 /*
 Internal: does the writing of one run. With nothing to build, adopt or create, it touches nothing.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 {% from 'library/state/locked.sql' import locked with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.apply_plan`(
@@ -29,7 +30,7 @@ BEGIN
   CALL `{{ library }}.ensure_state`(p_flow.destination_id, p_tables, p_survey.writer IS NOT NULL);
   -- An incremental plan is void once another run has written. The other modes were asked for, so they wait.
   SET v_lock = STRUCT(
-    `{{ library }}.own_table_id`(p_flow.destination_id, 'state') AS state_id,
+    {{ ids.own_table('p_flow.destination_id', 'state') }} AS state_id,
     p_run_id AS run_id,
     IF(v_is_incremental, IFNULL(p_survey.writer, 'nobody'), NULL) AS seen_writer,
     NOT v_is_incremental AS waits,

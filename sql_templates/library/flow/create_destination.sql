@@ -2,14 +2,15 @@
 Internal: creates a flow's destination empty, if it is missing, as its first run would. A deploy calls it,
 since a table function cannot be created over a table that does not exist.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.create_destination`(
   p_transform_id STRING, p_destination_id STRING, p_table_options JSON
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_transform_id STRING DEFAULT `{{ library }}.checked_id`(p_transform_id, 'The transform');
-  DECLARE v_destination_id STRING DEFAULT `{{ library }}.checked_id`(p_destination_id, 'The destination');
+  DECLARE v_transform_id STRING DEFAULT {{ ids.checked('p_transform_id', 'The transform') }};
+  DECLARE v_destination_id STRING DEFAULT {{ ids.checked('p_destination_id', 'The destination') }};
   DECLARE v_revision STRING;
   DECLARE v_carried, v_table_options JSON;
   DECLARE v_tables {{ types.tables }};

@@ -1,6 +1,7 @@
 /*
 Internal: what is wrong with a flow as a whole, or NULL.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE FUNCTION `{{ library }}.flow_problem`(
   p_source_id STRING, p_destination_id STRING, p_options {{ types.options }}
@@ -14,7 +15,7 @@ AS (
       THEN FORMAT(
         'earliest_date %t is after latest_date %t. Swap them.', p_options.earliest_date, p_options.latest_date
       )
-    WHEN REGEXP_CONTAINS(`{{ library }}.name_of`(p_destination_id), r'^bqtools_(runs$|state_|new_|old_|staged_)')
+    WHEN REGEXP_CONTAINS({{ ids.name('p_destination_id') }}, r'^bqtools_(runs$|state_|new_|old_|staged_)')
       THEN FORMAT('The name of %s is kept for tables of bqtools. Choose another destination.', p_destination_id)
     ELSE (
       SELECT
@@ -31,7 +32,7 @@ AS (
         )
       FROM
         UNNEST(ARRAY_CONCAT([p_source_id], p_options.additional_sources)) AS id,
-        UNNEST([p_destination_id, `{{ library }}.own_table_id`(p_destination_id, 'state')]) AS written_id
+        UNNEST([p_destination_id, {{ ids.own_table('p_destination_id', 'state') }}]) AS written_id
     )
   END
 )

@@ -2,6 +2,7 @@
 Internal: checks the arguments of `run_flow`, merges them with the options that the transform carries, and lists which
 of the flow's tables exist. It writes nothing.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.open_flow`(
   p_source_id STRING, p_transform_id STRING, p_destination_id STRING, p_execution JSON, p_table_options JSON,
@@ -9,13 +10,13 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.open_flow`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_source_id STRING DEFAULT `{{ library }}.checked_id`(p_source_id, 'source_table_id');
-  DECLARE v_transform_id STRING DEFAULT `{{ library }}.checked_id`(p_transform_id, 'transform_resource_id');
-  DECLARE v_destination_id STRING DEFAULT `{{ library }}.checked_id`(p_destination_id, 'destination_table_id');
+  DECLARE v_source_id STRING DEFAULT {{ ids.checked('p_source_id', 'source_table_id') }};
+  DECLARE v_transform_id STRING DEFAULT {{ ids.checked('p_transform_id', 'transform_resource_id') }};
+  DECLARE v_destination_id STRING DEFAULT {{ ids.checked('p_destination_id', 'destination_table_id') }};
   DECLARE v_table_ids ARRAY<STRING> DEFAULT ARRAY_CONCAT(
     `{{ library }}.destination_table_ids`(v_destination_id),
-    [CONCAT(`{{ library }}.dataset_of`(v_destination_id), '.bqtools_runs')],
-    [v_source_id, `{{ library }}.own_table_id`(v_source_id, 'state')]
+    [CONCAT({{ ids.dataset('v_destination_id') }}, '.bqtools_runs')],
+    [v_source_id, {{ ids.own_table('v_source_id', 'state') }}]
   );
   DECLARE v_revision, v_problem STRING;
   DECLARE v_carried, v_execution, v_table_options JSON;

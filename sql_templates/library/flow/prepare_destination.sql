@@ -2,6 +2,7 @@
 Internal: makes the destination ready for the transform's rows, creating it if it is missing, and gives the layout to
 write. A `full` run that finds another schema or layout changes nothing here and is told to swap.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.prepare_destination`(
   p_transform_id STRING, p_destination_id STRING, p_exists BOOL, p_is_full BOOL, p_policy STRING, p_table_options JSON,
@@ -19,7 +20,7 @@ BEGIN
     SET v_values = `{{ library }}.table_option_values`(p_table_options);
     CALL `{{ library }}.create_table`(p_destination_id, p_layout, p_table_options, v_values);
     -- A table that a model keeps for itself.
-    IF STARTS_WITH(`{{ library }}.name_of`(p_destination_id), 'bqtools_') THEN
+    IF STARTS_WITH({{ ids.name('p_destination_id') }}, 'bqtools_') THEN
       CALL `{{ library }}.override_default_expiry`(p_destination_id, v_values, NULL);
     END IF;
     RETURN;

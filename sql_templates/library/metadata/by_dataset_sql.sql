@@ -2,6 +2,7 @@
 Internal: an array subquery that looks ids up, with one query for each of their datasets. `p_query` is a FORMAT template
 that takes the dataset as text, the dataset as a name, and the array of names in it.
 */
+{% import 'library/ids.sql' as ids %}
 CREATE OR REPLACE FUNCTION `{{ library }}.by_dataset_sql`(p_ids ARRAY<STRING>, p_query STRING)
 RETURNS STRING
 AS ((
@@ -9,7 +10,7 @@ AS ((
   FROM (
     SELECT FORMAT(p_query, dataset_id, dataset_id, ARRAY_AGG(name ORDER BY name)) AS query
     FROM (
-      SELECT `{{ library }}.dataset_of`(id) AS dataset_id, `{{ library }}.name_of`(id) AS name FROM UNNEST(p_ids) AS id
+      SELECT {{ ids.dataset('id') }} AS dataset_id, {{ ids.name('id') }} AS name FROM UNNEST(p_ids) AS id
     )
     GROUP BY dataset_id
   )

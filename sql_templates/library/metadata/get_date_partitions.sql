@@ -5,10 +5,11 @@ or not partitioned by time.
 - `partitioned_table_id`: `project.dataset.table`.
 - `partitions`: receives the dates.
 */
+{% import 'library/ids.sql' as ids %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.get_date_partitions`(partitioned_table_id STRING, OUT partitions ARRAY<DATE>)
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_id STRING DEFAULT `{{ library }}.checked_id`(partitioned_table_id, 'partitioned_table_id');
+  DECLARE v_id STRING DEFAULT {{ ids.checked('partitioned_table_id', 'partitioned_table_id') }};
   DECLARE v_is_partitioned BOOL;
 
   EXECUTE IMMEDIATE FORMAT(

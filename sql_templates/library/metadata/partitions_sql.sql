@@ -2,6 +2,7 @@
 Internal: a query for the days on which a time-partitioned table has rows. Hours add up to their day; a month or a year
 stands for each of its days. Partitions that are no date come with a NULL date and their id in `other_id`.
 */
+{% import 'library/ids.sql' as ids %}
 CREATE OR REPLACE FUNCTION `{{ library }}.partitions_sql`(p_table_id STRING)
 RETURNS STRING
 AS (
@@ -34,8 +35,8 @@ AS (
     )
     LEFT JOIN UNNEST(GENERATE_DATE_ARRAY(first_date, last_date)) AS partition_date
     GROUP BY partition_date, other_id''',
-    `{{ library }}.dataset_of`(p_table_id),
-    `{{ library }}.name_of`(p_table_id)
+    {{ ids.dataset('p_table_id') }},
+    {{ ids.name('p_table_id') }}
   )
 )
 OPTIONS (description = {{ description | literal }})

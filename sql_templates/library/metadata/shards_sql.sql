@@ -2,6 +2,7 @@
 Internal: a query for the shards of `project.dataset.prefix`. `__TABLES__` is free, has modification times, and works
 past 1,000 tables.
 */
+{% import 'library/ids.sql' as ids %}
 CREATE OR REPLACE FUNCTION `{{ library }}.shards_sql`(p_prefix_id STRING)
 RETURNS STRING
 AS (
@@ -15,10 +16,10 @@ AS (
       WHERE type = 1 AND REGEXP_CONTAINS(table_id, r'\d{8}$')
     )
     WHERE source_date IS NOT NULL AND kind IS NOT NULL''',
-    `{{ library }}.name_of`(p_prefix_id),
-    CONCAT(`{{ library }}.name_of`(p_prefix_id), 'fresh_'),
-    CONCAT(`{{ library }}.name_of`(p_prefix_id), 'intraday_'),
-    `{{ library }}.dataset_of`(p_prefix_id)
+    {{ ids.name('p_prefix_id') }},
+    CONCAT({{ ids.name('p_prefix_id') }}, 'fresh_'),
+    CONCAT({{ ids.name('p_prefix_id') }}, 'intraday_'),
+    {{ ids.dataset('p_prefix_id') }}
   )
 )
 OPTIONS (description = {{ description | literal }})

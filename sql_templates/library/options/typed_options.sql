@@ -1,6 +1,7 @@
 /*
 Internal: checked `execution_options` as a struct, with the defaults filled in and the ids cleaned.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE FUNCTION `{{ library }}.typed_options`(p_options JSON)
 RETURNS {{ types.options }}
@@ -11,16 +12,14 @@ AS (
 {% if rule.key == 'assertions' %}
     ARRAY(
       SELECT AS STRUCT
-        `{{ library }}.checked_id`(
-          COALESCE(JSON_VALUE(item), JSON_VALUE(item, '$.function')), 'An assertion'
-        ) AS function_id,
+        {{ ids.checked("COALESCE(JSON_VALUE(item), JSON_VALUE(item, '$.function'))", 'An assertion') }} AS function_id,
         IFNULL(LOWER(JSON_VALUE(item, '$.on_failure')), 'fail') = 'fail' AS is_fatal
       FROM UNNEST(JSON_QUERY_ARRAY(p_options, '$.assertions')) AS item WITH OFFSET AS position
       ORDER BY position
     )
 {%- elif rule.key == 'additional_sources' %}
     ARRAY(
-      SELECT DISTINCT `{{ library }}.checked_id`(item, 'An additional source')
+      SELECT DISTINCT {{ ids.checked('item', 'An additional source') }}
       FROM UNNEST(JSON_VALUE_ARRAY(p_options, '$.additional_sources')) AS item
     )
 {%- elif rule.key == 'export_types' %}

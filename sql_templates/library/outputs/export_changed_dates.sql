@@ -8,13 +8,14 @@ table `bqtools_deliveries_<table>` names each date's current folder in its colum
 - `url`: a folder, as `gs://bucket/path`.
 - `file_format`: `jsonl` or `parquet`.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.export_changed_dates`(
   destination_table_id STRING, url STRING, file_format STRING
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_table_id STRING DEFAULT `{{ library }}.checked_id`(destination_table_id, 'destination_table_id');
+  DECLARE v_table_id STRING DEFAULT {{ ids.checked('destination_table_id', 'destination_table_id') }};
   DECLARE v_format STRING DEFAULT LOWER(file_format);
   DECLARE v_output STRING DEFAULT FORMAT('export to %s/ as %s', RTRIM(url, '/'), v_format);
   DECLARE v_run STRING

@@ -8,14 +8,15 @@ is due only if it has rows. The mark outlives a crash, so a half-sent date is se
 - `p_dry_run`: write nothing.
 - `p_due`: objects with `day`, `version` and `row_count`, oldest first.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.export_claim_dates`(
   p_destination_id STRING, p_output STRING, p_resend BOOL, p_dry_run BOOL, OUT p_due JSON
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_state_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'state');
-  DECLARE v_deliveries_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'deliveries');
+  DECLARE v_state_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'state') }};
+  DECLARE v_deliveries_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'deliveries') }};
   DECLARE v_deliveries STRING DEFAULT FORMAT('`%s`', v_deliveries_id);
   DECLARE v_tables {{ types.tables }};
   DECLARE v_no_deliveries STRING DEFAULT """(

@@ -6,10 +6,11 @@ due.
 
 - `p_sent`: objects with `day`, `version`, `row_count` and `location`.
 */
+{% import 'library/ids.sql' as ids %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.export_record_dates`(p_destination_id STRING, p_output STRING, p_sent JSON)
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_deliveries_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'deliveries');
+  DECLARE v_deliveries_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'deliveries') }};
 
   -- Two runs can both claim a new date, because inserts never conflict. One of the two rows is kept.
   EXECUTE IMMEDIATE FORMAT("""

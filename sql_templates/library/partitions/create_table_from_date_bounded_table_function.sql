@@ -8,14 +8,15 @@ once the new one is whole, unless that would drop its access policies. It locks 
 - `start_date`, `end_date`: the days to build, both inclusive.
 - `table_options`: the keys of `destination_table_options`, or NULL.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.create_table_from_date_bounded_table_function`(
   destination_table_id STRING, source_table_function_id STRING, start_date DATE, end_date DATE, table_options JSON
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_table_id STRING DEFAULT `{{ library }}.checked_id`(destination_table_id, 'destination_table_id');
-  DECLARE v_function_id STRING DEFAULT `{{ library }}.checked_id`(source_table_function_id, 'source_table_function_id');
+  DECLARE v_table_id STRING DEFAULT {{ ids.checked('destination_table_id', 'destination_table_id') }};
+  DECLARE v_function_id STRING DEFAULT {{ ids.checked('source_table_function_id', 'source_table_function_id') }};
   DECLARE v_tables {{ types.tables }};
   DECLARE v_columns {{ types.columns }};
   DECLARE v_existing, v_layout {{ types.layout }};
@@ -61,7 +62,7 @@ BEGIN
       SELECT * REPLACE (TRUE AS is_stale), CAST(
         [] AS {{ types.assertions }}
       ) AS assertions, '' AS date_column FROM `%s`''',
-      `{{ library }}.own_table_id`(v_table_id, 'staged'), v_lease.state_id
+      {{ ids.own_table('v_table_id', 'staged') }}, v_lease.state_id
     );
     CALL `{{ library }}.finish_swap`(v_table_id, v_lease, v_findings);
     CALL `{{ library }}.release_lease`(v_lease);

@@ -8,15 +8,16 @@ need be. If a flow maintains the table, its next run builds these dates again.
 - `source_table_function_id`: a table function of `(start_date DATE, end_date DATE)`.
 - `start_date`, `end_date`: the days to replace, both inclusive.
 */
+{% import 'library/ids.sql' as ids %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.replace_date_partitions_from_date_bounded_table_function`(
   destination_table_id STRING, date_column_name STRING, source_table_function_id STRING, start_date DATE, end_date DATE
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
   CALL `{{ library }}.edit_dates`(
-    `{{ library }}.checked_id`(destination_table_id, 'destination_table_id'),
+    {{ ids.checked('destination_table_id', 'destination_table_id') }},
     IFNULL(date_column_name, ''),
-    `{{ library }}.checked_id`(source_table_function_id, 'source_table_function_id'),
+    {{ ids.checked('source_table_function_id', 'source_table_function_id') }},
     start_date,
     end_date
   );

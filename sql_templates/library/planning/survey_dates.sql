@@ -5,6 +5,7 @@ Without `p_reads_partitions` the state is taken at its word, which saves two bil
 `needs_partitions` then says whether that was too trusting: the free row count disagrees, a date has failed, or dates
 older than any record are due, which may have expired.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.survey_dates`(
   p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_sources {{ types.sources }},
@@ -133,7 +134,7 @@ BEGIN
       FORMAT(
         '''(SELECT MAX(SAFE_CAST(option_value AS FLOAT64)) FROM `%s`.INFORMATION_SCHEMA.TABLE_OPTIONS
         WHERE table_name = %T AND option_name = 'partition_expiration_days')''',
-        `{{ library }}.dataset_of`(p_flow.destination_id), `{{ library }}.name_of`(p_flow.destination_id)
+        {{ ids.dataset('p_flow.destination_id') }}, {{ ids.name('p_flow.destination_id') }}
       ),
       'NULL'
     )

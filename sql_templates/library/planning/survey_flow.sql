@@ -1,6 +1,7 @@
 /*
 Internal: finds the candidate dates of a flow and surveys them, as cheaply as is safe.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.survey_flow`(
   p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_sources {{ types.sources }},
@@ -32,7 +33,7 @@ BEGIN
 
   IF
     p_flow.options.execution_mode = 'incremental'
-    AND `{{ library }}.has_table`(p_tables, `{{ library }}.own_table_id`(p_flow.destination_id, 'state'))
+    AND `{{ library }}.has_table`(p_tables, {{ ids.own_table('p_flow.destination_id', 'state') }})
   THEN
     CALL `{{ library }}.survey_dates`(
       p_flow, p_tables, p_sources, p_source_dates, v_first, v_last, FALSE, NULL, p_survey

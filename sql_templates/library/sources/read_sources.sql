@@ -2,6 +2,7 @@
 Internal: the range of each source of a flow, its own first, and the version of every shard and partition. Versions are
 read before any data is, so a change that slips in between is built again by the next run.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.read_sources`(
   p_flow {{ types.flow }}, p_tables {{ types.tables }}, OUT p_sources {{ types.sources }},
@@ -26,7 +27,7 @@ BEGIN
     ELSE
       IF v_source.source != 0 THEN
         EXECUTE IMMEDIATE CONCAT(
-          'SELECT ', `{{ library }}.tables_sql`([v_source.id, `{{ library }}.own_table_id`(v_source.id, 'state')])
+          'SELECT ', `{{ library }}.tables_sql`([v_source.id, {{ ids.own_table('v_source.id', 'state') }}])
         )
         INTO v_tables;
       END IF;

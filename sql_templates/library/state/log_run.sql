@@ -2,6 +2,7 @@
 Internal: adds a row to `bqtools_runs` in the destination's dataset. The log is not partitioned, so a default partition
 expiry cannot shorten it. A call with bad arguments has no flow: it is logged only if the log exists.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.log_run`(
   p_run {{ types.run }}, p_flow {{ types.flow }}, p_tables {{ types.tables }}, p_status STRING,
@@ -10,8 +11,8 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.log_run`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_destination_id STRING DEFAULT `{{ library }}.checked_id`(p_run.destination_id, 'destination_table_id');
-  DECLARE v_log_id STRING DEFAULT CONCAT(`{{ library }}.dataset_of`(v_destination_id), '.bqtools_runs');
+  DECLARE v_destination_id STRING DEFAULT {{ ids.checked('p_run.destination_id', 'destination_table_id') }};
+  DECLARE v_log_id STRING DEFAULT CONCAT({{ ids.dataset('v_destination_id') }}, '.bqtools_runs');
 
   IF p_flow.destination_id IS NOT NULL AND NOT `{{ library }}.has_table`(p_tables, v_log_id) THEN
     CALL `{{ library }}.create_if_missing`(

@@ -2,6 +2,7 @@
 Internal: builds the whole of a table's successor, `bqtools_new_<name>`, under a lease that each batch renews. Options
 of the old table that the table options do not set are kept.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.build_new_table`(
   p_destination_id STRING, p_lease {{ types.lock }}, p_exists BOOL, p_layout {{ types.layout }}, p_table_options JSON,
@@ -9,7 +10,7 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.build_new_table`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_new_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'new');
+  DECLARE v_new_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'new') }};
   DECLARE v_values {{ types.option_values }};
   DECLARE v_built {{ types.built_dates }};
   DECLARE v_built_at TIMESTAMP;

@@ -4,6 +4,7 @@ Internal: takes a swap from wherever it stands to its end. The caller holds the 
 `bqtools_staged_<name>` holds the next state and the assertions to run, and exists only once the new table is whole.
 With it the swap goes forward; without it, back. An assertion that fails or raises removes it.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 {% from 'library/state/locked.sql' import locked with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.finish_swap`(
@@ -11,9 +12,9 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.finish_swap`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_new_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'new');
-  DECLARE v_old_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'old');
-  DECLARE v_staged_id STRING DEFAULT `{{ library }}.own_table_id`(p_destination_id, 'staged');
+  DECLARE v_new_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'new') }};
+  DECLARE v_old_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'old') }};
+  DECLARE v_staged_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'staged') }};
   DECLARE v_list_tables STRING DEFAULT CONCAT(
     'SELECT ', `{{ library }}.tables_sql`(`{{ library }}.destination_table_ids`(p_destination_id))
   );

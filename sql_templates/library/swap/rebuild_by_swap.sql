@@ -2,6 +2,7 @@
 Internal: a `full` run under a new schema or layout. It builds the new table whole, swaps it in, and keeps the old one
 until the assertions pass.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.rebuild_by_swap`(
   p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_existing {{ types.layout }}, p_layout {{ types.layout }},
@@ -35,7 +36,7 @@ BEGIN
       '''CREATE TABLE `%s` AS
       SELECT *, CAST(NULL AS DATE) AS lower_bound, @assertions AS assertions, @date_column AS date_column
       FROM `{{ library }}.date_records`(@built, @source_dates, @lookback, @lookahead, @revision)''',
-      `{{ library }}.own_table_id`(p_flow.destination_id, 'staged')
+      {{ ids.own_table('p_flow.destination_id', 'staged') }}
     )
     USING
       v_built AS built, p_source_dates AS source_dates, p_flow.options.lookback_days AS lookback,

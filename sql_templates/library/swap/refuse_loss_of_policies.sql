@@ -2,6 +2,7 @@
 Internal: raises if replacing a table would drop its access policies. SQL cannot list row access policies, but
 TABLESAMPLE fails under them; the probe names no column and a day without rows, so it reads nothing.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.refuse_loss_of_policies`(p_table_id STRING, p_layout {{ types.layout }})
 OPTIONS (description = {{ description | literal }})
@@ -12,7 +13,7 @@ BEGIN
   EXECUTE IMMEDIATE FORMAT(
     r'''SELECT STRING_AGG(c.field_path, ', ') FROM `%s`.INFORMATION_SCHEMA.COLUMN_FIELD_PATHS AS c
     WHERE c.table_name = %T AND REGEXP_CONTAINS(TO_JSON_STRING(c), r'"(?:policy_tags|data_policies)":\[[^\]]')''',
-    `{{ library }}.dataset_of`(p_table_id), `{{ library }}.name_of`(p_table_id)
+    {{ ids.dataset('p_table_id') }}, {{ ids.name('p_table_id') }}
   ) INTO v_protected;
   IF v_protected IS NOT NULL THEN
     RAISE USING MESSAGE = FORMAT(

@@ -1,6 +1,7 @@
 /*
 Internal: a table's columns, partition column and clustering. Only its DDL tells how long a partition is.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.describe_table`(p_table_id STRING, OUT p_layout {{ types.layout }})
 OPTIONS (description = {{ description | literal }})
@@ -25,7 +26,7 @@ BEGIN
       FROM `%s`.INFORMATION_SCHEMA.COLUMNS AS c, `%s`.INFORMATION_SCHEMA.TABLES AS t
       WHERE c.table_name = %T AND t.table_name = %T AND c.is_hidden = 'NO'
     )''',
-    `{{ library }}.dataset_of`(p_table_id), `{{ library }}.dataset_of`(p_table_id), `{{ library }}.name_of`(p_table_id),
-    `{{ library }}.name_of`(p_table_id)
+    {{ ids.dataset('p_table_id') }}, {{ ids.dataset('p_table_id') }}, {{ ids.name('p_table_id') }},
+    {{ ids.name('p_table_id') }}
   ) INTO p_layout;
 END

@@ -1,6 +1,7 @@
 /*
 Internal: the table options that a table has, each with its value as a literal.
 */
+{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.read_table_options`(
   p_table_id STRING, OUT p_values {{ types.option_values }}
@@ -16,6 +17,6 @@ BEGIN
         'require_partition_filter', 'kms_key_name'
       )
     )''',
-    `{{ library }}.dataset_of`(p_table_id), `{{ library }}.name_of`(p_table_id)
+    {{ ids.dataset('p_table_id') }}, {{ ids.name('p_table_id') }}
   ) INTO p_values;
 END
