@@ -12,7 +12,7 @@ from bqtools.ga4.transactions import Ga4Transactions
 from bqtools.library.routines import render_library
 from bqtools.local import Engine
 from tests.benchmarks.bench_ga4_events import DAYS, measured
-from tests.ga4.models.chain import Chain
+from tests.ga4.chain import Chain
 from tests.support.sandbox import Sandbox
 
 MODELS = {"sessions": Ga4Sessions(), "transactions": Ga4Transactions(), "items": Ga4Items()}

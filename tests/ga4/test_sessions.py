@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import pytest
 
 from bqtools.ga4.sessions import Ga4Sessions
+from tests.ga4.chain import Chain, at, by_day, day_of
 from tests.ga4.export import event, load_shards
-from tests.ga4.models.chain import Chain, at, by_day, day_of
 
 
 def visit(user, day=1, time="12:00", name="page_view", url="/", tags=None, session=None, params=None, **columns):

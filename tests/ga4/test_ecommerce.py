@@ -5,8 +5,8 @@ import pytest
 from bqtools.ga4.events import Ga4Events
 from bqtools.ga4.items import Ga4Items
 from bqtools.ga4.transactions import Ga4Transactions
+from tests.ga4.chain import Chain, at, by_day, day_of, unordered
 from tests.ga4.export import event, load_shards
-from tests.ga4.models.chain import Chain, at, by_day, day_of, unordered
 
 
 def purchase(transaction, day, revenue, time="12:00", user="buyer", params=None, **more):

@@ -12,8 +12,8 @@ from bqtools.ga4.sessions import Ga4Sessions
 from bqtools.ga4.transactions import Ga4Transactions
 from bqtools.library.routines import render_library
 from bqtools.transform import FlowContext, transform_routines
+from tests.ga4.chain import FIRST, LAST, Chain, at, by_day, day_of, unordered
 from tests.ga4.export import event, load_shards
-from tests.ga4.models.chain import FIRST, LAST, Chain, at, by_day, day_of, unordered
 from tests.support.sample import load_sample
 from tests.support.zetasql.evaluate import evaluate
 

@@ -10,8 +10,8 @@ from bqtools.ga4.sessions import Ga4Sessions
 from bqtools.ga4.transactions import Ga4Transactions
 from bqtools.sql import ResourceId
 from bqtools.transform import FlowContext
+from tests.ga4.chain import Chain, at, by_day
 from tests.ga4.export import event, load_shards
-from tests.ga4.models.chain import Chain, at, by_day
 
 PARAMS = {"session_engaged": "1", "engagement_time_msec": 500, "ga_session_number": 2, "currency": "EUR"}
 EXPORT = [
