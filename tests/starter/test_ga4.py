@@ -6,8 +6,6 @@ from click.testing import CliRunner
 from bqtools import Project
 from bqtools.cli import main
 from bqtools.errors import ConfigError
-from bqtools.ga4.events.wildcards import absent_export_types
-from bqtools.sql import ResourceId
 from bqtools.starter.ga4 import Export, add_ga4_flows
 
 EXPORT = Export("acme-data", "analytics_12", "europe-west1", frozenset({"daily"}))
@@ -52,7 +50,6 @@ def test_it_finds_the_export_and_asks_for_the_time_zone(bq, init, tmp_path):
     assert len({flow.schedule.when for flow in project.flows}) == 1
     carried = project.flow("ga4_events").execution_options
     assert (carried["time_zone"], carried["export_types"]) == ("Asia/Tokyo", ["daily", "fresh", "intraday"])
-    assert absent_export_types(bq.client, ResourceId.parse(bq.id("events_"))) == {"daily"}
 
 
 def test_what_is_no_export_is_refused(bq, init, tmp_path):

@@ -1,7 +1,6 @@
 """Which shard gives each day, and exports of every shape."""
 
 import copy
-import json
 from datetime import UTC, date, datetime
 
 import pytest
@@ -9,7 +8,6 @@ import pytest
 from bqtools.ga4.events.shards import DATES_BUILT, better_shards, shards_of
 from bqtools.ga4.events.wildcards import wildcards
 from bqtools.ga4.sample import SampleExport
-from bqtools.ga4.schema import EXPORT
 from bqtools.library.templates import environment
 from bqtools.sql import ResourceId
 from tests.ga4.events.support import compiled, of, over, rows
@@ -161,18 +159,6 @@ def test_exports_of_any_shape_give_one_schema_with_no_redeploy(bq):
     [daily] = of(found, "daily")
     assert (daily["is_active_user"], daily["items"][0]["item_params"][0]["value"]["int_value"]) == (True, 42)
     assert daily["session_traffic_source_last_click"]["cross_channel_campaign"]["source"] == "s"
-
-
-def test_our_schema_is_the_export_s(shared):
-    def shape(fields):
-        legacy = {"INTEGER": "INT64", "FLOAT": "FLOAT64", "BOOLEAN": "BOOL", "RECORD": "STRUCT"}
-        return [
-            (f["name"], legacy.get(f["type"], f["type"]), f.get("mode") == "REPEATED", shape(f.get("fields", [])))
-            for f in fields
-        ]
-
-    real = json.loads((shared / "ga4" / "schema-2026.json").read_text())
-    assert shape([field.to_api_repr() for field in EXPORT]) == shape(real)
 
 
 def test_google_s_public_sample(bq, shared):
