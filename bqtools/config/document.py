@@ -96,11 +96,9 @@ class Document:
         match value:
             case str():
                 return _ENVIRONMENT.sub(replace, value)
-            # Actions have a `${...}` of their own.
-            case list() if keys[2:] != ("actions",):
+            case list() if not _is_actions(keys):
                 return [self.expand(item, (*keys, index)) for index, item in enumerate(value)]
-            # An output's headers hold secrets, which only `deliver` reads.
-            case dict() if keys[-3::2] != ("outputs", "headers"):
+            case dict() if not _is_headers(keys):
                 return {key: self.expand(item, (*keys, key)) for key, item in value.items()}
         return value
 
@@ -111,23 +109,49 @@ class Document:
             lines = (self._describe((*keys, *e["loc"]), _message(model, e)) for e in _telling(error.errors()))
             raise ConfigError("\n".join(dict.fromkeys(lines))) from None
 
-    def _describe(self, keys: Keys, message: str) -> str:
+    def _locate(self, keys: Keys) -> tuple[Keys, int, Node | None]:
+        """Where a value was written. For a flow's key that may be the flow, the target or the defaults."""
         places = [keys]
         if keys[:1] == ("flows",) and len(keys) > 2:
-            places = [keys, ("targets", self.target or "", *keys), ("defaults", *keys[2:])]
-        # The place that holds most of the key's last parts is where the value was written.
+            places += [("targets", self.target or "", *keys), ("defaults", *keys[2:])]
         walks = [_walk(self.tree, place) for place in places]
-        path, line, node = max(walks, key=lambda walk: (walk[0][-1:] == keys[-1:], walk[0][:1] == ("targets",)))
+
+        def rank(walk: tuple[Keys, int, Node | None]) -> tuple[bool, bool]:
+            path = walk[0]
+            has_the_key, is_in_target = path[-1:] == keys[-1:], path[:1] == ("targets",)
+            return has_the_key, is_in_target
+
+        path, line, node = max(walks, key=rank)
         if not path:
-            path, line, node = keys, 0, None
-        elif path[-1:] != keys[-1:]:
-            path, line, node = walks[0]
+            return keys, 0, None
+        if path[-1:] != keys[-1:]:
+            return walks[0]  # It is written nowhere, so point at what should hold it.
+        return path, line, node
+
+    def _describe(self, keys: Keys, message: str) -> str:
+        path, line, node = self._locate(keys)
         where = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in path).lstrip(".")
         if isinstance(node, ScalarNode) and "headers" not in path:
             # A URL's password and query string may be secrets.
             shown = re.sub(r"(?<=://)[^/\s]*@|(?<=\?)\w+=\S+", "...", node.value)
             where += f" = {shown[:80]!r}"
         return ": ".join(filter(None, [f"{self.name}:{line}" if line else self.name, where, message]))
+
+
+def _is_actions(keys: Keys) -> bool:
+    """A flow's actions, which have a `${...}` of their own."""
+    match keys:
+        case (_, _, "actions"):
+            return True
+    return False
+
+
+def _is_headers(keys: Keys) -> bool:
+    """An output's headers. They hold secrets, which only `deliver` reads."""
+    match keys:
+        case (*_, "outputs", _, "headers"):
+            return True
+    return False
 
 
 def _walk(node: Node | None, keys: Keys) -> tuple[Keys, int, Node | None]:

@@ -13,6 +13,8 @@ from bqtools.library.options import merge
 from bqtools.sql import ResourceId
 from bqtools.text import nearest
 
+_Layer = dict[str, Any]
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -103,30 +105,53 @@ def _variant(document: Document, settings: dict[str, Any]) -> Variant:
         raise document.error(("targets", name or "", "flows", key), f"there is no such flow. {hint}")
     flows = {}
     for key, flow in written_flows.items():
-        layers = [flow, _map(document, overrides, ("targets", name or "", "flows", key))]
-        flows[key] = _layered([defaults, *layers]) if isinstance(flow, dict) else flow
+        override = _map(document, overrides, ("targets", name or "", "flows", key))
+        flows[key] = _layered(defaults, flow, override) if isinstance(flow, dict) else flow
     resolved = merge({**data, "defaults": {}, "targets": {}, "flows": flows}, settings)
     return Variant(document, document.validate(ProjectConfig, resolved), target)
 
 
-def _layered(layers: list[dict[str, Any]]) -> dict[str, Any]:
-    """Merge the defaults, a flow and its target's keys. Of keys that exclude each other, the latest layer's stays."""
-    merged: dict[str, Any] = {}
-    for written in layers:
-        layer = {key: value for key, value in written.items() if value is not None or key == "schedule"}
-        # A bare `ga4_sessions:` asks for the model with its defaults.
-        layer |= {key: [] if key == "actions" else {} for key in MODEL_KEYS if written.get(key, ...) is None}
-        if isinstance(layer.get("schedule"), str) and isinstance(merged.get("schedule"), dict):
-            layer["schedule"] = {"when": layer["schedule"]}
-        if isinstance(layer.get("schedule"), dict) and isinstance(merged.get("schedule"), str):
-            merged["schedule"] = {"when": merged["schedule"]}
-        for choice in (("source", "files"), TRANSFORM_KEYS):
-            if layer.keys() & choice:
-                merged = {key: value for key, value in merged.items() if key in layer or key not in choice}
+def _layered(defaults: _Layer, flow: _Layer, overrides: _Layer) -> _Layer:
+    """Merge the defaults, a flow and its target's keys. Each wins over the one before it."""
+    merged: _Layer = {}
+    for written in (defaults, flow, overrides):
+        layer = _without_blanks(written)
+        merged = _without_rivals(merged, layer)
+        if isinstance(merged.get("schedule"), dict) or isinstance(layer.get("schedule"), dict):
+            merged, layer = _with_schedule_as_keys(merged), _with_schedule_as_keys(layer)
         merged = merge(merged, layer)
     # Defaults may say who runs schedules without saying when. That schedules nothing by itself.
-    schedule = merged.get("schedule")
-    is_settings_only = isinstance(schedule, dict) and schedule.keys() <= Schedule.model_fields.keys() - {"when"}
-    if is_settings_only and not any("schedule" in layer for layer in layers[1:]):
+    is_from_defaults = "schedule" not in flow and "schedule" not in overrides
+    if is_from_defaults and _lacks_only_when(merged.get("schedule")):
         del merged["schedule"]
     return merged
+
+
+def _without_blanks(written: _Layer) -> _Layer:
+    """A key with no value says nothing, except `schedule`, and a model's, which asks for it with its defaults."""
+    layer = {key: value for key, value in written.items() if value is not None or key == "schedule"}
+    for key in MODEL_KEYS:
+        if key in written and written[key] is None:
+            layer[key] = [] if key == "actions" else {}
+    return layer
+
+
+def _without_rivals(earlier: _Layer, later: _Layer) -> _Layer:
+    """Drop the keys that the later layer's exclude, as `files` excludes `source`."""
+    rivals: set[str] = set()
+    for choice in (("source", "files"), TRANSFORM_KEYS):
+        if any(key in later for key in choice):
+            rivals.update(key for key in choice if key not in later)
+    return {key: value for key, value in earlier.items() if key not in rivals}
+
+
+def _with_schedule_as_keys(layer: _Layer) -> _Layer:
+    """Spell out a schedule that is given as text, so that it merges with one that is given as keys."""
+    if isinstance(layer.get("schedule"), str):
+        return {**layer, "schedule": {"when": layer["schedule"]}}
+    return layer
+
+
+def _lacks_only_when(schedule: object) -> bool:
+    settings = Schedule.model_fields.keys() - {"when"}
+    return isinstance(schedule, dict) and schedule.keys() <= settings
