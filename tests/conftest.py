@@ -9,7 +9,6 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 from argparse import BooleanOptionalAction
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 
 import hypothesis
 import pytest
@@ -18,7 +17,7 @@ from bqtools.cloud.client import Connection
 from bqtools.library.routines import render_library
 from tests.support.sandbox import Sandbox
 
-pytest_plugins = ["tests.support.projects"]
+pytest_plugins = ["pytester", "tests.support.projects", "tests.support.reference_data", "tests.support.server_fixtures"]
 
 LOCAL_PROJECT = "test-project"
 TYPE_CHECK = pytest.StashKey()
@@ -42,15 +41,6 @@ def pytest_configure(config):
         suppress_health_check=[hypothesis.HealthCheck.too_slow, hypothesis.HealthCheck.function_scoped_fixture],
     )
     hypothesis.settings.load_profile("bqtools")
-
-
-@pytest.fixture(scope="session")
-def shared() -> Path:
-    """The folder of reference data: $BQTOOLS_TEST_DATA, or `shared` beside the checkout."""
-    path = Path(os.environ.get("BQTOOLS_TEST_DATA") or Path(__file__).parents[2] / "shared")
-    if not (path / "ga4").is_dir():
-        pytest.skip("no reference data")
-    return path
 
 
 @pytest.fixture(scope="session")

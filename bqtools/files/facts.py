@@ -7,9 +7,9 @@ from typing import Any
 from google.api_core.exceptions import NotFound
 from google.cloud import bigquery
 
-from bqtools.files.location import object_url
 from bqtools.library.own_tables import check_format, files_table
 from bqtools.sql import ResourceId
+from bqtools.stores.location import object_url
 from bqtools.text import plural
 
 

@@ -13,19 +13,19 @@ from typing import Any
 from google.cloud import bigquery
 
 from bqtools.errors import ConfigError
-from bqtools.files import needs_extra
 from bqtools.files.dates import file_date
 from bqtools.files.facts import Broken, Fingerprint, Record, read_record
-from bqtools.files.location import object_url
 from bqtools.files.source import Files
 from bqtools.sql import ResourceId
+from bqtools.stores import needs_extra
+from bqtools.stores.location import object_url
 from bqtools.text import plural
 
 with needs_extra():
     from bqtools.files.landing import land, prepare_tables, record_broken
     from bqtools.files.reading import BrokenFileError, read_events
     from bqtools.files.staging import Batch, StagedFile
-    from bqtools.files.stores import SMALL_FILE_BYTES, StoredFile, StoreError, open_prefix
+    from bqtools.stores.objects import SMALL_FILE_BYTES, StoredFile, StoreError, open_prefix
 
 _DOWNLOADS_AT_ONCE = 16
 # They are sent as one query parameter, and a request holds 10 MB.

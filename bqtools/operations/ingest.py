@@ -8,11 +8,11 @@ from typing import Any
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.errors import ConfigError
-from bqtools.files import needs_extra
 from bqtools.files.ingest import IngestReport, ingest
+from bqtools.stores import needs_extra
 
 with needs_extra():
-    from bqtools.files.stores import StoreError
+    from bqtools.stores.objects import StoreError
 
 
 @dataclass(frozen=True)

@@ -14,18 +14,18 @@ from google.cloud import bigquery
 from google.cloud.bigquery.table import RowIterator
 
 from bqtools.errors import BqtoolsError
-from bqtools.files import needs_extra
-from bqtools.files.location import object_url
 from bqtools.outputs.options import Output
 from bqtools.sql import ResourceId, identifier, literal
+from bqtools.stores import needs_extra
+from bqtools.stores.location import object_url
 from bqtools.text import date_ranges, plural
 
 with needs_extra():
     import pyarrow as pa
     import pyarrow.parquet as pq
 
-    from bqtools.files.stores import StoreError, open_prefix, store_errors
     from bqtools.outputs.posting import Poster, PostError, RowsRefusedError
+    from bqtools.stores.objects import StoreError, open_prefix, store_errors
 
 # Recording is a billed statement, so it covers many dates. A killed command repeats at most this much work.
 _RECORD_EVERY_SECONDS = 60

@@ -8,9 +8,9 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, StringConstraints, model_validator
 
-from bqtools.files.location import Location, StoreOptions, http_address
 from bqtools.library.options import ANY_CASE
 from bqtools.sql import ResourceId, identifier, literal
+from bqtools.stores.location import Location, StoreOptions, http_address
 
 ENVIRONMENT_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _SECRET_HEADER = re.compile(r"authorization|cookie|token|secret|password|api-?key", re.IGNORECASE)

@@ -90,7 +90,7 @@ def small_files(engine, folder, table, number):
 def deliveries(engine, folder, table, rows):
     from bqtools.outputs.delivery import deliver
     from bqtools.outputs.options import Output
-    from tests.files.servers import Receiver, serve
+    from tests.support.servers import Receiver, serve
 
     client = engine.client(PROJECT)
     client.query_and_wait(f"""

@@ -9,6 +9,7 @@ from requests.adapters import HTTPAdapter
 
 from bqtools import ConfigError, Project
 from bqtools.cli import main
+from tests.support.workspace import Workspace
 
 HEAD = "project: acme-data\nregions: [eu]\n"
 SELECT = "SELECT * FROM {{ source }} WHERE day BETWEEN start_date AND end_date"
@@ -80,3 +81,14 @@ def observe(engine, monkeypatch):
     yield observe
     for observer in added:
         engine.observers.remove(observer)
+
+
+@pytest.fixture
+def space(engine, tmp_path, monkeypatch):
+    """The first deploy of a process writes the library, and later ones find it in place."""
+    monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", engine.endpoint)
+    space = Workspace(engine, tmp_path)
+    space.at("10 08:00")
+    yield space
+    engine.set_clock(None)
+    space.client.delete_dataset(space.dataset, delete_contents=True)

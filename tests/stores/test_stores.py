@@ -7,8 +7,8 @@ from werkzeug.wrappers import Response
 
 from bqtools.files.ingest import list_files
 from bqtools.files.source import Files
-from bqtools.files.stores import StoreError
-from tests.files.servers import use_dummy_keys
+from bqtools.stores.objects import StoreError
+from tests.support.servers import use_dummy_keys
 
 KEYS = [
     "daily/2025-01-01.json",

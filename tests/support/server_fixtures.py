@@ -1,6 +1,8 @@
+"""Fixtures for an S3 bucket and an HTTP receiver on loopback."""
+
 import pytest
 
-from tests.files.servers import KEYS, S3, Bucket, Receiver, serve, use_dummy_keys
+from tests.support.servers import KEYS, S3, Bucket, Receiver, serve, use_dummy_keys
 
 
 @pytest.fixture(scope="session")

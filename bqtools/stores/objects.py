@@ -14,7 +14,7 @@ from obstore.exceptions import BaseError
 from obstore.store import AzureStore, GCSStore, LocalStore, S3Store
 
 from bqtools.errors import BqtoolsError
-from bqtools.files.location import LOCAL, Location, StoreOptions, object_url
+from bqtools.stores.location import LOCAL, Location, StoreOptions, object_url
 
 if TYPE_CHECKING:
     from obstore import BytesStream, ObjectMeta
