@@ -63,7 +63,7 @@ class Project(Site):
     def render(self, flows: Sequence[Flow] | None = None) -> list[Routine]:
         """The routines of these flows; by default, each region's library and then those of every flow."""
         libraries = [render_library(self.library(region)) for region in self.regions] if flows is None else []
-        return [*chain(*libraries, *(flow.routines() for flow in self._or_all(flows)))]
+        return [*chain(*libraries, *(flow.routines() or () for flow in self._or_all(flows)))]
 
     def plan(self, flows: Sequence[Flow] | None = None, *, check_unchanged: bool = True, pause: bool = False) -> "Plan":
         """What a deploy would change, and what would stop it. Writes nothing; `Plan.apply` does."""

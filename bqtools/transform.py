@@ -2,11 +2,12 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from bqtools.library.options import Options
+from bqtools.library.ownership import marked
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
 
@@ -87,25 +88,51 @@ def table_function(function: ResourceId, sql: str, description: str) -> Routine:
     return Routine(function, ddl, description)
 
 
-def transform_routines(transform: Transform, destination: ResourceId) -> list[Routine]:
-    """The transform, its `_options` function, and then its checks, which need the destination to exist."""
-    checks = {routine_id(destination, check.name): check for check in transform.checks}
+@dataclass(frozen=True)
+class TransformRoutines:
+    """The routines of one flow. Iterating gives them in an order in which they can be created."""
+
+    transform: Routine
+    options: Routine
+    """`<transform>_options`, which `run_flow` reads."""
+    assertions: dict[Check, Routine]
+    """They may read the destination, so it must exist first."""
+
+    def __iter__(self) -> Iterator[Routine]:
+        return iter([self.transform, self.options, *self.assertions.values()])
+
+
+def transform_routines(transform: Transform, destination: ResourceId) -> TransformRoutines:
+    assertions = {
+        check: table_function(routine_id(destination, check.name), check.sql, assertion_description(destination))
+        for check in transform.checks
+    }
+    return TransformRoutines(
+        transform=table_function(routine_id(destination), transform.sql, marked(f"The transform of {destination}.")),
+        options=_options_function(transform, destination),
+        assertions=assertions,
+    )
+
+
+def assertion_description(destination: ResourceId) -> str:
+    """A deploy finds a destination's obsolete assertions by this."""
+    return marked(f"An assertion on {destination}.")
+
+
+def _options_function(transform: Transform, destination: ResourceId) -> Routine:
     execution = dict(transform.execution_options)
-    called = [{"function": str(id_), "on_failure": check.on_failure} for id_, check in checks.items() if check.enabled]
+    called = [
+        {"function": str(routine_id(destination, check.name)), "on_failure": check.on_failure}
+        for check in transform.checks
+        if check.enabled
+    ]
     if called:
         execution["assertions"] = [*called, *execution.get("assertions", [])]
     carried = {"execution_options": execution, "destination_table_options": transform.destination_table_options}
-    options_id = routine_id(destination, "transform_options")
-    about = f"The run_flow options of {destination}. Managed by bqtools."
-    options_ddl = (
-        f"CREATE OR REPLACE FUNCTION {identifier(options_id)}() RETURNS JSON\n"
-        f"AS ({literal(carried)})\nOPTIONS (description = {literal(about)})"
+    function = routine_id(destination, "transform_options")
+    description = marked(f"The run_flow options of {destination}.")
+    ddl = (
+        f"CREATE OR REPLACE FUNCTION {identifier(function)}() RETURNS JSON\n"
+        f"AS ({literal(carried)})\nOPTIONS (description = {literal(description)})"
     )
-    return [
-        table_function(routine_id(destination), transform.sql, f"The transform of {destination}. Managed by bqtools."),
-        Routine(options_id, options_ddl, about),
-        *(
-            table_function(id_, c.sql, f"An assertion on {destination}. Managed by bqtools.")
-            for id_, c in checks.items()
-        ),
-    ]
+    return Routine(function, ddl, description)

@@ -9,8 +9,7 @@ from bqtools.files.source import Files
 from bqtools.library.options import of_other_modes
 from bqtools.outputs.options import Output, export_statements
 from bqtools.sql import ResourceId, identifier, literal
-from bqtools.sql.routine import Routine
-from bqtools.transform import FlowContext, Model, Transform, transform_routines
+from bqtools.transform import FlowContext, Model, Transform, TransformRoutines, transform_routines
 
 
 @dataclass(frozen=True)
@@ -58,9 +57,9 @@ class Flow:
     def destination(self) -> ResourceId:
         return self.context.destination
 
-    def routines(self) -> list[Routine]:
-        """The transform, its options, and then its checks."""
-        return transform_routines(self.transform, self.destination) if self.transform else []
+    def routines(self) -> TransformRoutines | None:
+        """None when the flow names a table function that exists already."""
+        return transform_routines(self.transform, self.destination) if self.transform else None
 
     def call(self, **execution_options: Any) -> str:
         """The CALL of `run_flow`, with no semicolon. Options given here win over the flow's; None means not given."""

@@ -1,7 +1,7 @@
 """Plan the datasets, tables and routines of one region's flows."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import partial
@@ -21,8 +21,12 @@ from bqtools.deploy.notes import carried_options, dates_note, schema_notes, tabl
 from bqtools.deploy.probe import Probe
 from bqtools.errors import BqtoolsError
 from bqtools.files.tables import table_statements
+from bqtools.library.ownership import is_marked
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
+from bqtools.transform import TransformRoutines, assertion_description
+
+Changes = dict[ResourceId, Change]
 
 # Wide enough for every source, and far enough from the calendar's ends for a window to be added.
 _ALL_DATES = {"earliest_date": "1960-01-01", "latest_date": "2159-12-31"}
@@ -78,70 +82,95 @@ class FlowPlanner:
         return plan
 
     def _plan_flow(self, plans: dict[str, Plan], depth: int, flow: Flow) -> None:
-        plan, dataset = plans[flow.name], self.datasets[flow.destination.dataset_id]
-        routines = flow.routines()
-        changes = {r.id: change for r in routines if (change := dataset.change_for(r, self.region, flow.name))}
-        if routines and routines[0].id.name in dataset.routines and not any(self._is_ours(r.id) for r in routines[:2]):
+        plan, routines = plans[flow.name], flow.routines()
+        if routines and self._is_someone_elses(routines):
             plan.problems.append(
                 f"{flow.name}: {flow.transform_id} exists and bqtools did not make it: rename or drop it, "
                 "or name it as the flow's `transform`."
             )
             return
+        changes = self._changes(flow, routines) if routines else {}
         is_new = not self._exists(flow.destination)
+        is_edited = not is_new and flow.transform_id in changes
         if is_new:
             self.probe.tables[str(flow.destination)] = None
-        is_edited = not is_new and flow.transform_id in changes
         if is_new or is_edited or self.check_unchanged:
-            self._check_transform(plan, flow, is_new=is_new, is_edited=is_edited)
-        for check, routine in zip(flow.transform.checks if flow.transform else (), routines[2:], strict=True):
-            if routine.id in changes and not plan.problems:
-                self._check(plan, flow, f"assertion {check.name}", check.sql, routine)
-        if routines and routines[1].id in changes and (live := dataset.routines.get(routines[1].id.name)):
-            wanted = Definition.of_routine(routines[1])
-            changes[routines[1].id] = _with_readable_diff(changes[routines[1].id], live, wanted)
-            plan.notes += [] if is_new else table_options_note(flow, live, wanted)
-        plan.steps += self._steps(flow, changes, depth, is_new=is_new)
-        obsolete = {
-            name
-            for name, live in dataset.routines.items()
-            if live.description == f"An assertion on {flow.destination}. Managed by bqtools."
-        }
-        for name in sorted(obsolete - {routine.id.name for routine in routines}) if routines else ():
-            plan.steps.append(dataset.removal(self.client, name, self.region, flow.name))
+            self._check_transform(plan, flow, routines, is_new=is_new, is_edited=is_edited)
+        if routines:
+            self._check_assertions(plan, flow, routines, changes)
+        if is_new:
+            plan.steps += self._steps_to_create(flow, routines, changes, depth)
+        elif routines:
+            plan.notes += self._options_notes(flow, routines.options)
+            plan.steps += self._steps_to_replace(flow, routines, changes)
+        if routines:
+            plan.steps += self._steps_to_remove(flow, routines)
 
-    def _is_ours(self, routine: ResourceId) -> bool:
-        live = self.datasets[routine.dataset_id].routines.get(routine.name)
-        return live is not None and live.description.endswith("Managed by bqtools.")
+    def _live(self, routine: Routine) -> Definition | None:
+        return self.datasets[routine.id.dataset_id].routines.get(routine.id.name)
 
-    def _steps(self, flow: Flow, changes: Mapping[ResourceId, Change], depth: int, *, is_new: bool) -> list[Step]:
-        routines = flow.routines()
-        writes = [(self._run(routine.ddl), changes.get(routine.id)) for routine in routines]
-        if not is_new:
-            # The options name the assertions, so they go last.
-            ordered = [*writes[:1], *writes[2:], *writes[1:2]]
-            checks = [r for r in (*routines[:1], *routines[2:]) if r.id in changes]
-            return [
-                *(Step(Stage.CHECK, partial(self._confirm, flow, routine)) for routine in checks),
-                *(Step(Stage.REPLACE, run, change, wave) for wave, (run, change) in enumerate(ordered) if change),
-            ]
-        arguments = [
-            str(flow.transform_id),
-            str(flow.destination),
-            None if routines else flow.destination_table_options,
-        ]
-        create = f"CALL {identifier(f'{flow.library}.create_destination')}({', '.join(map(literal, arguments))})"
-        table = Change("create", "table", str(flow.destination), self.region, flow.name, detail="empty")
-        waves: list[list[tuple[Callable[[], object], Change | None]]] = [
-            writes[:2],
-            [(self._run(create), table)],
-            writes[2:],
-        ]
+    def _is_someone_elses(self, routines: TransformRoutines) -> bool:
+        """An edit in the console may have dropped the transform's description, so its options vouch for it too."""
+        transform, options = self._live(routines.transform), self._live(routines.options)
+        if transform is None or is_marked(transform.description):
+            return False
+        return options is None or not is_marked(options.description)
+
+    def _changes(self, flow: Flow, routines: TransformRoutines) -> Changes:
+        dataset = self.datasets[flow.destination.dataset_id]
+        changes = {}
+        for routine in routines:
+            if change := dataset.change_for(routine, self.region, flow.name):
+                changes[routine.id] = change
+        options = routines.options
+        if options.id in changes and (live := self._live(options)):
+            changes[options.id] = _with_readable_diff(changes[options.id], live, Definition.of_routine(options))
+        return changes
+
+    def _options_notes(self, flow: Flow, options: Routine) -> list[str]:
+        live = self._live(options)
+        return table_options_note(flow, live, Definition.of_routine(options)) if live else []
+
+    def _writes(self, routines: Iterable[Routine], changes: Changes, stage: Stage, wave: int) -> list[Step]:
+        changed = [routine for routine in routines if routine.id in changes]
+        return [Step(stage, self._run(routine.ddl), changes[routine.id], wave) for routine in changed]
+
+    def _steps_to_create(
+        self, flow: Flow, routines: TransformRoutines | None, changes: Changes, depth: int
+    ) -> list[Step]:
+        """Three waves for each level of the chain: the transform, the table made from it, and what reads the table."""
+        transform_wave, table_wave, assertion_wave = range(3 * depth, 3 * depth + 3)
+        # A function that bqtools did not deploy does not carry the table's options.
+        table_options = None if routines else flow.destination_table_options
+        arguments = ", ".join(map(literal, [str(flow.transform_id), str(flow.destination), table_options]))
+        call = f"CALL {identifier(f'{flow.library}.create_destination')}({arguments})"
+        change = Change("create", "table", str(flow.destination), self.region, flow.name, detail="empty")
+        create_table = Step(Stage.CREATE, self._run(call), change, table_wave)
+        if routines is None:
+            return [create_table]
         return [
-            Step(Stage.CREATE, run, change, 3 * depth + number)
-            for number, wave in enumerate(waves)
-            for run, change in wave
-            if change
+            *self._writes([routines.transform, routines.options], changes, Stage.CREATE, transform_wave),
+            create_table,
+            *self._writes(routines.assertions.values(), changes, Stage.CREATE, assertion_wave),
         ]
+
+    def _steps_to_replace(self, flow: Flow, routines: TransformRoutines, changes: Changes) -> list[Step]:
+        queries = [routines.transform, *routines.assertions.values()]
+        return [
+            *(Step(Stage.CHECK, partial(self._confirm, flow, query)) for query in queries if query.id in changes),
+            *self._writes([routines.transform], changes, Stage.REPLACE, wave=0),
+            *self._writes(routines.assertions.values(), changes, Stage.REPLACE, wave=1),
+            # The options name the assertions, so they go last.
+            *self._writes([routines.options], changes, Stage.REPLACE, wave=2),
+        ]
+
+    def _steps_to_remove(self, flow: Flow, routines: TransformRoutines) -> list[Step]:
+        """The assertions that the flow no longer has."""
+        dataset = self.datasets[flow.destination.dataset_id]
+        description = assertion_description(flow.destination)
+        live = {name for name, routine in dataset.routines.items() if routine.description == description}
+        obsolete = live - {routine.id.name for routine in routines}
+        return [dataset.removal(self.client, name, self.region, flow.name) for name in sorted(obsolete)]
 
     def _confirm(self, flow: Flow, routine: Routine) -> None:
         """Now that everything it reads exists, make sure that BigQuery will accept the very statement."""
@@ -153,9 +182,16 @@ class FlowPlanner:
                 f"{flow.name}: {routine.id} is broken: {fault}\nNo live transform was replaced."
             ) from error
 
-    def _check_transform(self, plan: Plan, flow: Flow, *, is_new: bool, is_edited: bool) -> None:
+    def _check_assertions(self, plan: Plan, flow: Flow, routines: TransformRoutines, changes: Changes) -> None:
+        for check, routine in routines.assertions.items():
+            if routine.id in changes and not plan.problems:
+                self._check(plan, flow, f"assertion {check.name}", check.sql, routine)
+
+    def _check_transform(
+        self, plan: Plan, flow: Flow, routines: TransformRoutines | None, *, is_new: bool, is_edited: bool
+    ) -> None:
         sql = flow.transform.sql if flow.transform else f"SELECT * FROM `{flow.transform_id}`(start_date, end_date)"
-        job = self._check(plan, flow, "the transform", sql, next(iter(flow.routines()), None), all_dates=is_new)
+        job = self._check(plan, flow, "the transform", sql, routines.transform if routines else None, all_dates=is_new)
         if job and is_new:
             self.probe.tables[str(flow.destination)] = row_of_nulls(job.schema) if job.schema else None
             if unbuilt := self.probe.missing_tables(sql):
@@ -193,8 +229,10 @@ class FlowPlanner:
     def _hint(self, flow: Flow) -> str:
         for upstream in map(self.site.flow, flow.upstream):
             dataset = self.datasets.get(upstream.destination.dataset_id)
-            is_live = dataset and upstream.destination.name in dataset.tables
-            if dataset and is_live and any(dataset.change_for(r, self.region) for r in upstream.routines()[:1]):
+            routines = upstream.routines()
+            if dataset is None or routines is None or upstream.destination.name not in dataset.tables:
+                continue
+            if dataset.change_for(routines.transform, self.region):
                 return (
                     f"\n    If it needs a column that {upstream.name} is about to gain, deploy and run that flow first."
                 )

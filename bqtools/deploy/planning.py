@@ -52,7 +52,7 @@ def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bo
         flows = side_by_side(partial(_fitted, client), flows)
         changed = {change.name for change in plan.changes}
         pending = {str(routine.id): routine for routine in render_library(library) if str(routine.id) in changed}
-        for routine in (routine for flow in flows for routine in flow.routines()):
+        for routine in (routine for flow in flows for routine in flow.routines() or ()):
             if routine.id.name not in datasets[routine.id.dataset_id].routines:
                 pending[str(routine.id)] = routine
         plan.extend(FlowPlanner(site, region, datasets, Probe(client, pending), check_unchanged).plan(flows))

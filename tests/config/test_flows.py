@@ -151,7 +151,7 @@ def test_an_existing_function_gets_its_options_in_the_call(load):
             execution_options: {max_dates_per_run: 3}
             destination_table_options: {description: d}
         """).flow("a")
-    assert flow.routines() == []
+    assert flow.routines() is None
     assert "max_dates_per_run" in flow.call()
     assert "description" in flow.call()
     assert "max_dates_per_run" not in flow.call(execution_mode="full", start_date=None)

@@ -148,7 +148,7 @@ def test_zetasql_gives_the_same_rows(module_bq, chain, name):
 
     step = chain.steps[name]
     sql = step.select(date(2026, 1, 5), date(2026, 1, 6))
-    routines = render_library(module_bq.library) + transform_routines(step.transform, step.destination)
+    routines = [*render_library(module_bq.library), *transform_routines(step.transform, step.destination)]
     expected, rows = evaluate(module_bq, sql, routines), module_bq.query(sql)
     assert sorted(rows, key=key) == sorted(expected, key=key)
 

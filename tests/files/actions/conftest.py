@@ -39,7 +39,7 @@ class Bench:
     def __call__(self, actions, events, *, second_opinion=False, **variables):
         """The transform's rows in the order of the file. `second_opinion` also has ZetaSQL evaluate them."""
         day, transform = literal(self.land(events)), self.compile(actions, **variables)
-        function = transform_routines(transform, self.destination)[0]
+        function = transform_routines(transform, self.destination).transform
         self.bq.deploy([function])
         rows = _in_order(self.bq.query(f"SELECT * FROM `{function.id}`({day}, {day})"))
         if second_opinion:
