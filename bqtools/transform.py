@@ -3,9 +3,10 @@
 import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Literal
 
+from bqtools.library.calls import pinned
 from bqtools.library.options import Options
 from bqtools.library.ownership import marked
 from bqtools.sql import ResourceId, identifier, literal
@@ -37,6 +38,11 @@ class Transform:
     """Flows that fill tables this transform reads. They run before it."""
     source: ResourceId | None = None
     """The table that `run_flow` watches, when that is a helper's destination and not the flow's source."""
+
+    def pinned(self, library: str) -> "Transform":
+        """With the library's functions called by their content names, so that a changed one changes this SQL."""
+        checks = tuple(replace(check, sql=pinned(check.sql, library)) for check in self.checks)
+        return replace(self, sql=pinned(self.sql, library), checks=checks)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pytest
 from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import bigquery
 
-from bqtools.library.routines import templates
+from bqtools.library.routines import render_library
 from bqtools.sql import ResourceId
 from bqtools.transform import table_function
 
@@ -108,7 +108,7 @@ def test_a_wildcard_spans_more_than_a_thousand_shards(bq, real_project):
 def test_every_routine_is_accepted_as_it_is_written(bq):
     deployed = {routine.routine_id for routine in bq.client.list_routines(bq.library)}
 
-    assert deployed == {template.name for template in templates()}
+    assert deployed == {routine.id.name for routine in render_library(bq.library)}
 
 
 def test_a_table_function_sees_the_open_transactions_writes(data):

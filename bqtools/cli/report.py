@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from bqtools.deploy.changes import Change, Plan
 
 _SIGNS = {"create": ("+", "green"), "update": ("~", "yellow"), "delete": ("-", "red")}
+_MOST_LISTED = 3
+_REASONS = {"create": "", "update": " switched to this version", "delete": " no longer in use"}
 _DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
@@ -20,21 +22,25 @@ def line_for(change: "Change") -> str:
     return click.style(f"{sign} {change.kind} {change.name}", fg=colour) + detail
 
 
-def _is_new_in_library(change: "Change") -> bool:
-    return (change.action, change.kind, change.flow) == ("create", "routine", None)
+def _library_group(change: "Change") -> tuple[str, str] | None:
+    return (change.action, change.name.rpartition(".")[0]) if change.is_in_library else None
 
 
 def show_changes(plan: "Plan", *, diffs: bool) -> None:
-    """One line for each change, except that a library's many new routines share one."""
-    new = Counter(change.name.rpartition(".")[0] for change in plan.changes if _is_new_in_library(change))
+    """One line for each change, except that the many routines of a library's generation share one."""
+    sizes = Counter(_library_group(change) for change in plan.changes)
+    summed_up = set()
     for change in plan.changes:
-        library = change.name.rpartition(".")[0]
-        if not _is_new_in_library(change) or new[library] in (1, 2, 3):
+        group = _library_group(change)
+        if group is None or sizes[group] <= _MOST_LISTED:
             click.echo(line_for(change))
             for line in change.diff.splitlines()[2:] if diffs else ():
                 click.secho(f"    {line}", fg=_DIFF_COLOURS.get(line[:1]))
-        elif count := new.pop(library, 0):
-            click.secho(f"+ library {library} ({plural(count, 'routine')})", fg="green")
+        elif group not in summed_up:
+            summed_up.add(group)
+            action, library = group
+            sign, colour = _SIGNS[action]
+            click.secho(f"{sign} library {library} ({plural(sizes[group], 'routine')}{_REASONS[action]})", fg=colour)
     for estimate in plan.estimates:
         click.echo(f"{estimate.flow}: its first run reads about {size(estimate.bytes)} ({price(estimate.dollars)}).")
     for text in plan.notes:

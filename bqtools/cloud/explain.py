@@ -6,7 +6,11 @@ from google.api_core import exceptions as api
 from google.auth import exceptions as auth
 from requests import RequestException
 
+from bqtools.library.routines import CONTENT_NAME
+
 LOGIN = "run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS"
+_MISSING_ROUTINE = re.compile(rf"(?is)(?=.*not found)(?=.*(?:function|procedure|routine)).*{CONTENT_NAME.pattern}")
+_NOT_DEPLOYED = "That is a library routine: run `bqtools deploy`, or use the version of bqtools that deployed last."
 
 
 def message_of(error: api.GoogleAPICallError) -> str:
@@ -37,6 +41,8 @@ def explain(error: BaseException) -> str | None:
             if "has not been used" in words:
                 return f"{words}."
             return f"{words}. Ask for that permission, or use --impersonate; docs/permissions.md lists the roles."
+        case api.GoogleAPICallError() if _MISSING_ROUTINE.match(message_of(error)):
+            return f"{message_of(error).rstrip('.')}. {_NOT_DEPLOYED}"
         case api.GoogleAPICallError():
             return message_of(error)
         case api.RetryError():

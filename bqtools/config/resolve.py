@@ -139,7 +139,7 @@ class _Resolver:
                     raise self.error(("flows", flow.name, "transform"), message)
 
     def _with_helpers(self, flow: Flow) -> Iterator[Flow]:
-        transform = flow.transform or Transform("")
+        transform = (flow.transform or Transform("")).pinned(flow.library)
         for helper in transform.helpers:
             yield from self._with_helpers(
                 Flow(

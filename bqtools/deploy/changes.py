@@ -17,11 +17,16 @@ class Stage(IntEnum):
 
     DATASETS = 0
     LIBRARY = 1
-    CREATE = 2
-    CHECK = 3
-    REPLACE = 4
-    SCHEDULE = 5
-    REMOVE = 6
+    """The routines with content names, which no run reaches yet."""
+    SWITCH = 2
+    """The public routines."""
+    CREATE = 3
+    CHECK = 4
+    REPLACE = 5
+    SCHEDULE = 6
+    REMOVE = 7
+    RECORD = 8
+    """The library's manifest. Until it is replaced, it keeps the generation before from being removed."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,10 @@ class Change:
     """None for the library and for schedules."""
     diff: str = ""
     detail: str = ""
+
+    @property
+    def is_in_library(self) -> bool:
+        return self.kind == "routine" and self.flow is None
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ from bqtools.deploy.probe import Probe
 from bqtools.errors import BqtoolsError
 from bqtools.files.tables import table_statements
 from bqtools.library.ownership import is_marked
+from bqtools.library.routines import deployed_id
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
 from bqtools.transform import TransformRoutines, assertion_description
@@ -143,7 +144,7 @@ class FlowPlanner:
         # A function that bqtools did not deploy does not carry the table's options.
         table_options = None if routines else flow.destination_table_options
         arguments = ", ".join(map(literal, [str(flow.transform_id), str(flow.destination), table_options]))
-        call = f"CALL {identifier(f'{flow.library}.create_destination')}({arguments})"
+        call = f"CALL {identifier(deployed_id(flow.library, 'create_destination'))}({arguments})"
         change = Change("create", "table", str(flow.destination), self.region, flow.name, detail="empty")
         create_table = Step(Stage.CREATE, self._run(call), change, table_wave)
         if routines is None:

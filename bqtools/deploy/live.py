@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -12,12 +13,12 @@ from google.cloud import bigquery
 
 from bqtools.cloud.client import location_of
 from bqtools.deploy.changes import Change, Plan, Stage, Step, diff
-from bqtools.library.routines import SIGNATURE
+from bqtools.library.ownership import unsigned
 from bqtools.sql import ResourceId
 from bqtools.sql.routine import Routine
-from bqtools.sql.scan import code_of
+from bqtools.sql.scan import code_of, without_layout
 
-VERSION_LINE = re.compile(SIGNATURE.format(version=r"(\d+(?:\.\d+)*)\S*") + r"\s*\Z")
+_ROUTINE_FIELDS = "routineType,lastModifiedTime,arguments,returnType,definitionBody,description"
 _TIMEOUT = 60
 # By default, a machine that is offline would try for ten minutes.
 _FIRST_CONTACT = bigquery.DEFAULT_RETRY.with_timeout(20)
@@ -60,20 +61,29 @@ class Definition:
 
     def matches(self, wanted: "Definition") -> bool:
         """A new version number alone is no reason to replace a routine, which would cancel its authorization."""
-        return (
-            _squeezed(self.arguments) == _squeezed(wanted.arguments)
-            and (not wanted.returns or _squeezed(self.returns) == _squeezed(wanted.returns))
-            and VERSION_LINE.sub("", self.description) == VERSION_LINE.sub("", wanted.description)
-            and self.has_body_of(wanted)
-        )
+        same_description = unsigned(self.description) == unsigned(wanted.description)
+        return same_description and self._has_signature_of(wanted) and self.has_body_of(wanted)
+
+    def has_code_of(self, wanted: "Definition") -> bool:
+        """Whether the two differ at most in their descriptions, comments and white space."""
+        own, other = (replace(each, body=without_layout(each.body)) for each in (self, wanted))
+        return self._has_signature_of(wanted) and own.has_body_of(other)
+
+    def _has_signature_of(self, wanted: "Definition") -> bool:
+        same_result = not wanted.returns or _squeezed(self.returns) == _squeezed(wanted.returns)
+        return same_result and _squeezed(self.arguments) == _squeezed(wanted.arguments)
 
     def has_body_of(self, wanted: "Definition") -> bool:
         """BigQuery may store a body without the comments, parentheses or BEGIN and END around it."""
         return self.body in (wanted.body, *_unwrapped(wanted.body)) or wanted.body in _unwrapped(self.body)[1:]
 
     def __str__(self) -> str:
-        description = "".join(f"-- {line}\n" for line in VERSION_LINE.sub("", self.description).strip().splitlines())
+        description = "".join(f"-- {line}\n" for line in unsigned(self.description).strip().splitlines())
         return f"{description}({self.arguments}){self.returns and ' RETURNS '}{self.returns}\n{self.body}"
+
+
+def _written_at(resource: dict[str, Any]) -> datetime:
+    return datetime.fromtimestamp(int(resource["lastModifiedTime"]) / 1000, UTC)
 
 
 def _type_text(kind: dict[str, Any] | None) -> str:
@@ -120,6 +130,10 @@ class LiveDataset:
     """None if the dataset does not exist."""
     routines: dict[str, Definition] = field(default_factory=dict)
     tables: frozenset[str] = frozenset()
+    procedures: frozenset[str] = frozenset()
+    """Which of the routines are procedures."""
+    written_at: dict[str, datetime] = field(default_factory=dict)
+    """When each routine was last written."""
 
     @classmethod
     def read(cls, client: bigquery.Client, dataset_id: str, *, tables: bool = False) -> "LiveDataset":
@@ -130,7 +144,7 @@ class LiveDataset:
             return cls(dataset_id)
         # `list_routines` cannot ask for the bodies, and would cost one more request for each routine.
         request = bigquery.DEFAULT_RETRY(partial(client._connection.api_request, timeout=_TIMEOUT))
-        mask = {"readMask": "arguments,returnType,definitionBody,description", "maxResults": 1000}
+        mask = {"readMask": _ROUTINE_FIELDS, "maxResults": 1000}
         listed = HTTPIterator(
             client, request, f"{dataset.path}/routines", lambda _, r: r, "routines", extra_params=mask
         )
@@ -141,6 +155,8 @@ class LiveDataset:
             dataset.location,
             {name: Definition.of_resource(resource) for name, resource in routines.items()},
             frozenset(table.table_id for table in listing),
+            frozenset(name for name, resource in routines.items() if resource["routineType"] == "PROCEDURE"),
+            {name: _written_at(resource) for name, resource in routines.items()},
         )
 
     def plan_existence(self, client: bigquery.Client, region: str, fix: str) -> Plan:

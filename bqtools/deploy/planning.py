@@ -13,6 +13,8 @@ from bqtools.deploy.changes import Plan, Stage
 from bqtools.deploy.flows import FlowPlanner, datasets_of
 from bqtools.deploy.library import plan_library
 from bqtools.deploy.live import LiveDataset
+from bqtools.deploy.live_library import LiveLibrary
+from bqtools.deploy.plain_names import as_if_pinned, unchanged_functions
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.schedules import plan_schedules
 from bqtools.library.routines import render_library
@@ -43,13 +45,16 @@ def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bo
     written = dict.fromkeys(dataset for flow in flows for dataset in datasets_of(flow))
     read = side_by_side(lambda id_: LiveDataset.read(client, id_, tables=id_ in written), {library: None, **written})
     datasets = {dataset.id: dataset for dataset in read}
-    plan = plan_library(client, datasets[library], region)
+    live_library = LiveLibrary(datasets[library])
+    plan = plan_library(client, live_library, region)
     for dataset_id in written:
         if dataset_id != library:
             fix = "set the flow's `region` to where its data is, or choose another dataset"
             plan.extend(datasets[dataset_id].plan_existence(client, region, fix))
     if flows and not plan.problems:
         flows = side_by_side(partial(_fitted, client), flows)
+        unchanged = unchanged_functions(live_library)
+        datasets |= {id_: as_if_pinned(datasets[id_], library, unchanged) for id_ in written}
         changed = {change.name for change in plan.changes}
         pending = {str(routine.id): routine for routine in render_library(library) if str(routine.id) in changed}
         for routine in (routine for flow in flows for routine in flow.routines() or ()):
@@ -69,4 +74,4 @@ def _fitted(client: bigquery.Client, flow: Flow) -> Flow:
     compiled = flow.model.compile(context)
     own_checks = flow.transform.checks[len(compiled.checks) :]
     transform = replace(flow.transform, sql=compiled.sql, checks=(*compiled.checks, *own_checks))
-    return replace(flow, context=context, transform=transform)
+    return replace(flow, context=context, transform=transform.pinned(flow.library))

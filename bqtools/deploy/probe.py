@@ -33,6 +33,13 @@ def _with_dates(sql: str, start: date, end: date) -> str:
     return sql
 
 
+def _as_temporary(function: Routine) -> str:
+    """BigQuery refuses a description on a temporary function."""
+    rest = function.ddl.removeprefix(_SCALAR_FUNCTION).rstrip(";")
+    rest = rest.replace(f"OPTIONS (description = {literal(function.description)})", "")
+    return f"CREATE TEMP FUNCTION{rest};\n"
+
+
 @dataclass(frozen=True)
 class Probe:
     """Makes dry runs in one region, as if the plan's earlier steps had been taken."""
@@ -57,8 +64,7 @@ class Probe:
         stand_ins = {name: self.tables[name] for name in self.missing_tables(sql)}
         if None in stand_ins.values() or not all(f.ddl.startswith(_SCALAR_FUNCTION) for f in functions):
             return None
-        declarations = (f"CREATE TEMP FUNCTION{f.ddl.removeprefix(_SCALAR_FUNCTION).rstrip(';')};\n" for f in functions)
-        text = "".join(declarations) + _with_dates(sql, start, end)
+        text = "".join(map(_as_temporary, functions)) + _with_dates(sql, start, end)
         for function in functions:
             text = re.sub(_spellings(function.id), f"bqtools_{function.id.name}", text)
         for name, select in stand_ins.items():

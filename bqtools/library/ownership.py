@@ -1,9 +1,11 @@
-"""How a deploy knows the routines that bqtools made. Routines have no labels, so the description's end says it."""
+"""How a deploy knows the routines that bqtools made. Routines have no labels, so their descriptions say it."""
 
 import re
 from dataclasses import dataclass
 
 # These texts stand in every deployed routine, and other versions of bqtools read them. Never reword them.
+INTERNAL_MARK = "Internal:"
+PINNED_MARK = "Transforms may call this, so no deploy removes it."
 _FLOW_MARK = "Managed by bqtools."
 _LIBRARY_MARK = "bqtools library"
 _FORMAT_MARK = "Stored format"

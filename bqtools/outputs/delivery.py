@@ -14,6 +14,7 @@ from google.cloud import bigquery
 from google.cloud.bigquery.table import RowIterator
 
 from bqtools.errors import BqtoolsError
+from bqtools.library.routines import deployed_id
 from bqtools.outputs.options import Output
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.stores import needs_extra
@@ -64,7 +65,7 @@ def deliver(
     """Send the dates of `table` that changed since this output last got them, or with `resend` all, oldest first."""
     report = DeliveryReport(output.name, dry_run=dry_run)
     arguments = f"{literal(str(table))}, {literal(output.name)}"
-    claim = f"CALL {identifier(f'{library}.export_claim_dates')}({arguments}, {resend}, {dry_run}, due)"
+    claim = f"CALL {identifier(deployed_id(library, 'export_claim_dates'))}({arguments}, {resend}, {dry_run}, due)"
     script = f"DECLARE due JSON; {claim}; SELECT TO_JSON_STRING(due)"
     due = json.loads(next(client.query_and_wait(script))[0]) or []
     if dry_run or not due:
@@ -75,7 +76,7 @@ def deliver(
 
     def record() -> None:
         if sent:
-            procedure = identifier(f"{library}.export_record_dates")
+            procedure = identifier(deployed_id(library, "export_record_dates"))
             client.query_and_wait(f"CALL {procedure}({arguments}, JSON {literal(json.dumps(sent))})")
             sent.clear()
 

@@ -19,7 +19,7 @@ class Side:
         transform, options, assertion = transform_routines(compiled, self.table)
         self.transform, self.assertion = transform.id, assertion.id
         bq.deploy([transform, options])
-        bq.query(f"CALL `{bq.library}.create_destination`('{self.transform}', '{self.table}', NULL)")
+        bq.query(f"CALL {bq.routine('create_destination')}('{self.transform}', '{self.table}', NULL)")
         bq.deploy([assertion])
 
     def build(self, today: date) -> None:

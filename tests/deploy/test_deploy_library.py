@@ -6,14 +6,15 @@ import pytest
 from google.cloud import bigquery
 from local_bigquery.errors import BigQueryError
 
-from bqtools import BqtoolsError, Project
+from bqtools import Project
 from bqtools.deploy.live import Definition
 from bqtools.library import routines as library
-from bqtools.library.routines import render_library, templates
+from bqtools.library.routines import render_library
 
 PROJECT = "library-tests"
 ARGUMENTS = ["--project", PROJECT, "--region", "EU", "--region", "europe-west1"]
 EU = f"{PROJECT}.eu"
+NAMES = {routine.id.name for routine in render_library(EU)}
 
 
 @pytest.fixture(scope="module")
@@ -35,7 +36,7 @@ def project(emulator, cli):
     finally:
         emulator.observers.remove(die)
     rest = json.loads(cli("deploy", *ARGUMENTS, "--json").stdout)["changes"]
-    assert 0 < len(rest) < len(templates())
+    assert 0 < len(rest) < len(NAMES)
     return Project.from_dict({"project": PROJECT, "regions": ["eu"]})
 
 
@@ -50,7 +51,7 @@ def routine(name):
 def test_each_region_gets_a_working_library_in_its_location(project, client):
     for dataset, location in [("eu", "EU"), ("europe_west1", "europe-west1")]:
         assert client.get_dataset(dataset).location == location
-        assert {r.routine_id for r in client.list_routines(dataset)} == {template.name for template in templates()}
+        assert {r.routine_id for r in client.list_routines(dataset)} == NAMES
         [row] = client.query_and_wait(f"SELECT `{PROJECT}.{dataset}.parse_resource_id`('a1.b.c').dataset_name")
         assert row[0] == "b"
 
@@ -82,9 +83,8 @@ def test_a_console_edit_is_shown_and_undone_and_nothing_else_is_written(project,
 
 
 def test_only_its_own_obsolete_routines_are_removed(project, client):
-    client.query_and_wait(
-        f"CREATE FUNCTION `{EU}.old`() AS (1) OPTIONS (description = 'Old.\\n\\nbqtools library 0.0.9')"
-    )
+    signature = "Stored format 1; bqtools library 0.1.9"
+    client.query_and_wait(f"CREATE FUNCTION `{EU}.old`() AS (1) OPTIONS (description = 'Old. {signature}')")
     client.query_and_wait(f"CREATE FUNCTION `{EU}.theirs`() AS (1) OPTIONS (description = 'Uses the bqtools library.')")
     assert changed(project.deploy()) == [("delete", "old")]
     assert "old" not in {r.routine_id for r in client.list_routines(EU)}
@@ -92,15 +92,8 @@ def test_only_its_own_obsolete_routines_are_removed(project, client):
 
 
 def test_a_new_release_leaves_unchanged_routines_alone(project, monkeypatch):
-    monkeypatch.setattr(library, "__version__", "0.1.99")
+    monkeypatch.setattr(library, "__version__", "0.99.0")
     assert changed(project.plan()) == []
-
-
-def test_a_newer_library_is_not_downgraded(project, client):
-    client.query_and_wait(f"CREATE FUNCTION `{EU}.future`() AS (1) OPTIONS (description = 'bqtools library 0.100.0')")
-    with pytest.raises(BqtoolsError, match=r"from bqtools 0\.100\.0.*upgrade"):
-        project.deploy()
-    client.delete_routine(f"{EU}.future")
 
 
 def test_a_rate_limit_is_waited_out(project, client, observe):
@@ -156,7 +149,7 @@ def test_render_is_offline_and_writes_what_it_prints(cli, sent, tmp_path):
     printed = cli("render", *ARGUMENTS).stdout
     cli("render", *ARGUMENTS, "--out", tmp_path)
     files = sorted(tmp_path.rglob("*.sql"))
-    assert len(files) == 2 * len(templates())
+    assert len(files) == 2 * len(NAMES)
     assert tmp_path / f"{PROJECT}.europe_west1" / "run_flow.sql" in files
     assert all(file.read_text("utf-8") in printed for file in files)
     assert sent == []

@@ -60,10 +60,12 @@ class Chain:
 
     def _build(self, step):
         self.steps[step.destination.name] = step
-        function, options, *_ = transform_routines(step.transform, step.destination)
+        function, options, *_ = transform_routines(step.transform.pinned(self.bq.library), step.destination)
         if self.flows:
             self.bq.deploy([function, options])
-            self.bq.query(f"CALL `{self.bq.library}.create_destination`('{step.function}', '{step.destination}', NULL)")
+            self.bq.query(
+                f"CALL {self.bq.routine('create_destination')}('{step.function}', '{step.destination}', NULL)"
+            )
             self._run(step)
         else:
             self.bq.deploy([function])

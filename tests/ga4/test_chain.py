@@ -96,7 +96,7 @@ def table(bq, step):
 def test_a_date_depends_only_on_its_declared_window(module_bq, chain, name, model):
     """Days built one by one, from a shuffled source that holds only their window, equal the days built at once."""
     step = chain.steps[name]
-    transform = model.compile(FlowContext(module_bq.library, chain.table, step.destination))
+    transform = model.compile(FlowContext(module_bq.library, chain.table, step.destination)).pinned(module_bq.library)
     window = {"lookahead_days": 0} | transform.execution_options
     partition = transform.destination_table_options["partition_expression"]
     sql = transform.sql.replace("start_date", "@first").replace("end_date", "@last")
@@ -148,7 +148,10 @@ def test_zetasql_gives_the_same_rows(module_bq, chain, name):
 
     step = chain.steps[name]
     sql = step.select(date(2026, 1, 5), date(2026, 1, 6))
-    routines = [*render_library(module_bq.library), *transform_routines(step.transform, step.destination)]
+    routines = [
+        *render_library(module_bq.library),
+        *transform_routines(step.transform.pinned(module_bq.library), step.destination),
+    ]
     expected, rows = evaluate(module_bq, sql, routines), module_bq.query(sql)
     assert sorted(rows, key=key) == sorted(expected, key=key)
 

@@ -109,7 +109,9 @@ def test_wrong_locations_missing_sources_and_schedules_before_a_deploy(space):
 @pytest.mark.parametrize(("version", "message"), [("0.0.9", "older than this"), ("99.0.0", "upgrade bqtools")])
 def test_a_library_of_another_version(space, version, message):
     space.create_dataset(f"{space.dataset}_eu", "EU")
-    space.query(f"CREATE FUNCTION `~_eu.parse_resource_id`() AS (1) OPTIONS (description = 'bqtools library {version}')")
+    space.query(
+        f"CREATE FUNCTION `~_eu.parse_resource_id`() AS (1) OPTIONS (description = 'bqtools library {version}')"
+    )
     project = Project.from_dict({"project": PROJECT, "regions": ["eu"], "dataset_prefix": f"{space.name}_"})
     [library] = [finding for finding in project.doctor() if finding.check == "library in eu"]
     assert library.level == "error"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from bqtools.library.routines import templates
+from bqtools.library.routines import render_library
 
 pytestmark = pytest.mark.packaging
 CHECKOUT = Path(__file__).parents[2]
@@ -61,7 +61,8 @@ def test_the_wheel_alone_works_on_python_3_11(engine, tmp_path):
     run(tmp_path / "builder/bin/pip", "wheel", "--no-deps", "./source", cwd=tmp_path)
     shutil.rmtree(tmp_path / "source")
     bqtools = install(python, next(tmp_path.glob("bqtools-*.whl")), tmp_path)
-    assert render_and_deploy_the_library(bqtools, tmp_path, engine, "from-wheel") == {t.name for t in templates()}
+    names = {routine.id.name for routine in render_library("from-wheel.eu")}
+    assert render_and_deploy_the_library(bqtools, tmp_path, engine, "from-wheel") == names
 
     local = {"cwd": tmp_path, "BIGQUERY_EMULATOR_HOST": engine.endpoint}
     run(bqtools, "init", "--project", "from-wheel", **local)

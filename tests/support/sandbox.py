@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from google.cloud import bigquery
 
+from bqtools.library.routines import deployed_id
 from bqtools.sql.routine import Routine
 
 DATASET_PREFIX = "bqtools_test_"
@@ -58,6 +59,10 @@ class Sandbox:
     def library(self) -> str:
         """`project.dataset` of the routine library, which is deployed on first use."""
         return self._library()
+
+    def routine(self, name: str) -> str:
+        """The id under which one of the library's routines is deployed, in backticks."""
+        return f"`{deployed_id(self.library, name)}`"
 
     def new_dataset(self, create=True) -> str:
         """One more scratch `project.dataset`. With `create=False` the name is only reserved for removal."""

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from bqtools.files.actions import paths
 from bqtools.files.actions.paths import Path, is_under, show
 from bqtools.files.actions.values import Field, Kind, Values
+from bqtools.library.calls import pinned
 from bqtools.library.templates import render_template
 from bqtools.sql import literal
 from bqtools.transform import FlowContext
@@ -188,4 +189,4 @@ class Pipeline:
         """A query that starts with the CTEs. It needs `start_date` and `end_date`, as SQL."""
         unreadable = self.problem(literal("the event holds a number too large for BigQuery: correct the file"))
         known = {"library": self.context.library, "source": self.context.source, "unreadable": unreadable}
-        return render_template(template, steps=self.steps, **known, **variables)
+        return pinned(render_template(template, steps=self.steps, **known, **variables), self.context.library)

@@ -14,6 +14,7 @@ from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.errors import BqtoolsError, ConfigError
 from bqtools.ga4.events import Ga4Events
+from bqtools.library.calls import linked
 from bqtools.library.options import of_other_modes
 from bqtools.library.own_tables import state_table
 from bqtools.library.templates import render_template
@@ -87,7 +88,7 @@ def prepare_adoption(
     )
     read = sum(_checked(client, sql).total_bytes_processed or 0 for sql in (census, copy))
     knows_times = same_partitions or bool(written_at)
-    return PreparedAdoption(flow, old_id, fit, list(derived), knows_times, read, script, client)
+    return PreparedAdoption(flow, old_id, fit, list(derived), knows_times, read, linked(script, flow.library), client)
 
 
 def _execution_options(flow: Flow) -> dict[str, Any]:

@@ -13,11 +13,11 @@ from bqtools.cloud.explain import explain
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
-from bqtools.deploy.library import live_version, version_numbers
+from bqtools.deploy.library import format_problem, is_newer, library_writes
 from bqtools.deploy.live import LiveDataset
+from bqtools.deploy.live_library import LiveLibrary
 from bqtools.deploy.planning import plan_project
 from bqtools.deploy.schedules import live_schedules
-from bqtools.library.routines import render_library
 from bqtools.operations.doctor.findings import Finding, Remark, error, examine, warning
 from bqtools.operations.doctor.flows import examine_flow
 from bqtools.text import plural
@@ -53,26 +53,28 @@ def _credentials(site: Site) -> Iterator[Remark]:
 
 def _library(site: Site, region: str) -> Iterator[Remark]:
     dataset = LiveDataset.read(site.client(region), site.library(region))
-    version, where = live_version(dataset), f"The library in {dataset.id}"
+    library = LiveLibrary(dataset)
+    version = library.version
+    where = f"The library in {dataset.id} is from bqtools {version}"
     if dataset.location and location_of(dataset.location) != location_of(region):
         yield error(f"{dataset.id} is in {dataset.location}, not {location_of(region)}: set a `dataset_prefix`.")
     elif version is None:
         yield error(f"There is no library in {dataset.id}: run `bqtools deploy`.")
-    elif version_numbers(version) > version_numbers(__version__):
-        yield error(f"{where} is from bqtools {version}, newer than this {__version__}: upgrade bqtools.")
-    elif version_numbers(version) < version_numbers(__version__) and _differs(dataset, region):
-        yield error(f"{where} is from bqtools {version}, older than this {__version__}: run `bqtools deploy`.")
-
-
-def _differs(dataset: LiveDataset, region: str) -> bool:
-    """A deploy skips unchanged routines, so an older version number alone means nothing."""
-    return any(dataset.change_for(routine, region) for routine in render_library(dataset.id))
+    elif problem := format_problem(library):
+        yield error(problem)
+    elif version == __version__ or not library_writes(library, region):
+        return  # A deploy skips unchanged routines, so another version number alone means nothing.
+    elif is_newer(version):
+        yield error(f"{where}, newer than this {__version__}: upgrade bqtools, or go back with `bqtools deploy`.")
+    else:
+        yield error(f"{where}, older than this {__version__}: run `bqtools deploy`.")
 
 
 def _deployment(site: Site, flows: list[Flow]) -> Iterator[Remark]:
     plan = plan_project(site, flows, check_unchanged=False, pause=False)
     yield from map(error, plan.problems)
-    if plan.changes:
+    # An old generation that waits for its removal does no harm.
+    if any(not (change.is_in_library and change.action == "delete") for change in plan.changes):
         count = plural(len(plan.changes), "change")
         yield warning(f"What is live differs from the project: `bqtools plan` shows {count} to deploy.")
 

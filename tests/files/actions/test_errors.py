@@ -71,7 +71,7 @@ def test_a_mistake_is_named(actions, words):
 @given(st.lists(st.sampled_from([*"ab.`'\"@()[]0 -#;\\", "==", "{{dataset}}", " AND ", "exists(", " IN ", "é"])))
 def test_any_expression_compiles_or_is_refused_cleanly(pieces):
     try:
-        transform = render([{"filter": {"how": {"expression": "".join(pieces)}}}])[0]
+        transform = render([{"filter": {"how": {"expression": "".join(pieces)}}}]).transform
     except ConfigError as error:
         assert "filter" in str(error)
     else:

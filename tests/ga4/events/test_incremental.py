@@ -55,7 +55,7 @@ class Flow:
         *transform, check = routines(self.bq, **options)
         self.bq.deploy(transform)
         ids = {"transform": self.bq.id("clean_transform"), "table": self.bq.id("clean")}
-        self.bq.query(f"CALL `{self.bq.library}.create_destination`(@transform, @table, NULL)", **ids)
+        self.bq.query(f"CALL {self.bq.routine('create_destination')}(@transform, @table, NULL)", **ids)
         self.bq.deploy([check])
 
     def run(self, options=None):

@@ -81,7 +81,7 @@ def call(bq, function, cases):
         for n, case in enumerate(cases)
     )
     arguments = ", ".join(f"a{i}" for i in range(len(cases[0]) - 1))
-    found = bq.query(f"SELECT `{bq.library}.{function}`({arguments}) AS result FROM ({rows}) ORDER BY n")
+    found = bq.query(f"SELECT {bq.routine(function)}({arguments}) AS result FROM ({rows}) ORDER BY n")
     return [(*case[:-1], row["result"]) for case, row in zip(cases, found, strict=True)]
 
 

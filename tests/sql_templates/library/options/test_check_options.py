@@ -43,7 +43,7 @@ def test_sql_and_python_agree(module_bq, option_set, model, options, problem):
     message = module_bq.value(
         f"""DECLARE message STRING;
         BEGIN
-          CALL `{module_bq.library}.check_options`(@option_set, PARSE_JSON(@options), NULL);
+          CALL {module_bq.routine("check_options")}(@option_set, PARSE_JSON(@options), NULL);
         EXCEPTION WHEN ERROR THEN
           SET message = @@error.message;
         END;
@@ -61,5 +61,5 @@ def test_sql_and_python_agree(module_bq, option_set, model, options, problem):
 
 
 def test_sql_fills_in_the_defaults_of_the_model(module_bq):
-    typed = module_bq.value(f"SELECT `{module_bq.library}.typed_options`(NULL)")
+    typed = module_bq.value(f"SELECT {module_bq.routine('typed_options')}(NULL)")
     assert typed == ExecutionOptions().model_dump() | {"settle_updates": None}

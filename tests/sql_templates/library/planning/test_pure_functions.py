@@ -36,7 +36,7 @@ def test_compare_inputs_tells_changed_from_lost(module_bq):
         lost_before = literal(day(5) if recorded[0][1] == PARTITION else day(9999))
         sources = f"[STRUCT(0, TRUE, DATE '2024-01-05', DATE '2024-01-09', {lost_before}, CURRENT_TIMESTAMP())]"
         arguments = f"DATE '2024-01-05', {inputs(recorded)}, {inputs(current)}, {sources}, 1, 1"
-        columns.append(f"`{module_bq.library}.compare_inputs`({arguments})")
+        columns.append(f"{module_bq.routine('compare_inputs')}({arguments})")
     [row] = module_bq.query(f"SELECT {', '.join(columns)}")
 
     found = {name: (cell["is_changed"], cell["is_held"]) for name, cell in zip(cases, row.values(), strict=True)}
@@ -51,8 +51,8 @@ def test_date_reason_weighs_facts_and_options(module_bq):
         facts = f"STRUCT({record}, {rows}, {changed}, {held}, {streaming}, FALSE, FALSE)"
         run = f"""STRUCT(TIMESTAMP '2024-01-09 03:00:00', TRUE, 'new', TIMESTAMP '2024-01-01', DATE '2023-01-01',
             {literal(day(bound))}, DATE '2024-01-06')"""
-        typed = f"`{module_bq.library}.typed_options`({literal(options or {})})"
-        return f"`{module_bq.library}.date_reason`(DATE '2024-01-05', {facts}, {run}, {typed})"
+        typed = f"{module_bq.routine('typed_options')}({literal(options or {})})"
+        return f"{module_bq.routine('date_reason')}(DATE '2024-01-05', {facts}, {run}, {typed})"
 
     cases = [
         (reason(), None),
@@ -86,7 +86,7 @@ def test_choose_dates_puts_recurring_work_last_and_lets_it_take_turns(module_bq)
     ]
     array = ", ".join(f"STRUCT({literal(day(n))}, '{why}', TIMESTAMP '{at}')" for n, why, at in verdicts)
     [row] = module_bq.query(
-        "SELECT " + ", ".join(f"`{module_bq.library}.choose_dates`([{array}], {cap})" for cap in (1, 3, "NULL"))
+        "SELECT " + ", ".join(f"{module_bq.routine('choose_dates')}([{array}], {cap})" for cap in (1, 3, "NULL"))
     )
     assert [[entry["date"].day for entry in cell] for cell in row.values()] == [[4], [3, 4, 5], [2, 3, 4, 5]]
 
@@ -95,7 +95,7 @@ def test_batch_dates_splits_at_gaps_at_the_size_and_around_updates(module_bq):
     planned = {1: "settle", 2: "new", 3: "new", 4: "new", 6: "changed"}
     array = ", ".join(f"STRUCT({literal(day(n))}, '{why}')" for n, why in planned.items())
     [row] = module_bq.query(
-        "SELECT " + ", ".join(f"`{module_bq.library}.batch_dates`([{array}], 2, {flag})" for flag in (False, True))
+        "SELECT " + ", ".join(f"{module_bq.routine('batch_dates')}([{array}], 2, {flag})" for flag in (False, True))
     )
     assert [[(b["start_date"].day, b["end_date"].day, b["is_update"]) for b in cell] for cell in row.values()] == [
         [(1, 2, False), (3, 4, False), (6, 6, False)],
