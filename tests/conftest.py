@@ -112,8 +112,9 @@ def open_sandbox(request, real_project):
 
 @pytest.fixture(autouse=True)
 def _price_only_on_request(request, real_project, monkeypatch):
-    """Pricing is slow, so a sandbox's jobs report bytes only in tests marked `billed`."""
-    if "open_sandbox" in request.fixturenames and not (real_project or request.node.get_closest_marker("billed")):
+    """Pricing is slow, so the jobs of a sandbox or a workspace report bytes only in tests marked `billed`."""
+    has_jobs = "open_sandbox" in request.fixturenames or "space" in request.fixturenames
+    if has_jobs and not (real_project or request.node.get_closest_marker("billed")):
         monkeypatch.setattr(request.getfixturevalue("engine").meter, "prices_jobs", False)
 
 

@@ -16,6 +16,7 @@ from bqtools import Project
 from bqtools.cli import main
 from bqtools.files.source import Files
 from bqtools.outputs.options import Output
+from tests.support.actions import FILES_PROJECT
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -34,7 +35,7 @@ def project(bq, engine, tmp_path, monkeypatch):
 
     def deploy(**flow):
         flows = {"purchases": {"files": {"url": "in/"}, "destination": bq.id("purchases"), **flow}}
-        file.write_text(json.dumps({"project": "file-pipelines", "regions": ["us"], "flows": flows}))
+        file.write_text(json.dumps({"project": FILES_PROJECT, "regions": ["us"], "flows": flows}))
         command("deploy")
         return command
 
@@ -76,6 +77,7 @@ def test_a_file_that_leaves_the_oldest_date_is_not_counted_twice(bq, project, tm
         assert [row["file_date"].day for row in bq.query(f"SELECT file_date FROM `{bq.id('purchases')}`")] == expected
 
 
+@pytest.mark.slow
 def test_real_exports_give_the_right_purchases_and_revenue(bq, project, shared, tmp_path, request):
     """A shard is up to 100 MB as JSON Lines, so two of the three wait for --long."""
     sample = shared / "ga4" / "sample"

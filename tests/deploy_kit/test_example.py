@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pytest
+
 from bqtools.deploy.schedules import live_schedules
 from bqtools.project import Project
 from tests.support.workspace import PROJECT
@@ -10,6 +12,7 @@ from tests.support.workspace import PROJECT
 EXAMPLE = Path(__file__).parents[2] / "deploy" / "example"
 
 
+@pytest.mark.slow
 def test_the_example_runs_on_its_schedule_and_an_erased_person_stays_erased(space):
     shutil.copytree(EXAMPLE, space.folder, dirs_exist_ok=True)
     for file in (file for file in space.folder.rglob("*") if file.is_file()):

@@ -55,7 +55,7 @@ def test_columns_and_fields_are_matched_by_name_at_every_depth(space):
     ]
 
 
-def test_history_stays_and_only_stale_unfinished_and_missing_dates_are_built(space):
+def test_history_stays_and_only_outdated_unfinished_and_missing_dates_are_built(space):
     for day in (3, 4, 6, 7, 8, 9):
         space.shard(day, day)
     space.at("10 09:00")

@@ -12,6 +12,7 @@ TOTALS = {"totals": "SELECT day, SUM(n) AS n FROM {{ source }} WHERE {{ bqtools.
 CHAIN = {"totals": {"source": "~.orders", "transform": "totals.sql"}, "orders": {}}
 
 
+@pytest.mark.billed
 def test_a_chain_is_priced_then_built_upstream_first_and_then_idle(space):
     space.shard(1, 1, 2)
     space.shard(2, 5)

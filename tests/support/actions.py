@@ -1,6 +1,8 @@
 """Events and actions for the tests and the benchmark of file pipelines."""
 
 # Every action, over documents that hold an array of GA4 events.
+# Tests that deploy flows with files share this project, and so one library.
+FILES_PROJECT = "file-pipelines"
 GA4_ACTIONS = """
 - json: {input-field: data}
 - expand-events: {array-field: events}

@@ -14,7 +14,7 @@ from click.testing import CliRunner
 from ruamel.yaml import YAML
 
 from bqtools.cli import main
-from tests.support.actions import GA4_ACTIONS, column, ga4_event
+from tests.support.actions import FILES_PROJECT, GA4_ACTIONS, column, ga4_event
 
 load = YAML(typ="safe").load
 MANUAL = (Path(__file__).parents[3] / "docs/actions.md").read_text("utf-8")
@@ -26,12 +26,11 @@ class Workspace:
 
     def __init__(self, bq, folder, endpoint):
         self.bq, self.folder, self.endpoint = bq, folder, endpoint
-        self.prefix = f"{bq.dataset.partition('.')[2]}_"
 
     def define(self, name, actions, **files):
         (self.folder / name).mkdir(exist_ok=True)
         flow = {"files": {"url": f"{name}/", **files}, "actions": actions, "destination": self.bq.id(name)}
-        config = {"project": self.bq.project, "regions": ["us"], "dataset_prefix": self.prefix, "flows": {name: flow}}
+        config = {"project": FILES_PROJECT, "regions": ["us"], "flows": {name: flow}}
         config["variables"] = {"dataset": "ga4", "environment": "dev"}
         (self.folder / "bqtools.yaml").write_text(json.dumps(config))
 
@@ -52,9 +51,7 @@ class Workspace:
 
 @pytest.fixture(scope="module")
 def bqtools(engine, module_bq, tmp_path_factory):
-    workspace = Workspace(module_bq, tmp_path_factory.mktemp("project"), engine.endpoint)
-    yield workspace
-    module_bq.client.delete_dataset(f"{workspace.prefix}us", delete_contents=True, not_found_ok=True)
+    return Workspace(module_bq, tmp_path_factory.mktemp("project"), engine.endpoint)
 
 
 def test_a_bad_date_waits_for_its_file_while_the_others_are_built(bqtools):
@@ -108,6 +105,7 @@ def test_trace_shows_each_action_without_a_deploy_and_writes_nothing(bqtools):
     assert bqtools.rows("traced") == []
 
 
+@pytest.mark.slow
 def test_the_specification_works_once_its_time_unit_is_corrected(bqtools, shared):
     text = (shared / "specs/file-pipeline.txt").read_text("utf-8")
     blocks = re.search(r"^(actions:\n.*?)\n\n.*?^(- assert:.*?)\n\n", text, re.DOTALL | re.MULTILINE)
@@ -133,6 +131,7 @@ def test_the_specification_works_once_its_time_unit_is_corrected(bqtools, shared
     assert "absurd year as epoch_msecs: set input-formats to epoch_usecs" in report
 
 
+@pytest.mark.slow
 def test_real_exports_give_the_right_purchases_and_revenue_with_the_example_in_the_manual(bqtools, shared, request):
     shards = {date(2020, 12, 30): (37, 1604), date(2020, 12, 31): (25, 2595), date(2021, 1, 1): (14, 975)}
     # The three shards are 240 MB of JSON.
