@@ -9,6 +9,7 @@ from typing import Any
 import duckdb
 from local_bigquery.catalog import metadata, tables
 from local_bigquery.engine import database
+from local_bigquery.errors import BigQueryError
 from local_bigquery.models import Table
 from local_bigquery.sql.rules.information_schema import PARTITION_FORMATS
 
@@ -45,6 +46,14 @@ def table(reference: Reference) -> Any:
 
 def every_table() -> list[Reference]:
     return [reference for group in list(RESOURCES[Table].values()) for reference in group]
+
+
+def refuse_namesake(reference: Reference) -> None:
+    """DuckDB would take two names that differ only in case for one table."""
+    for _, _, name in () if table(reference) else RESOURCES[Table].get(reference[:2], {}):
+        if name.lower() == reference[2].lower():
+            message = f"The embedded engine cannot hold both {name} and {reference[2]}, which differ only in case"
+            raise BigQueryError("invalid", message)
 
 
 def is_view(resource: Any) -> bool:

@@ -9,7 +9,7 @@ import contextlib
 import itertools
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
@@ -37,6 +37,8 @@ class Connection:
         self._slots: dict[str, str] = {}
         self._cells: dict[tuple[str, str | None], str] = {}
         self._types: dict[str, str] = {}
+        self._lengths: dict[str, int] = {}
+        self._measures: dict[str, int] = {}
         self._made: dict[tuple[str, str], str] = {}
         self._values: dict[str, Any] = {}
         self._numbers = itertools.count()
@@ -82,8 +84,20 @@ class Connection:
         read = f"getvariable('{cell}')"
         [(name, text)] = self.cursor.execute(f"SELECT typeof({read}), CAST({read} AS VARCHAR)").fetchall()
         self._size += len(sql) + len(text or "") + len(str(parameters))
-        self._types[cell] = name
+        self._types[cell], self._lengths[cell] = name, len(text or "")
         return self._cells.setdefault((name, text), cell)
+
+    def copy(self, source: str, target: str) -> None:
+        self._slots[target] = self._slots[source]
+
+    def printed_length(self, slot: str) -> int:
+        return self._lengths[self._slots[slot]]
+
+    def measure(self, slot: str, size_of: Callable[[Any], int]) -> int:
+        """Return the size of the value in a slot, which is worked out once."""
+        if (cell := self._slots[slot]) not in self._measures:
+            self._measures[cell] = size_of(self.execute(f"SELECT getvariable('{cell}')").fetchone()[0])
+        return self._measures[cell]
 
     def type_of(self, slot: str) -> str:
         """Return DuckDB's type of the value in a slot."""

@@ -13,7 +13,7 @@ from local_bigquery.jobs import query
 from local_bigquery.models import JobStatistics2
 from local_bigquery.sql import js, script
 
-from bqtools.local import grants, load_data, observation, plans, routines, statements, types
+from bqtools.local import grants, load_data, observation, plans, routines, statements, types, variable_sizes
 from bqtools.local.clock import CLOCK
 from bqtools.local.corrections.functions import type_of
 from bqtools.local.scope import Scope, Variable
@@ -28,6 +28,8 @@ KINDS = {
 }
 RUNNERS = {"GRANT": grants.run, "REVOKE": grants.run, "LOAD": load_data.run}
 ROWS = Variable("rows", None)
+PENDING, TUPLE = "pending", "tuple"
+"""Slots for a value whose size is yet to be checked, and for the right side of `SET (a, b) = ...`."""
 
 
 @dataclass
@@ -56,6 +58,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
         self.byte_limit: int | None = None
         """The most that one statement may bill."""
         self.procedures: list[str] = []
+        self.outer_frames: list[dict[str, Variable]] = []
         self.dynamic = self.cancelled = False
         self.handlers |= {"ROUTINE": self.routine, "TEMP_ROUTINE": self.routine, "TRANSACTION": self.transaction}
 
@@ -116,8 +119,27 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
     def bind(self, slot: str, kind: str | None, text: str) -> Variable:
         """Evaluate an expression into a slot. Without `kind`, the variable takes the expression's type."""
         with self.observed(text, "expression", kind):
-            self.connection.assign(slot, self.value(text), kind)
+            is_zoned = kind == "TIMESTAMP" and self.context.time_zone != "UTC"
+            self.store(slot, self.value(f"CAST({text}\n AS TIMESTAMP)" if is_zoned else text), kind)
         return Variable(slot, kind) if kind else self.settle(slot)
+
+    def store(self, slot: str, sql: str, kind: str | None) -> None:
+        """Give a variable, an argument or a USING value its value, unless that is too large."""
+        self.connection.assign(PENDING, sql, kind)
+        if slot != TUPLE:
+            frames = [*self.outer_frames, self.context.variables]
+            others = [variable.slot for frame in frames for variable in frame.values() if variable.slot != slot]
+            variable_sizes.check(self.connection, slot.rpartition(":")[2], PENDING, others)
+        self.connection.copy(PENDING, slot)
+
+    @contextlib.contextmanager
+    def holding(self, frame: dict[str, Variable]) -> Iterator[None]:
+        """Count values that are out of scope, or not yet in it, towards the limit on all variables."""
+        self.outer_frames.append(frame)
+        try:
+            yield
+        finally:
+            self.outer_frames.pop()
 
     def settle(self, slot: str) -> Variable:
         kind = types.of_typeof(self.connection.type_of(slot))
@@ -129,7 +151,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
 
     def unpack(self, row: str, names: list[str]) -> None:
         for index, variable in enumerate([self.variable(name.strip("`")) for name in names], 1):
-            self.connection.assign(variable.slot, f"struct_extract_at({row}, {index})", variable.type)
+            self.store(variable.slot, f"struct_extract_at({row}, {index})", variable.type)
 
     def declare(self, statement: Any) -> None:
         kind = statement.items[0][0] and types.of_text(statement.items[0][0])
@@ -146,14 +168,12 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
     def set(self, statement: Any) -> None:
         name = statement.names[0].strip("`").lower()
         if name.startswith("@@"):
-            value = self.context.settings[name[2:]] = self.context.system[name[2:]] = self.evaluate(statement.text)
-            if name in ("@@dataset_id", "@@dataset_project_id"):
-                setattr(self.context, name[2:].replace("dataset_project", "project"), value)
+            self.context.set_system(name[2:], self.evaluate(statement.text))
         elif len(statement.names) == 1:
             self.bind(self.variable(name).slot, self.variable(name).type, statement.text)
         else:
             kinds = [str(self.variable(name.strip("`")).type) for name in statement.names]
-            self.unpack(self.bind("row", f"STRUCT<{', '.join(kinds)}>", statement.text).sql, statement.names)
+            self.unpack(self.bind(TUPLE, f"STRUCT<{', '.join(kinds)}>", statement.text).sql, statement.names)
 
     def collect(self, text: str, slot: str) -> int:
         """Keep a query's rows in a slot, and count them."""
@@ -242,10 +262,15 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
         )
 
     def execute(self, statement: Any) -> None:
-        text, scope, parameters = self.evaluate(statement.text), self.context, {}
-        for index, (value, alias) in enumerate(statement.items):
-            name = (alias or f"p{index}").lower()
-            parameters[name] = scope.variables.get(value.lower()) or self.bind(f"using:{name}", None, value)
+        text, scope, parameters = self.evaluate(statement.text), self.context, dict[str, Variable]()
+        with self.holding(parameters):
+            for index, (value, alias) in enumerate(statement.items):
+                name = (alias or f"p{index}").lower()
+                if variable := scope.variables.get(value.lower()):
+                    self.store(f"using:{name}", variable.sql, variable.type)
+                    parameters[name] = Variable(f"using:{name}", variable.type)
+                else:
+                    parameters[name] = self.bind(f"using:{name}", None, value)
         if text is None:
             raise _invalid("EXECUTE IMMEDIATE sql string cannot be NULL")
         found = parse_script(text)
@@ -277,21 +302,24 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
             )
         if len(self.procedures) >= MAX_CALL_DEPTH:
             raise _invalid("Out of stack space due to deeply nested procedure calls")
-        variables, outputs = {}, []
+        variables, outputs = dict[str, Variable](), []
         for argument, (text, _) in zip(routine.arguments or [], statement.items, strict=True):
             key = argument.name.lower()
-            variable = variables[key] = Variable(f"{len(self.procedures) + 1}:{key}", type_of(argument.dataType))
+            variable = Variable(f"{len(self.procedures) + 1}:{key}", type_of(argument.dataType))
             if argument.mode == "OUT":
                 self.connection.assign(variable.slot, "NULL", variable.type)
+                variables[key] = variable
             else:
-                variables[key] = self.bind(*variable, text)
+                with self.holding(variables):
+                    variables[key] = self.bind(*variable, text)
             if argument.mode in ("OUT", "INOUT"):
                 outputs.append((self.variable(text.strip("`")), variable))
         outer = scope.variables, scope.parameters
         scope.variables, scope.parameters = variables, {}
         self.procedures.append(name)
         try:
-            self.run([] if self.dry_run else parse_script(routine.definitionBody))
+            with self.holding(outer[0]):
+                self.run([] if self.dry_run else parse_script(routine.definitionBody))
         finally:
             scope.variables, scope.parameters = outer
             self.procedures.pop()

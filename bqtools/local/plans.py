@@ -149,7 +149,7 @@ def plan(text: str, scope: Scope, expression: bool = False) -> Plan:
     """
     words, connection = _words(text), scope.connection
     surroundings = (
-        *(expression, scope.project_id, scope.dataset_id, row_access.members(), str(scope.functions)),
+        *(expression, scope.project_id, scope.dataset_id, scope.time_zone, row_access.members(), str(scope.functions)),
         tuple(item for item in scope.variables.items() if item[0] in words),
         tuple(scope.parameters.items()),
         str([item for item in connection.temp_columns.items() if _words(item[0]) <= words]),

@@ -19,6 +19,8 @@ def _scalar(value: Any, kind: str, micros: bool) -> str:
     match kind:
         case "BOOLEAN":
             return "true" if value else "false"
+        case "INTEGER" if not -(2**63) <= value < 2**63:
+            raise BigQueryError("invalidQuery", f"int64 overflow: {value}")
         case "BYTES":
             return base64.b64encode(value).decode()
         case "FLOAT" if not math.isfinite(value):

@@ -95,7 +95,10 @@ def run(statement: Any, scope: Scope, dry_run: bool) -> Any:
     keys = scope.reference(header.name)
     reference = dict(zip(("projectId", "datasetId", "routineId"), keys, strict=True))
     if statement.kind == "TEMP_ROUTINE":
-        scope.connection.temp_routines[keys[2].lower()] = _resource(statement, reference, scope)
+        routine = _resource(statement, reference, scope)
+        if routine.description is not None:
+            raise BigQueryError("invalidQuery", "A temporary function takes no description")
+        scope.connection.temp_routines[keys[2].lower()] = routine
         return None
     drop = header.words[0] == "DROP"
     if drop and scope.connection.temp_routines.pop(header.name.strip("`").lower(), None):

@@ -3,9 +3,13 @@
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
+from local_bigquery.errors import BigQueryError
+from local_bigquery.sql.native import ZONES
 from local_bigquery.sql.translate import Context
 
 from bqtools.local.connection import Connection
+
+SETTABLE = ("dataset_id", "dataset_project_id", "location", "query_label", "reservation", "time_zone")
 
 
 class Variable(NamedTuple):
@@ -30,6 +34,20 @@ class Scope(Context):  # type: ignore[misc]
     """Constants to compute before the statement that is being translated, by slot."""
     needs: dict[tuple[Any, ...], Any] = field(default_factory=dict)
     """The look-ups, with their answers, that the translation rests on."""
+
+    @property
+    def time_zone(self) -> str:
+        return str(self.system.get("time_zone", "UTC"))
+
+    def set_system(self, name: str, value: Any) -> None:
+        """Set a system variable, for the rest of the script or session."""
+        if name not in SETTABLE:
+            raise BigQueryError("invalidQuery", f"System variable @@{name} is unknown or cannot be set")
+        if name == "time_zone" and value not in ZONES:
+            raise BigQueryError("invalidQuery", f"Invalid time zone: {value}. The embedded engine takes only names.")
+        self.settings[name] = self.system[name] = value
+        if name in ("dataset_id", "dataset_project_id"):
+            setattr(self, name.replace("dataset_project", "project"), value)
 
     def but(self, **changes: Any) -> Self:
         return replace(self, **changes)

@@ -12,6 +12,7 @@ from sqlglot import TokenType
 
 LITERALS = {TokenType.RAW_STRING, TokenType.BYTE_STRING}
 TRANSACTION = re.compile(r"(BEGIN|COMMIT|ROLLBACK)(\s+TRANSACTION)?", re.IGNORECASE)
+NO_COLLATION = "The embedded engine does not support collation"
 CLAUSES = {"RETURNS", "AS", "OPTIONS", "LANGUAGE", "BEGIN"}
 
 
@@ -142,7 +143,10 @@ def _angles(text: str) -> int:
 @functools.lru_cache(maxsize=2000)
 def parse_script(text: str) -> list[Any]:
     try:
-        return list(Parser(text).block(set()))
+        parser = Parser(text)
+        if any(token.token_type == TokenType.COLLATE for token in parser.tokens):
+            raise BigQueryError("invalidQuery", NO_COLLATION)
+        return list(parser.block(set()))
     except sqlglot.errors.TokenError as error:
         raise syntax_error(error, text) from error
     except IndexError as error:

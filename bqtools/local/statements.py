@@ -164,6 +164,8 @@ def _from_query(tree: Node, body: str, name: str, scope: Scope, dry_run: bool) -
     scope.referenced |= plan.referenced
     columns = plans.columns(plan, scope)
     declared: list[Node] = [item for item in tree.this.expressions if isinstance(item, exp.ColumnDef | exp.Identifier)]
+    if declared and is_view:
+        raise BigQueryError("invalidQuery", "The embedded engine takes no column list for a view. Use aliases.")
     if declared and len(declared) != len(columns):
         raise BigQueryError(
             "invalidQuery", "The number of columns in the column definition list does not match the query"
@@ -239,6 +241,7 @@ def _permanent(tree: Node, body: str | None, reference: catalog.Reference, scope
     old, create = catalog.table(reference), isinstance(tree, exp.Create)
     if create:
         datasets.get(*reference[:2])
+        catalog.refuse_namesake(reference)
         flags = bool(tree.args.get("exists")), bool(tree.args.get("replace"))
         operation = metadata.outcome("Table", names.label(*reference), old is not None, False, *flags)
         if operation == "REPLACE" and catalog.is_view(old) != (tree.kind == "VIEW"):

@@ -107,6 +107,9 @@ def test_only_constant_conditions_on_the_suffix_prune_shards(bill, sql, shards):
     ("sql", "partitions"),
     [
         ("SELECT * FROM `{d}.p` WHERE day IN UNNEST([DATE '2026-01-01', DATE '2026-01-03'])", 2),
+        ("SELECT * FROM `{d}.p` WHERE day = DATE '2026-01-01' + 1", 1),
+        ("SELECT * FROM `{d}.p` WHERE day + 1 = '2026-01-02'", 3),
+        ("SELECT * FROM `{d}.p` WHERE EXTRACT(DAY FROM day) = 1", 3),
         ("SELECT * FROM `{d}.p` WHERE day = (SELECT DATE '2026-01-01')", 3),
         ("SELECT p.* FROM (SELECT 1 AS n) AS o LEFT JOIN `{d}.p` AS p ON p.n = o.n AND p.day = '2026-01-01'", 1),
         ("SELECT p.* FROM (SELECT 1 AS n) AS o LEFT JOIN `{d}.p` AS p ON p.n = o.n WHERE p.day IS NULL", 3),
@@ -152,7 +155,7 @@ def test_two_scans_of_a_wildcard_are_billed_apart_or_as_one(bill):
     [
         ("DELETE FROM `{d}.p` WHERE day = '2026-01-01'", 0, COLUMN + 2 * COLUMN),
         ("DELETE FROM `{d}.p` WHERE day = '2026-01-01' AND n = 1", 4 * COLUMN, 4 * COLUMN),
-        ("UPDATE `{d}.p` SET n = 0 WHERE day > '2026-01-01'", 6 * COLUMN, 6 * COLUMN),
+        ("UPDATE `{d}.p` SET n = 0 WHERE day > '2026-01-01'", 4 * COLUMN, 4 * COLUMN),
         ("INSERT INTO `{d}.p` SELECT day, n FROM `{d}.days`('2026-01-01', '2026-01-01')", N, N),
         (
             """MERGE `{d}.p` AS t USING (SELECT day, n FROM `{d}.days`('2026-01-01', '2026-01-01')) AS s ON FALSE
@@ -166,6 +169,17 @@ def test_dml_pays_for_what_it_reads_and_for_the_partitions_it_rewrites(bill, sql
     priced = bill(f"BEGIN TRANSACTION; {sql}; ROLLBACK TRANSACTION")
 
     assert (priced.processed(), priced.processed(Rules(free_delete=False))) == (free, billed)
+
+
+@pytest.mark.parametrize(("before", "size"), [("2026-01-02", 0), ("2026-01-01 12:00:00", 2 * COLUMN)])
+def test_a_delete_is_free_only_for_whole_partitions(bill, before, size):
+    priced = bill(f"""
+        CREATE OR REPLACE TABLE `{{d}}.hours` PARTITION BY DATE(moment) AS
+        SELECT moment FROM UNNEST([TIMESTAMP '2026-01-01 06:00:00', '2026-01-01 18:00:00']) AS moment;
+        DELETE `{{d}}.hours` WHERE moment < '{before}'
+    """)
+
+    assert priced.processed() == size
 
 
 @pytest.mark.billed

@@ -174,6 +174,36 @@ def test_jobs_report_the_bytes_that_an_observer_sets(run, engine):
     assert (dry.total_bytes_processed, dry.schema) == (3, [bigquery.SchemaField("x", "INTEGER")])
 
 
+DATES = "ARRAY(SELECT DATE_FROM_UNIX_DATE(n) FROM UNNEST(GENERATE_ARRAY(1, {})) AS n)"
+
+
+def test_a_variable_is_limited_by_its_physical_size(run):
+    """A date takes 16 bytes, and its array 72."""
+    assert run(f"""
+        DECLARE dates DEFAULT {DATES.format(65_531)};
+        BEGIN
+          SET dates = {DATES.format(65_532)};
+        EXCEPTION WHEN ERROR THEN
+          SELECT ARRAY_LENGTH(dates), @@error.message;
+        END
+    """) == [(65_531, "Script variable dates exceeded the size limit of 1048576 bytes")]
+
+
+@pytest.mark.parametrize(
+    "eleventh",
+    ["BEGIN DECLARE k DEFAULT a; END", "CALL p(a)", "CALL q()", "EXECUTE IMMEDIATE 'SELECT 1' USING a AS k"],
+)
+def test_variables_arguments_and_using_values_share_a_limit(run, eleventh):
+    run("""
+        CREATE PROCEDURE p(k STRING) BEGIN END;
+        CREATE PROCEDURE q() BEGIN DECLARE k DEFAULT REPEAT('x', 1000000); END
+    """)
+    nine = "DECLARE a, b, c, d, e, f, g, h, i DEFAULT REPEAT('x', 1000000);"
+    run(f"{nine} {eleventh}; {eleventh}")
+    with pytest.raises(BadRequest, match="total size limit"):
+        run(f"{nine} DECLARE j DEFAULT a; {eleventh}")
+
+
 def test_child_jobs_are_statements_and_expressions_with_a_subquery_or_a_stored_function(run, engine):
     run("CREATE FUNCTION one() AS (1)")
     jobs = []

@@ -116,7 +116,17 @@ class ExpressionTracer(ABC):
                     return exp.Paren(this=self._formula(origin.node, origin.scope, access))
             raise NotConstantError
 
-        return node.transform(substitute)
+        formula = node.transform(substitute)
+        if access.key != "_table_suffix" and any(_hides(access.key, part) for part in formula.walk()):
+            raise NotConstantError
+        return formula
+
+
+def _hides(key: str | None, node: exp.Expr) -> bool:
+    """Arithmetic on the partition column, or extracting a number from it, stops pruning."""
+    is_number = isinstance(node, exp.Extract) and node.name.upper() != "DATE"
+    names = (column.name for column in node.find_all(exp.Column))
+    return (is_number or isinstance(node, exp.Add | exp.Sub)) and any(name in (key, "_partitiondate") for name in names)
 
 
 def _renamed(value: Value, kind: exp.DataType) -> Value:

@@ -80,22 +80,23 @@ class Meter:
         if not tables:
             return None
 
-        scans, shared_bytes, rewritten = [], {}, None
+        scans, shared_bytes, rewritten, deletes_whole_partitions = [], {}, None, False
         for name, accesses in sorted(tables.items()):
             if "INFORMATION_SCHEMA." in name:
                 scans.append(Scan(name, frozenset([""]), frozenset(), MINIMUM))
                 shared_bytes[name] = MINIMUM
             elif not name.endswith(".__TABLES__"):
                 target = traced.rewrites if traced.rewrites in accesses else None
-                table = _Table(
-                    Storage(observation, name, next(iter(accesses)).key), accesses, target, self._factor(name)
-                )
+                storage = Storage(observation, name, next(iter(accesses)).key)
+                table = _Table(storage, accesses, target, self._factor(name))
+                if target and traced.by_key_alone:
+                    deletes_whole_partitions = storage.covers_whole_parts(target.filters)
                 scans += table.scans()
                 shared_bytes[name] = table.shared_bytes()
                 rewritten = rewritten or table.rewritten()
         kind = "SELECT" if observation.kind in ("query", "expression") else observation.tree.key.upper()
         context = (observation.text, kind, observation.procedure, observation.job_id)
-        return Bill(*context, tuple(scans), shared_bytes, rewritten, traced.by_key_alone)
+        return Bill(*context, tuple(scans), shared_bytes, rewritten, deletes_whole_partitions)
 
     def _factor(self, name: str) -> float:
         return next((factor for pattern, factor in self.scale.items() if fnmatchcase(name, pattern)), 1)

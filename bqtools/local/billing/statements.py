@@ -44,10 +44,14 @@ def _mutation(tree: exp.Update | exp.Delete, tracer: Tracer) -> Trace:
     if source:
         reads |= tracer.add_sources(source.this, [], scope)
     reads |= tracer.reads([assignment.right for assignment in tree.expressions], scope)
-    if not where:
-        return Trace(reads, target)
-    by_key_alone = tracer.narrow(tracer.accesses(scope), where.this, scope) and isinstance(tree, exp.Delete)
-    return Trace(reads | tracer.reads([where], scope), target, by_key_alone and target.key is not None)
+    by_key_alone = False
+    if where:
+        by_key_alone = tracer.narrow(tracer.accesses(scope), where.this, scope) and target.key is not None
+        reads |= tracer.reads([where], scope)
+    if isinstance(tree, exp.Delete):
+        return Trace(reads, target, by_key_alone)
+    # An UPDATE pays for the partitions that it rewrites, and not again for the columns that it reads of them.
+    return Trace(frozenset((access, () if access is target else leaf) for access, leaf in reads), target)
 
 
 def _merge(tree: exp.Merge, tracer: Tracer) -> Trace:

@@ -37,9 +37,14 @@ class Storage:
         if self.shards:
             return frozenset(self.shards)
         if self.key:
-            part = f"IFNULL(FORMAT_TIMESTAMP('{self._format}', CAST(`{self.key}` AS TIMESTAMP)), '__NULL__')"
+            part = f"IFNULL(FORMAT_DATETIME('{self._format}', DATETIME(`{self.key}`, 'UTC')), '__NULL__')"
             return self._select(f"SELECT DISTINCT {part} FROM {identifier(self.name)} WHERE {condition}")
         return self._select(f"SELECT '' FROM UNNEST([0]) WHERE {condition}") if filters else frozenset([""])
+
+    def covers_whole_parts(self, filters: list[exp.Expr]) -> bool:
+        """Whether every part in which the filters match a row holds no other rows."""
+        matches = exp.Coalesce(this=exp.and_(exp.true(), *filters), expressions=[exp.false()])
+        return self.parts(filters).isdisjoint(self.parts([exp.not_(matches)]))
 
     def sizes(self, parts: Collection[str], leaves: Collection[Leaf]) -> Sizes:
         if not parts or not leaves:

@@ -29,6 +29,8 @@ def _current(tree: Node, scope: Scope) -> None:
             "to_timestamp(_now())" if node.find_ancestor(exp.ColumnDef) else "getvariable('@@now')", "TIMESTAMP"
         )
         zone = next(iter(node.expressions), None) if isinstance(node, exp.Anonymous) else node.this
+        if not zone and scope.time_zone != "UTC":
+            zone = exp.convert(scope.time_zone)
         local = exp.AtTimeZone(this=now, zone=zone) if zone else now
         node.replace(exp.Cast(this=local, to=types.parse(kind).copy()) if kind else now)
 

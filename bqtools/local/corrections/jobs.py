@@ -46,6 +46,9 @@ def _scope(connection: Connection, project: str, job_id: str | None, config: Any
         system=system | dict.fromkeys(counters, 0) | settings,
         connection=connection,
     )
+    for given in config.connectionProperties or []:
+        if given.key != "session_id":
+            scope.set_system(given.key, given.value)
     database.attach(scope.project_id)
     expressions, values = params.bind(config.queryParameters or [])
     for name, sql in expressions.items():

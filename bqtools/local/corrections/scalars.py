@@ -30,6 +30,20 @@ CREATE MACRO _plus(a DATE, b BIGINT) AS a + CAST(b AS INTEGER), (a, b) AS a + b;
 CREATE MACRO _minus(a DATE, b BIGINT) AS a - CAST(b AS INTEGER), (a, b) AS a - b;
 CREATE MACRO _add(a, b) AS list_transform([row(a, b)], lambda _p: bq.main._plus(_p[1], _p[2]))[1];
 CREATE MACRO _sub(a, b) AS list_transform([row(a, b)], lambda _p: bq.main._minus(_p[1], _p[2]))[1];
+CREATE MACRO _wide(x) AS coalesce(x, CAST(NULL AS BIGINT));
+CREATE MACRO _within_int64(x) AS list_transform([x], lambda _n: CASE
+    WHEN typeof(_n) <> 'HUGEINT' OR TRY_CAST(_n AS BIGINT) IS NOT NULL THEN _n
+END)[1];
+CREATE MACRO safe_add(a, b) AS bq.main._within_int64(
+    list_transform([row(a, b)], lambda _p: TRY(bq.main._wide(_p[1]) + _p[2]))[1]
+);
+CREATE MACRO safe_subtract(a, b) AS bq.main._within_int64(
+    list_transform([row(a, b)], lambda _p: TRY(bq.main._wide(_p[1]) - _p[2]))[1]
+);
+CREATE MACRO safe_multiply(a, b) AS bq.main._within_int64(
+    list_transform([row(a, b)], lambda _p: TRY(bq.main._wide(_p[1]) * _p[2]))[1]
+);
+CREATE MACRO safe_negate(a) AS bq.main.safe_multiply(a, -1);
 CREATE MACRO _known_zone(name) AS CASE WHEN _is_zone(name) THEN name END;
 CREATE MACRO _text(x) AS CASE typeof(x)
     WHEN 'DOUBLE' THEN regexp_replace(CAST(x AS VARCHAR), '\.0$', '')
