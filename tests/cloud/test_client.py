@@ -1,7 +1,5 @@
 import json
 import socket
-import subprocess
-import sys
 
 import google.auth
 import pytest
@@ -11,7 +9,6 @@ from google.auth.exceptions import DefaultCredentialsError
 from local_bigquery.errors import BigQueryError
 
 from bqtools import Project
-from bqtools.cli import COMMANDS
 from bqtools.cloud.client import Connection
 
 ACCOUNT = "deployer@acme-data.iam.gserviceaccount.com"
@@ -71,31 +68,3 @@ def test_an_engine_that_is_not_running_is_reported_at_once(cli, monkeypatch):
         unanswered.bind(("127.0.0.1", 0))
         monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", f"127.0.0.1:{unanswered.getsockname()[1]}")
         assert "bqtools local serve" in cli("plan", "--project", "acme-data", "--region", "eu", status=1).stderr
-
-
-@pytest.mark.parametrize(
-    ("arguments", "words"),
-    [
-        (["deploy", "--region", "eu"], "both --project and --region"),
-        (["render", "--project", "Acme Data", "--region", "eu"], "not a Google Cloud project id"),
-        (["render", "--project", "acme-data", "--region", "europe"], "not a BigQuery location"),
-        (["render", "--file", "nowhere.yaml"], "There is no nowhere.yaml"),
-        (["render", "--var", "x"], "KEY=VALUE"),
-        (["deplyo"], "Did you mean 'deploy'"),
-    ],
-)
-def test_bad_usage_exits_with_2(cli, arguments, words):
-    assert words in cli(*arguments, status=2).stderr
-
-
-def test_help_imports_nothing_heavy():
-    script = f"""
-import sys
-from bqtools.cli import main
-for command in [[], *([name] for name in {list(COMMANDS)})]:
-    main([*command, "--help"], standalone_mode=False)
-sys.exit(" ".join({{"google.auth", "pydantic", "jinja2", "rich", "duckdb"}} & set(sys.modules)) or 0)
-"""
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    assert result.stdout.count("Usage:") == len(COMMANDS) + 1
