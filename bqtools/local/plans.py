@@ -142,14 +142,15 @@ def _moved(plan: Plan, names: dict[str, str]) -> Plan | None:
     return Plan(_rename(plan.sql, names), steps, needs, set(map(move, plan.referenced)), plan.columns)
 
 
-def plan(text: str, scope: Scope, expression: bool = False) -> Plan:
+def plan(text: str, scope: Scope, expression: bool = False, derive: Callable[[Node], Node] | None = None) -> Plan:
     """Return the plan of a statement or expression, from the cache if nothing that it rests on has changed.
 
     Tests run the same SQL in one scratch dataset after another, so a plan also serves where only those differ.
+    With `derive`, the plan is that of the query which it makes of the statement's tree.
     """
     words, connection = _words(text), scope.connection
     surroundings = (
-        *(expression, scope.project_id, scope.dataset_id, scope.time_zone, row_access.members(), str(scope.functions)),
+        *(expression, derive, scope.project_id, scope.dataset_id, scope.time_zone, row_access.members(), str(scope.functions)),
         tuple(item for item in scope.variables.items() if item[0] in words),
         tuple(scope.parameters.items()),
         str([item for item in connection.temp_columns.items() if _words(item[0]) <= words]),
@@ -168,7 +169,8 @@ def plan(text: str, scope: Scope, expression: bool = False) -> Plan:
         _moved(old, dict(zip(names, datasets, strict=True))) for names, old in list(earlier) if _apart(names, datasets)
     )
     if (found := next(filter(None, moves), None)) is None:
-        found = build(parse(text, expression), scope)
+        tree = parse(text, expression)
+        found = build(derive(tree) if derive else tree, scope)
         earlier.appendleft((datasets, found))
     _plans[text, surroundings] = found
     return found

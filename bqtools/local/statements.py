@@ -43,17 +43,27 @@ def refuse_in_transaction(scope: Scope) -> None:
         raise BigQueryError("invalidQuery", message)
 
 
-def _refuse_double_matches(tree: Node, scope: Scope) -> None:
-    if isinstance(tree, exp.Merge) and any(when.args.get("matched") for when in tree.args["whens"].expressions):
+def _changes_matched_rows(tree: Node) -> bool:
+    if isinstance(tree, exp.Merge):
+        return any(when.args.get("matched") for when in tree.args["whens"].expressions)
+    return isinstance(tree, exp.Update) and bool(tree.args.get("from_"))
+
+
+def _double_matches(tree: Node) -> Node:
+    """Return a query for the target rows of a MERGE or UPDATE that match several source rows."""
+    if isinstance(tree, exp.Merge):
         parts = [tree.this, tree.args["using"], tree.args["on"]]
-    elif isinstance(tree, exp.Update) and tree.args.get("from_"):
-        parts = [tree.this, tree.args["from_"].this, tree.args["where"].this]
     else:
-        return
+        parts = [tree.this, tree.args["from_"].this, tree.args["where"].this]
     pairs = exp.select("1").from_(parts[0].copy()).join(parts[1].copy(), join_type="CROSS").where(parts[2].copy())
     pairs = pairs.group_by(exp.column("rowid", parts[0].alias_or_name)).having("COUNT(*) > 1", dialect=BigQueryDialect)
     pairs.meta["unfiltered"] = True
-    if scope.connection.execute(plans.translate(pairs, scope)[0]).fetchall():
+    return pairs
+
+
+def _refuse_double_matches(text: str, scope: Scope) -> None:
+    sql = plans.prepare(plans.plan(text, scope, derive=_double_matches), scope)
+    if scope.connection.execute(sql).fetchall():
         raise BigQueryError("invalidQuery", "UPDATE/MERGE must match at most one source row for each target row")
 
 
@@ -108,7 +118,8 @@ def dml(text: str, scope: Scope, dry_run: bool) -> Any:
         current.check()
     elif reference and not isinstance(tree, exp.Insert):
         transaction.queue(reference)
-    _refuse_double_matches(tree, scope)
+    if _changes_matched_rows(tree):
+        _refuse_double_matches(text, scope)
     with database.writing(*(reference or ("", str(id(connection))))):
         try:
             write = _write_around_buffer if reference and streaming.buffered(reference) else _write

@@ -25,6 +25,7 @@ from bqtools.local.corrections import (
     table_options,
     time_zone,
     transfers,
+    tree_walks,
     wildcards,
     writes,
 )
@@ -36,6 +37,7 @@ CORRECTIONS = (
     jobs,
     transfers,
     # Translation. Rules run in the order in which they are listed, so moving one of these can change an answer.
+    tree_walks,
     array_subqueries,
     arrays,
     expiry,
