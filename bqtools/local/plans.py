@@ -150,7 +150,15 @@ def plan(text: str, scope: Scope, expression: bool = False, derive: Callable[[No
     """
     words, connection = _words(text), scope.connection
     surroundings = (
-        *(expression, derive, scope.project_id, scope.dataset_id, scope.time_zone, row_access.members(), str(scope.functions)),
+        *(
+            expression,
+            derive,
+            scope.project_id,
+            scope.dataset_id,
+            scope.time_zone,
+            row_access.members(),
+            str(scope.functions),
+        ),
         tuple(item for item in scope.variables.items() if item[0] in words),
         tuple(scope.parameters.items()),
         str([item for item in connection.temp_columns.items() if _words(item[0]) <= words]),

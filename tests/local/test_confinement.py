@@ -35,7 +35,6 @@ READS_AND_WRITES = [
     "LOAD '{folder}/x.duckdb_extension'",
     "PRAGMA enable_external_access = true",
     "RESET lock_configuration",
-    "CREATE PERSISTENT SECRET s (TYPE http, BEARER_TOKEN 'x')",
 ]
 
 
@@ -51,6 +50,7 @@ READS_AND_WRITES = [
         "SELECT current_setting('temp_directory')",
         "SET enable_external_access = TRUE",
         "CREATE MACRO m() AS 1",
+        "CREATE SECRET s (TYPE http, BEARER_TOKEN 'x')",
         "CREATE SCHEMA `../x.d`",
     ],
 )

@@ -56,6 +56,16 @@ def test_a_buffered_row_has_no_ingestion_time(run, engine):
     assert run(PARTITIONS) == [("20240102", 2)]
 
 
+def test_an_unpartitioned_table_has_a_buffer_too(run, engine):
+    run("CREATE TABLE t (x INT64)")
+    stream(run, {"x": 1})
+    run("ALTER TABLE t SET OPTIONS (description = 'Streamed')")
+    counts = "SELECT row_count, (SELECT COUNT(*) FROM t) FROM __TABLES__"
+    assert run(counts) == [(0, 1)]
+    engine.flush_streaming()
+    assert run(counts) == [(1, 1)]
+
+
 def test_dml_cannot_reach_the_buffer(run, streamed):
     with pytest.raises(BadRequest, match="streaming buffer"):
         run("DELETE t WHERE TRUE")

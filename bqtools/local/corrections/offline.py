@@ -77,7 +77,7 @@ def _connect() -> Any:
     for sql in [path.read_text() for path in FUNCTIONS if path.stem != "geography"] + MACROS:
         connection.execute(MACRO.sub(r"CREATE OR REPLACE MACRO bq.main.\1", sql))
     folder("projects").mkdir(exist_ok=True)
-    # A data folder from version 0.1 has its projects at the top.
+    # A data folder may also hold projects at its top, where a locked DuckDB can create none.
     for file in [*settings.data_dir.glob(f"*{SUFFIX}"), *folder("projects").glob(f"*{SUFFIX}")]:
         _open(connection, file, file.stem)
         database._attached.add(file.stem)
