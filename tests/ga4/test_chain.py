@@ -71,13 +71,21 @@ SHARDS = EXPORT | {"20260102": REWRITTEN}
 
 @pytest.fixture(scope="module")
 def chain(module_bq):
+    """Built at once from the export as it ends up."""
+    load_shards(module_bq, SHARDS)
+    return build(module_bq)
+
+
+@pytest.fixture(scope="module")
+def flows(open_sandbox):
     """Built by run_flow, and run again after Google has rewritten an old shard."""
-    load_shards(module_bq, EXPORT)
-    chain = build(module_bq, flows=True)
-    chain.before = {name: table(module_bq, chain.steps[name]) for name in MODELS}
-    load_shards(module_bq, {"20260102": REWRITTEN})
-    chain.rebuilt = chain.run()
-    return chain
+    with open_sandbox() as bq:
+        load_shards(bq, EXPORT)
+        flows = build(bq, flows=True)
+        flows.before = {name: table(bq, flows.steps[name]) for name in MODELS}
+        load_shards(bq, {"20260102": REWRITTEN})
+        flows.rebuilt = flows.run()
+        yield flows
 
 
 def table(bq, step):
@@ -156,29 +164,32 @@ def test_zetasql_gives_the_same_rows(module_bq, chain, name):
     assert sorted(rows, key=key) == sorted(expected, key=key)
 
 
-def test_incremental_equals_full_after_a_late_rewrite(module_bq, chain):
-    full = Chain(module_bq, name="full")
-    for name, model in MODELS.items():
-        rows = unordered(table(module_bq, chain.steps[name]))
-        assert rows == unordered(full.rows(f"full_{name}", model))
-        assert rows != unordered(chain.before[name])
+@pytest.mark.slow
+def test_incremental_equals_full_after_a_late_rewrite(chain, flows):
+    for name in MODELS:
+        rows = unordered(table(flows.bq, flows.steps[name]))
+        assert rows == unordered(table(chain.bq, chain.steps[name]))
+        assert rows != unordered(flows.before[name])
 
 
-def test_a_rewrite_rebuilds_only_the_dates_within_reach(chain):
-    built = {name: sorted(map(day_of, dates)) for name, dates in chain.rebuilt.items()}
+@pytest.mark.slow
+def test_a_rewrite_rebuilds_only_the_dates_within_reach(flows):
+    built = {name: sorted(map(day_of, dates)) for name, dates in flows.rebuilt.items()}
     assert built["bqtools_sessions_days"] == built["bqtools_transactions_events"] == built["events"] == [1, 2, 3]
     assert built["sessions"] == built["transactions"] == [1, 2, 3, 4, 5, 6, 7]
     assert built["items"] == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_bare_call_lays_out_and_describes_the_table(module_bq, chain, name):
-    created = module_bq.client.get_table(module_bq.id(name))
+@pytest.mark.slow
+def test_the_bare_call_lays_out_and_describes_the_table(flows, name):
+    created = flows.bq.client.get_table(flows.bq.id(name))
     assert created.time_partitioning.field == created.schema[0].name
     assert created.clustering_fields
     assert all(field.description for field in created.schema)
 
 
+@pytest.mark.slow
 def test_the_real_sample_reconciles(bq, shared, request):
     """A tenth of the users, or all of them with --long."""
     ending = "" if request.config.getoption("long") else "2"

@@ -64,7 +64,9 @@ UPSTREAMS = {
 }
 
 
-@pytest.mark.parametrize("name", UPSTREAMS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=() if name == "app" else pytest.mark.slow) for name in UPSTREAMS]
+)
 def test_models_read_what_the_events_table_has(engine, bq, name):
     options, differences = UPSTREAMS[name]
     load_shards(bq, by_day(EXPORT))

@@ -3,9 +3,12 @@
 import re
 from datetime import date
 
+from google.cloud import bigquery
+
 from bqtools.ga4.events import Ga4Events
 from bqtools.sql import ResourceId
 from bqtools.transform import FlowContext, transform_routines
+from tests.support.sandbox import parameter
 
 
 def compiled(bq, absent=(), table="clean", **options):
@@ -18,17 +21,33 @@ def routines(bq, table="clean", **options):
     return transform_routines(compiled(bq, table=table, **options), ResourceId.parse(bq.id(table)))
 
 
+def only(*columns):
+    """Options that leave out the other columns. A narrow transform takes the engine half the time."""
+    kept = {"event_date", "event_timestamp", "event_name", "event_id", *columns}
+    return {"excluded_columns": [name for name in Ga4Events().columns if name not in kept]}
+
+
 def over(sql, start="2020-01-01", end="2026-12-31"):
     """A date-bounded SELECT with its two arguments filled in, which spares a deploy."""
     days = {"start_date": start, "end_date": end}
     return re.sub(r"\b(start|end)_date\b", lambda match: f"DATE '{days[match[0]]}'", sql)
 
 
+def bound(bq, **options):
+    """The transform over @start_date and @end_date. The engine translates one text once, for all ranges and tests."""
+    return re.sub(r"\b(start|end)_date\b", r"@\g<0>", compiled(bq, **options).sql)
+
+
+def build_table(bq, **options):
+    """Write the transform's rows of all dates into the table `clean`."""
+    dates = [parameter("start_date", date(2020, 1, 1)), parameter("end_date", date(2026, 12, 31))]
+    config = bigquery.QueryJobConfig(query_parameters=dates, destination=bq.id("clean"))
+    bq.client.query(bound(bq, **options), config).result(max_results=0)
+
+
 def rows(bq, start="2020-01-01", end="2026-12-31", **options):
     """The transform's rows in time order, without the one column that differs from run to run."""
-    # With the dates bound, the engine translates the text once for all ranges.
-    sql = re.sub(r"\b(start|end)_date\b", r"@\g<0>", compiled(bq, **options).sql)
-    found = bq.query(sql, start_date=date.fromisoformat(start), end_date=date.fromisoformat(end))
+    found = bq.query(bound(bq, **options), start_date=date.fromisoformat(start), end_date=date.fromisoformat(end))
     for row in found:
         row.pop("row_inserted_timestamp", None)
     return sorted(found, key=lambda row: (row.get("event_timestamp"), row.get("event_name"), row.get("event_id")))

@@ -67,6 +67,7 @@ class Flow:
         return self.bq.query(query)
 
 
+@pytest.mark.slow
 def test_incremental_equals_full(bq, engine):
     flow = Flow(bq, engine)
     # A new property: no daily shard yet, and nothing but an excluded event.

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime
 
-from tests.ga4.events.support import compiled, over
+from tests.ga4.events.support import build_table, compiled, over
 from tests.ga4.export import event, load_shards
 
 ITEMS = [{"item_id": "a", "item_revenue": 4.0}, {"item_id": "b", "item_revenue": 6.0}]
@@ -45,7 +45,7 @@ CASES = {
 def test_each_kind_of_damage_is_reported_for_its_own_date(engine, bq):
     transform = compiled(bq)
     load_shards(bq, {suffix: before for suffix, (before, _, _) in CASES.items()})
-    bq.query(f"CREATE TABLE `{bq.id('clean')}` AS {over(transform.sql)}")
+    build_table(bq)
     load_shards(bq, {suffix: after for suffix, (before, after, _) in CASES.items() if after != before})
     engine.set_clock(datetime(2026, 1, 10, 12, tzinfo=UTC))
 

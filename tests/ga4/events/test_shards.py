@@ -10,7 +10,7 @@ from bqtools.ga4.events.wildcards import wildcards
 from bqtools.ga4.sample import SampleExport
 from bqtools.library.templates import environment
 from bqtools.sql import ResourceId
-from tests.ga4.events.support import compiled, of, over, rows
+from tests.ga4.events.support import compiled, of, only, over, rows
 from tests.ga4.export import SCHEMA, event, load_shards
 from tests.support.sample import load_sample
 
@@ -83,7 +83,9 @@ def test_each_day_comes_from_its_best_shard(export, mix):
 
 
 def test_the_transform_chooses_alike_when_all_kinds_share_one_wildcard(export):
-    transform = compiled(export, absent=["daily", "fresh"], included_export_types={"fresh": True})
+    transform = compiled(
+        export, absent=["daily", "fresh"], included_export_types={"fresh": True}, **only("export_type")
+    )
     assert by_day(export, transform.sql) == MIXES["dfi"]
 
 
@@ -137,6 +139,7 @@ RICH = {
 }
 
 
+@pytest.mark.slow
 def test_exports_of_any_shape_give_one_schema_with_no_redeploy(bq):
     def built():
         job = bq.job(f"SELECT * FROM `{bq.id('clean')}`(DATE '2020-01-01', DATE '2026-12-31')")
@@ -161,6 +164,7 @@ def test_exports_of_any_shape_give_one_schema_with_no_redeploy(bq):
     assert daily["session_traffic_source_last_click"]["cross_channel_campaign"]["source"] == "s"
 
 
+@pytest.mark.slow
 def test_google_s_public_sample(bq, shared):
     load_sample(bq, shared)
     totals = bq.query(f"""

@@ -4,7 +4,7 @@ import pytest
 from google.api_core.exceptions import BadRequest
 
 from bqtools.ga4.events import Ga4Events
-from tests.ga4.events.support import compiled, of, over, rows, sparse
+from tests.ga4.events.support import compiled, of, only, over, rows, sparse
 from tests.ga4.export import event, load_shards
 from tests.support.zetasql.evaluate import evaluate
 
@@ -179,7 +179,7 @@ def test_a_list_travels_with_its_index_and_within_one_batch(found):
 
 def test_item_lists_by_time_reach_across_sessions_and_dates(export):
     by_time = {"item_list_attribution": {"lookback_type": "TIME", "lookback_time_ms": 24 * HOUR_MS}, "buffer_days": 0}
-    found = rows(export, "2026-01-02", "2026-01-02", **by_time)
+    found = rows(export, "2026-01-02", "2026-01-02", **by_time, **only("user_pseudo_id", "items"))
     assert of(found, "next day", "items.item_list_name") == [["(not set)", "Sale"]]
     assert of(found, "no session", "items.item_list_name")[-1] == ["Home"]
     assert of(found, None, "items.item_list_name")[-1] == ["(not set)"]
@@ -195,7 +195,7 @@ def test_lookups_add_and_overlay_columns_and_never_multiply_events(found):
 
 def test_a_lookup_with_two_answers_for_a_key_is_refused(export):
     with pytest.raises(BadRequest, match=r'Enrichment m has different rows for the key .*"M".*dedupe: true'):
-        rows(export, enrichments=[members(export)])
+        rows(export, enrichments=[members(export)], **only("user_id", "tier"))
 
 
 def test_zetasql_gives_the_same_rows(export, found):
