@@ -72,7 +72,8 @@ SOURCES = (
 
 
 @cache
-def _shard_sql(kind: str) -> str:
+def shard_sql(kind: str) -> str:
+    """The SELECT of one shard. `SampleExport.write` binds its parameters."""
     story = {"journey": JOURNEY, "last_steps": LAST_STEPS, "sources": SOURCES}
     return render_template("ga4/sample/shard.sql", kind=kind, columns=EXPORT, export=FIELDS, **story)
 
@@ -105,7 +106,7 @@ class SampleExport:
         config = bigquery.QueryJobConfig(
             destination=str(self.shard(day, kind)), write_disposition="WRITE_TRUNCATE", query_parameters=parameters
         )
-        self.client.query(_shard_sql(kind), config).result(max_results=0)
+        self.client.query(shard_sql(kind), config).result(max_results=0)
         return str(self.shard(day, kind))
 
     def drop(self, day: date, kind: str = "daily") -> None:

@@ -103,7 +103,7 @@ IF ARRAY_LENGTH(v_dates) > 0 THEN
   END IF;
 
   -- Incremental runs reach back to the first copied date, and no further unless they did already.
-  SET v_had_dates = EXISTS (SELECT 1 FROM {{ state | identifier }} WHERE partition_date IS NOT NULL);
+  SET v_had_dates = EXISTS(SELECT 1 FROM {{ state | identifier }} WHERE partition_date IS NOT NULL);
   SET v_first = (SELECT MIN(c.partition_date) FROM UNNEST(ARRAY_CONCAT(v_copied, v_survey.adopted)) AS c);
   UPDATE {{ state | identifier }} SET lower_bound = v_first
   WHERE partition_date IS NULL AND (NOT v_had_dates OR lower_bound > v_first);
