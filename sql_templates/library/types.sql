@@ -54,10 +54,12 @@ STRUCT<
   ~ ' error STRING>' %}
 {% set findings = 'ARRAY<STRUCT<partition_date DATE, is_fatal BOOL, message STRING>>' %}
 
-{# `date_column` is NULL for a table that is not partitioned by day on a column. #}
+{# `date_column` is NULL for a table that is not partitioned by day on a column. `insert_names` and `insert_values`
+   continue an INSERT's column list and SELECT list after the date column, over a row called `bqtools_row`. #}
 {% set columns = 'ARRAY<STRUCT<name STRING, data_type STRING>>' %}
-{% set layout = 'STRUCT<columns ' ~ columns ~ ', date_column STRING, date_type STRING, clustering ARRAY<STRING>>' %}
-{% set changes = 'ARRAY<STRUCT<name STRING, old_type STRING, new_type STRING>>' %}
+{% set layout = 'STRUCT<columns ' ~ columns ~ ', date_column STRING, date_type STRING, clustering ARRAY<STRING>,'
+  ~ ' insert_names STRING, insert_values STRING>' %}
+{% set changes = 'ARRAY<STRUCT<path STRING, kind STRING, old_type STRING, new_type STRING, is_moved BOOL>>' %}
 {% set option_values = 'ARRAY<STRUCT<name STRING, value STRING>>' %}
 
 {# With a `seen_writer`, the lock is lost if anyone else has written since. One that `waits` tries again. #}

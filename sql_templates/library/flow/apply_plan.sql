@@ -25,7 +25,8 @@ BEGIN
 
   CALL `{{ library }}.prepare_destination`(
     p_flow.transform_id, p_flow.destination_id, v_exists, p_flow.options.execution_mode = 'full',
-    p_flow.options.on_schema_change, p_flow.table_options, v_existing, v_layout, v_needs_swap
+    p_flow.options.on_schema_change, p_flow.table_options, ARRAY(SELECT r.date FROM UNNEST(p_plan.reasons) AS r),
+    v_existing, v_layout, v_needs_swap
   );
   CALL `{{ library }}.ensure_state`(p_flow.destination_id, p_tables, p_survey.writer IS NOT NULL);
   -- An incremental plan is void once another run has written. The other modes were asked for, so they wait.

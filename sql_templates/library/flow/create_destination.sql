@@ -31,6 +31,6 @@ BEGIN
   );
   CALL `{{ library }}.check_options`('destination_table_options', v_table_options, NULL);
   CALL `{{ library }}.prepare_destination`(
-    v_transform_id, v_destination_id, FALSE, FALSE, NULL, v_table_options, v_existing, v_layout, v_needs_swap
+    v_transform_id, v_destination_id, FALSE, FALSE, NULL, v_table_options, [], v_existing, v_layout, v_needs_swap
   );
 END

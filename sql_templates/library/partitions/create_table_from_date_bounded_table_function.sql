@@ -49,14 +49,10 @@ BEGIN
   CALL `{{ library }}.ensure_state`(v_table_id, v_tables, TRUE);
   CALL `{{ library }}.begin_swap`(v_table_id, `{{ library }}.plain_lock`(v_table_id, GENERATE_UUID(), TRUE), v_lease);
   BEGIN
-    IF `{{ library }}.has_table`(v_tables, v_table_id) THEN
-      CALL `{{ library }}.refuse_loss_of_policies`(v_table_id, v_existing);
-    END IF;
-    CALL `{{ library }}.build_new_table`(
-      v_table_id, v_lease, `{{ library }}.has_table`(v_tables, v_table_id), v_layout, table_options, v_function_id,
-      v_batches, FALSE,
-      v_built
+    CALL `{{ library }}.create_successor`(
+      v_table_id, `{{ library }}.has_table`(v_tables, v_table_id), v_existing, v_layout, table_options, [], [], FALSE
     );
+    CALL `{{ library }}.build_new_table`(v_table_id, v_lease, v_layout, v_function_id, v_batches, FALSE, v_built);
     EXECUTE IMMEDIATE FORMAT(
       '''CREATE TABLE `%s` AS
       SELECT * REPLACE (TRUE AS is_stale), CAST(

@@ -1,26 +1,17 @@
 /*
-Internal: builds the whole of a table's successor, `bqtools_new_<name>`, under a lease that each batch renews. Options
-of the old table that the table options do not set are kept.
+Internal: builds dates into a table's successor, `bqtools_new_<name>`, under a lease that each batch renews.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.build_new_table`(
-  p_destination_id STRING, p_lease {{ types.lock }}, p_exists BOOL, p_layout {{ types.layout }}, p_table_options JSON,
+  p_destination_id STRING, p_lease {{ types.lock }}, p_layout {{ types.layout }},
   p_transform_id STRING, p_batches {{ types.batches }}, p_drops_strays BOOL, OUT p_built {{ types.built_dates }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_new_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'new') }};
-  DECLARE v_values {{ types.option_values }};
   DECLARE v_built {{ types.built_dates }};
   DECLARE v_built_at TIMESTAMP;
-
-  CALL `{{ library }}.read_table_options`(p_destination_id, v_values);
-  SET v_values = ARRAY_CONCAT(`{{ library }}.table_option_values`(p_table_options), v_values);
-  CALL `{{ library }}.create_table`(v_new_id, p_layout, p_table_options, v_values);
-  IF p_exists THEN
-    CALL `{{ library }}.override_default_expiry`(v_new_id, v_values, p_destination_id);
-  END IF;
 
   SET p_built = [];
   FOR v_batch IN (SELECT b.start_date, b.end_date FROM UNNEST(p_batches) AS b ORDER BY b.start_date) DO

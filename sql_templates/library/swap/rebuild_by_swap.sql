@@ -12,6 +12,7 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.rebuild_by_swap`(
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_lease {{ types.lock }};
+  DECLARE v_layout {{ types.layout }} DEFAULT p_layout;
   DECLARE v_built {{ types.built_dates }};
   DECLARE v_findings {{ types.findings }};
 
@@ -24,12 +25,13 @@ BEGIN
 
   CALL `{{ library }}.begin_swap`(p_flow.destination_id, p_lock, v_lease);
   BEGIN
-    CALL `{{ library }}.refuse_loss_of_policies`(p_flow.destination_id, p_existing);
-    IF NOT p_flow.options.allow_history_loss THEN
-      CALL `{{ library }}.refuse_loss_of_dates`(p_flow.destination_id, p_existing, p_layout, p_batches);
-    END IF;
+    CALL `{{ library }}.create_successor`(
+      p_flow.destination_id, TRUE, p_existing, v_layout, p_flow.table_options,
+      ARRAY(SELECT d FROM UNNEST(p_batches) AS b, UNNEST(GENERATE_DATE_ARRAY(b.start_date, b.end_date)) AS d),
+      NULL, p_flow.options.allow_history_loss
+    );
     CALL `{{ library }}.build_new_table`(
-      p_flow.destination_id, v_lease, TRUE, p_layout, p_flow.table_options, p_flow.transform_id, p_batches,
+      p_flow.destination_id, v_lease, v_layout, p_flow.transform_id, p_batches,
       p_flow.options.on_rows_outside_range = 'drop', v_built
     );
     EXECUTE IMMEDIATE FORMAT(

@@ -1,10 +1,12 @@
 /*
 Internal: raises if replacing a table would drop its access policies. SQL cannot list row access policies, but
-TABLESAMPLE fails under them; the probe names no column and a day without rows, so it reads nothing.
+TABLESAMPLE fails under them; the probe asks only for rows without a partition, so it reads next to nothing.
 */
 {% import 'library/ids.sql' as ids %}
-{% import 'library/types.sql' as types %}
-CREATE OR REPLACE PROCEDURE `{{ library }}.refuse_loss_of_policies`(p_table_id STRING, p_layout {{ types.layout }})
+{% import 'library/tables/types.sql' as table_types %}
+CREATE OR REPLACE PROCEDURE `{{ library }}.refuse_loss_of_policies`(
+  p_table_id STRING, p_storage {{ table_types.storage }}
+)
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_protected STRING;
@@ -25,11 +27,7 @@ BEGIN
     EXECUTE IMMEDIATE FORMAT(
       'SELECT 1 FROM `%s` AS bqtools_row TABLESAMPLE SYSTEM (1 PERCENT) WHERE %s LIMIT 1',
       p_table_id,
-      IF(
-        p_layout.date_column IS NULL,
-        'TRUE',
-        `{{ library }}.date_filter_sql`(p_layout.date_column, p_layout.date_type, DATE '1970-01-01', DATE '1970-01-01')
-      )
+      IFNULL(FORMAT('`%s` IS NULL', p_storage.partition_column), 'TRUE')
     );
   EXCEPTION WHEN ERROR THEN
     RAISE USING MESSAGE = FORMAT(

@@ -7,19 +7,21 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.apply_table_options`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_options STRING DEFAULT `{{ library }}.options_sql`(`{{ library }}.table_option_values`(p_table_options));
-  DECLARE v_descriptions STRING DEFAULT (
-    SELECT STRING_AGG(
-      CONCAT(
-        'ALTER COLUMN ', `{{ library }}.quoted`(c.name), ' SET',
-        `{{ library }}.column_options_sql`(c.name, p_table_options)
-      ),
-      ', '
-    )
+  DECLARE v_options, v_descriptions STRING;
+
+  SET (v_options, v_descriptions) = (
+    SELECT AS STRUCT
+      `{{ library }}.options_sql`(`{{ library }}.table_option_values`(p_table_options)) AS table_options,
+      STRING_AGG(
+        CONCAT(
+          'ALTER COLUMN ', `{{ library }}.quoted`(c.name), ' SET',
+          `{{ library }}.column_options_sql`(c.name, p_table_options)
+        ),
+        ', '
+      ) AS descriptions
     FROM UNNEST(p_columns) AS c
     WHERE `{{ library }}.column_options_sql`(c.name, p_table_options) != ''
   );
-
   IF v_options != '' THEN
     EXECUTE IMMEDIATE FORMAT('ALTER TABLE `%s` SET %s', p_table_id, v_options);
   END IF;

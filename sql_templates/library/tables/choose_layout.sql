@@ -2,6 +2,7 @@
 Internal: the layout of a table that is about to be built. The table options come first, then the layout of the table
 that it replaces, then the transform's only DATE column.
 */
+{% import 'library/tables/schemas.sql' as schemas %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.choose_layout`(
   p_columns {{ types.columns }}, p_table_options JSON, p_existing {{ types.layout }}, OUT p_layout {{ types.layout }}
@@ -16,8 +17,11 @@ BEGIN
     ),
     p_existing.date_column
   );
-  DECLARE v_matches {{ types.columns }} DEFAULT ARRAY(
-    SELECT c
+  DECLARE v_matches ARRAY<STRUCT<name STRING, data_type STRING, other_names STRING>> DEFAULT ARRAY(
+    SELECT AS STRUCT
+      c.name,
+      c.data_type,
+      {{ schemas.other_names(library, 'p_columns', 'c.name') | indent(6) }} AS other_names
     FROM UNNEST(p_columns) AS c
     WHERE IF(
       v_name IS NULL,
@@ -48,6 +52,8 @@ BEGIN
     p_columns AS columns,
     v_matches[OFFSET(0)].name AS date_column,
     v_matches[OFFSET(0)].data_type AS date_type,
-    COALESCE(JSON_VALUE_ARRAY(p_table_options, '$.clustering_column_list'), p_existing.clustering, []) AS clustering
+    COALESCE(JSON_VALUE_ARRAY(p_table_options, '$.clustering_column_list'), p_existing.clustering, []) AS clustering,
+    v_matches[OFFSET(0)].other_names AS insert_names,
+    v_matches[OFFSET(0)].other_names AS insert_values
   );
 END

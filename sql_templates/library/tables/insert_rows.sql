@@ -14,11 +14,6 @@ BEGIN
   DECLARE v_in_range STRING DEFAULT `{{ library }}.date_filter_sql`(
     p_layout.date_column, p_layout.date_type, p_start, p_end
   );
-  DECLARE v_others STRING DEFAULT (
-    SELECT IFNULL(STRING_AGG(CONCAT(', ', `{{ library }}.quoted`(c.name)), '' ORDER BY position), '')
-    FROM UNNEST(p_layout.columns) AS c WITH OFFSET AS position
-    WHERE LOWER(c.name) != LOWER(p_layout.date_column)
-  );
   DECLARE v_guarded_date STRING DEFAULT FORMAT(
     "IF(%s, %s, ERROR(CONCAT(%T, IFNULL(CAST(%s AS STRING), 'NULL'), %T)))",
     v_in_range,
@@ -32,8 +27,8 @@ BEGIN
 
   EXECUTE IMMEDIATE FORMAT(
     'INSERT INTO `%s` (%s%s) SELECT %s%s FROM %s AS bqtools_row%s',
-    p_table_id, v_date, v_others,
-    IF(p_drops_strays, v_date, v_guarded_date), v_others,
+    p_table_id, v_date, p_layout.insert_names,
+    IF(p_drops_strays, v_date, v_guarded_date), p_layout.insert_values,
     `{{ library }}.call_sql`(p_transform_id, p_start, p_end),
     IF(p_drops_strays, CONCAT(' WHERE ', v_in_range), '')
   );

@@ -12,7 +12,7 @@ DECLARE v_source_dates {{ types.source_dates }};
 DECLARE v_survey {{ types.survey }};
 DECLARE v_lock {{ types.lock }} DEFAULT `{{ library }}.plain_lock`({{ destination | literal }}, GENERATE_UUID(), TRUE);
 DECLARE v_layout {{ types.layout }} DEFAULT STRUCT(
-  {{ types.columns }}[], {{ date_column | literal }}, {{ date_type | literal }}, ARRAY<STRING>[]
+  {{ types.columns }}[], {{ date_column | literal }}, {{ date_type | literal }}, ARRAY<STRING>[], '', ''
 );
 DECLARE v_partitions, v_old, v_present, v_copied {{ types.built_dates }} DEFAULT [];
 DECLARE v_dates ARRAY<DATE> DEFAULT [];

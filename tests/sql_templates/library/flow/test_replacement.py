@@ -95,8 +95,7 @@ def test_a_changed_type_or_struct_is_refused_before_any_row_changes(bq):
     flow.put({1: [10]})
     for columns, message in [
         ("n / 2 AS n", "gives n as FLOAT64, but the table has INT64"),
-        ("n, STRUCT(1 AS a, 2 AS b, 3 AS c) AS s", "gives s as STRUCT<a INT64, b INT64, c INT64>"),
-        ("n, STRUCT(2 AS b, 1 AS a) AS s", "gives s as STRUCT<b INT64, a INT64>"),
+        ("n, STRUCT(1 AS a, 2 AS b, 3 AS c) AS s", "has the new field s.c"),
     ]:
         with pytest.raises(BadRequest, match=f"{message}.*execution_mode full"):
             flow.define(f"SELECT day, {columns}, 1 AS added FROM source").run()

@@ -32,14 +32,15 @@ def test_a_new_schema_is_swapped_in_and_keeps_layout_and_options(flow):
     assert flow.run()["status"] == "idle"
 
 
-def test_a_swap_refuses_to_drop_held_dates(flow):
+def test_held_dates_cross_a_swap_and_the_flow_goes_on(flow):
     flow.drop(1)
-    with pytest.raises(BadRequest, match=r"would drop the dates from 2024-01-01 to 2024-01-01.*allow_history_loss"):
-        flow.run("full", table={"clustering_column_list": []})
-    assert flow.rows() == {1: [1], 2: [2]}
+    flow.define("SELECT day, -n AS m FROM source").run("full", table={"clustering_column_list": []})
+    assert (flow.rows(), flow.table().clustering_fields) == ({1: [1], 2: [None]}, None)
 
-    flow.run("full", table={"clustering_column_list": []}, allow_history_loss=True)
-    assert (flow.rows(), flow.table().clustering_fields) == ({2: [2]}, None)
+    created = flow.table().created
+    assert flow.put({3: [3]}).run()["dates"] == days(3)
+    assert flow.run("full")["held_dates"] == days(1)
+    assert (flow.rows(), flow.table().created) == ({1: [1], 2: [None], 3: [None]}, created)
 
 
 def test_a_swap_refuses_to_drop_row_access_policies(flow, engine):
@@ -69,11 +70,10 @@ def test_the_old_table_comes_back_if_the_new_one_fails_an_assertion(flow):
     assert flow.define().run()["status"] == "idle"
 
 
-def test_an_unpartitioned_table_is_replaced_only_if_none_of_its_rows_would_go(bq):
+def test_an_unpartitioned_table_is_replaced_only_if_its_rows_can_be_dated(bq):
     flow = Flow(bq).put({2: [2]})
-    for column, message in [("day", "the dates from 2024-01-01"), ("other", "rows of unknown date")]:
-        bq.query(f"CREATE OR REPLACE TABLE `{flow.destination}` AS SELECT DATE '2024-01-01' AS {column}, 1 AS n")
-        with pytest.raises(BadRequest, match=f"would drop {message}"):
-            flow.run("full")
+    bq.query(f"CREATE TABLE `{flow.destination}` AS SELECT DATE '2024-01-01' AS other, 1 AS n")
+    with pytest.raises(BadRequest, match="would drop rows of unknown date"):
+        flow.run("full")
     flow.run("full", allow_history_loss=True)
     assert flow.rows() == {2: [2]}
