@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from bqtools.files.actions.trace import Trace
     from bqtools.operations.adopt import Adoption, PreparedAdoption
     from bqtools.operations.deliver import DeliveryResult
-    from bqtools.operations.doctor import Finding
+    from bqtools.operations.doctor import Diagnosis
     from bqtools.operations.ingest import IngestResult
     from bqtools.operations.run import RunResult
     from bqtools.operations.status import FlowStatus
@@ -96,7 +96,7 @@ class Project(Site):
 
         return flow_statuses(self, self._or_all(flows), max_age=max_age)
 
-    def doctor(self, flows: Sequence[Flow] | None = None) -> "list[Finding]":
+    def doctor(self, flows: Sequence[Flow] | None = None) -> "list[Diagnosis]":
         from bqtools.operations.doctor import diagnose
 
         return diagnose(self, self._or_all(flows))

@@ -1,10 +1,10 @@
 """Read what is on record about a flow: its routines, its destination's state, and its dataset's run log."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, fields
-from datetime import date, datetime
-from typing import Any
+from datetime import date, datetime, timedelta
+from typing import Any, Literal
 
 from google.api_core.exceptions import GoogleAPICallError, NotFound
 from google.cloud import bigquery
@@ -13,6 +13,7 @@ from bqtools.cloud.dry_runs import dry_run
 from bqtools.cloud.parallel import side_by_side
 from bqtools.cloud.tables import find_table
 from bqtools.config.flow import Flow
+from bqtools.errors import BqtoolsError
 from bqtools.library.own_tables import check_format, run_log, state_table
 from bqtools.library.templates import render_template
 from bqtools.sql import ResourceId, identifier, literal
@@ -23,10 +24,39 @@ class DateRecord:
     partition_date: date
     row_count: int | None
     built_at: datetime | None
-    """None for a date that has only ever failed."""
+    """None for a date that is on record but was never built."""
     recorded_at: datetime | None
     revision: str | None
     """Of the transform that built it; None if it was adopted."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Something that `run_flow` reports. docs/run-flow.md lists the codes."""
+
+    code: str
+    level: Literal["note", "warning", "decision", "error"]
+    message: str
+    ranges: tuple[tuple[date, date], ...] = ()
+    """The first and last date of each range that it concerns."""
+
+    @classmethod
+    def of_row(cls, row: Mapping[str, Any]) -> "Finding":
+        ranges = tuple((each["start_date"], each["end_date"]) for each in row["ranges"])
+        return cls(row["code"], row["level"], row["message"], ranges)
+
+    @property
+    def dates(self) -> list[date]:
+        return [first + timedelta(days) for first, last in self.ranges for days in range((last - first).days + 1)]
+
+
+@dataclass(frozen=True)
+class LoggedWork:
+    """What a job did, as far as the log knows."""
+
+    reasons: dict[date, str]
+    rows_written: int
+    findings: list[Finding]
 
 
 @dataclass(frozen=True)
@@ -103,16 +133,24 @@ def read_history(client: bigquery.Client, destinations: Iterable[ResourceId]) ->
     }
 
 
-def read_logged_work(client: bigquery.Client, destination: ResourceId, job_id: str) -> tuple[dict[date, str], int]:
-    """The dates that one job built, with their reasons, and its rows. Nothing, if it could not write the log."""
+def read_logged_work(client: bigquery.Client, destination: ResourceId, job_id: str) -> LoggedWork:
+    """Nothing, if the job could not write the log."""
     sql = (
-        f"SELECT reasons, rows_written FROM {identifier(run_log(destination))} "
+        f"SELECT reasons, rows_written, findings FROM {identifier(run_log(destination))} "
         f"WHERE destination_id = {literal(str(destination))} AND job_id = {literal(job_id)}"
     )
     with suppress(GoogleAPICallError):
         for row in client.query_and_wait(sql):
-            return {entry["date"]: entry["reason"] for entry in row["reasons"]}, row["rows_written"] or 0
-    return {}, 0
+            reasons = {entry["date"]: entry["reason"] for entry in row["reasons"]}
+            return LoggedWork(reasons, row["rows_written"] or 0, findings_of(row))
+    return LoggedWork({}, 0, [])
+
+
+def findings_of(row: Mapping[str, Any] | bigquery.Row) -> list[Finding]:
+    """Those of a row of the log, or of the row that `run_flow` returns."""
+    if "findings" not in row.keys():  # noqa: SIM118 - `in` looks at a Row's values.
+        raise BqtoolsError("The deployed library is older than this bqtools: run `bqtools deploy`.")
+    return [Finding.of_row(each) for each in row["findings"]]
 
 
 def preview(client: bigquery.Client, flow: Flow, **execution_options: Any) -> dict[str, Any]:

@@ -24,12 +24,12 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], a
 
     It writes nothing, and exits with 1 if it finds an error. Use --impersonate to see what the runner sees.
     """
-    findings = project.doctor(project.select(names, tags))
-    levels = [finding.level for finding in findings]
+    diagnoses = project.doctor(project.select(names, tags))
+    levels = [diagnosis.level for diagnosis in diagnoses]
     if as_json:
-        print_json([asdict(finding) for finding in findings])
+        print_json([asdict(diagnosis) for diagnosis in diagnoses])
     else:
-        for subject, group in groupby(findings, key=lambda finding: finding.subject):
+        for subject, group in groupby(diagnoses, key=lambda diagnosis: diagnosis.subject):
             found = list(group)
             rows = [(f.level, f"{f.check}: {f.message}") for f in found if f.level != "ok"]
             passed = [f.check for f in found if f.level == "ok"]

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
 @click.option("--start-date", metavar="DATE", help="The first date to replace; by default the source's first.")
 @click.option("--end-date", metavar="DATE", help="The last date to replace; by default the source's last.")
 @click.option("--dry-run", is_flag=True, help="List the dates and their price; write nothing.")
+@click.option("--rebuild", is_flag=True, help="Build the dates that wait for a decision from what the source has now.")
+@click.option("--keep-history", is_flag=True, help="Keep the dates that wait for a decision as they are.")
 @click.option(
     "--option", "-o", "written", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Set an execution option."
 )
@@ -36,6 +38,8 @@ def command(
     start_date: str | None,
     end_date: str | None,
     dry_run: bool,
+    rebuild: bool,
+    keep_history: bool,
     written: dict[str, str],
     as_json: bool,
 ) -> None:
@@ -46,7 +50,15 @@ def command(
     """
     from bqtools.operations.run import checked_options
 
-    flags = {"execution_mode": mode, "start_date": start_date, "end_date": end_date, "dry_run": dry_run or None}
+    if rebuild and keep_history:
+        raise click.UsageError("--rebuild and --keep-history exclude each other: choose one.")
+    flags = {
+        "execution_mode": mode,
+        "start_date": start_date,
+        "end_date": end_date,
+        "dry_run": dry_run or None,
+        "decision": "rebuild" if rebuild else "keep_history" if keep_history else None,
+    }
     options = {key: json_or_text(text) for key, text in written.items()}
     options |= {key: value for key, value in flags.items() if value is not None}
     flows = project.select(names, tags)
@@ -91,6 +103,7 @@ def _lines(project: "Project", result: "RunResult") -> list[str]:
             lines.append(f"  {reason}: {date_ranges(day for day, why in result.reasons.items() if why == reason)}")
     if result.held_dates:
         lines.append(f"  held, as their source is gone: {date_ranges(result.held_dates)}")
+    lines += [f"  {each.message}" for each in result.findings if each.code in ("pending", "deleted_rows")]
     return lines
 
 

@@ -23,14 +23,18 @@ MARKS = {
     "older": ("o", "cyan", "built by an older transform"),
     "adopted": ("a", "cyan", "adopted"),
     "held": ("h", "blue", "held, as the source is gone"),
+    "in_doubt": ("?", "magenta", "waiting for a decision"),
+    "edited": ("d", "cyan", "with rows deleted by hand"),
+    "expired": ("x", None, "expired"),
+    "below_bound": ("_", None, "below the lower bound"),
     "failing": ("!", "red", "failing an assertion"),
 }
-_HEALTH_COLOURS = {"ok": "green", "stale": "yellow", "failing": "red"}
+_HEALTH_COLOURS = {"ok": "green", "stale": "yellow", "in_doubt": "magenta", "failing": "red"}
 
 
 @click.command()
 @flow_selection
-@click.option("--check", is_flag=True, help="Exit with 1 if a flow is failing or stale.")
+@click.option("--check", is_flag=True, help="Exit with 1 if a flow is failing or stale, or waits for a decision.")
 @click.option(
     "--max-age-hours",
     type=click.IntRange(1, 100_000),
@@ -62,7 +66,7 @@ def command(
 
 
 def _lines(status: "FlowStatus", months: int) -> Iterator[str]:
-    health = click.style(status.health, fg=_HEALTH_COLOURS[status.health], bold=True)
+    health = click.style(status.health.replace("_", " "), fg=_HEALTH_COLOURS[status.health], bold=True)
     yield f"{click.style(status.flow, bold=True)}: {health}"
     for label, text in _facts(status):
         yield f"  {label:<11} " + text.replace("\n", "\n" + " " * 14)
@@ -77,6 +81,7 @@ def _facts(status: "FlowStatus") -> Iterator[tuple[str, str]]:
 
     last, failure = status.history.last_run, status.history.last_failure
     yield from (("problem", problem) for problem in (*status.failures, *status.staleness))
+    yield from ((finding.level, finding.message) for finding in status.findings)
     yield "table", status.destination + (f", rows up to {status.newest_date}" if status.newest_date else "")
     if status.source_modified_at:
         yield "source", f"changed {when(status.source_modified_at)}"

@@ -61,9 +61,9 @@ class _Resolver:
             raise self.error(("flows", name, "region"), "the library is not deployed there: add it to `regions`")
         context = self._context(name, region)
         execution = written.execution_options.given()
-        if "additional_sources" in execution:
-            tables = map(ResourceId.parse, execution["additional_sources"])
-            execution["additional_sources"] = [str(self.variant.moved(table)) for table in tables]
+        for key in ("additional_sources", "allow_history_loss"):
+            if isinstance(execution.get(key), list):
+                execution[key] = [str(self.variant.moved(ResourceId.parse(table))) for table in execution[key]]
         transform = self._transform(name, context, execution)
         if transform is None:
             transform_id = self.variant.written_id(written.transform or "", ("flows", name, "transform"))

@@ -63,7 +63,8 @@ def _shape(schema: dict[str, Any], definitions: dict[str, Any]) -> tuple[str, st
 
 def _rule(key: str, field: dict[str, Any], definitions: dict[str, Any]) -> Rule:
     # A null always means "not given", so an optional field is judged by its other type.
-    schema = field["anyOf"][0] if "anyOf" in field else field
+    choices = [choice for choice in field.get("anyOf", [field]) if choice.get("type") != "null"]
+    schema: dict[str, Any] = choices[0] if len(choices) == 1 else {"anyOf": choices}
     pattern, allowed, sql_type = _shape(schema, definitions)
     for bound, words in (("minimum", "from"), ("exclusiveMinimum", "above"), ("maximum", "to")):
         if bound in schema:

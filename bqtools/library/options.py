@@ -107,8 +107,10 @@ class ExecutionOptions(Options):
     """What to do with a row whose date is NULL or outside the dates being replaced."""
     assertions: list[Id | Assertion] = []
     """Table functions that return offending rows: ids, or objects with `function` and `on_failure` (`fail`, `warn`)."""
-    allow_history_loss: bool = False
-    """Also replace dates whose source has vanished."""
+    allow_history_loss: bool | list[Id] = False
+    """Also replace dates that were built from a lost input: `true`, or the sources whose losses do not matter."""
+    decision: Annotated[Literal["rebuild", "keep_history"], ANY_CASE] | None = None
+    """Settles the dates that wait for a decision: build them from what the source has now, or keep them as they are."""
     dry_run: bool = False
     """Return the plan and write nothing, not even the log."""
 

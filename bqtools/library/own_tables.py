@@ -10,8 +10,10 @@ if TYPE_CHECKING:
 
 PREFIX = "bqtools_"
 # The newest format of any table that the library writes. A library can follow another while this is no lower.
-STORED_FORMAT = 1
-FORMAT_LABEL = {"bqtools_format": "1"}
+STORED_FORMAT = 2
+FORMAT_KEY = "bqtools_format"
+# The tables of landed files have not changed since the first format.
+FORMAT_LABEL = {FORMAT_KEY: "1"}
 
 
 def is_own(table: ResourceId) -> bool:
@@ -56,8 +58,9 @@ def staging_table(destination: ResourceId, batch_id: str) -> ResourceId:
 
 
 def check_format(table: "Table") -> None:
-    if not FORMAT_LABEL.items() <= table.labels.items():
+    readable = [str(number) for number in range(1, STORED_FORMAT + 1)]
+    if table.labels.get(FORMAT_KEY) not in readable:
         raise BqtoolsError(
-            f"{table.reference} lacks the label bqtools_format:1, so this version of bqtools did not write it. "
-            "Upgrade bqtools, or move the table out of the way."
+            f"{table.reference} lacks the label {FORMAT_KEY}:{' or '.join(readable)}, so this version of bqtools did "
+            "not write it. Upgrade bqtools, or move the table out of the way."
         )

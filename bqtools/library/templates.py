@@ -7,7 +7,7 @@ from pathlib import Path
 import jinja2
 
 from bqtools.library.option_rules import option_rules
-from bqtools.library.own_tables import PREFIX
+from bqtools.library.own_tables import PREFIX, STORED_FORMAT
 from bqtools.library.shards import INFIXES
 from bqtools.sql import BACKTICKS_PATTERN, PROJECT_PATTERN, identifier, literal
 
@@ -21,7 +21,7 @@ def environment() -> jinja2.Environment:
     )
     env.filters.update(identifier=identifier, literal=literal)
     env.globals.update(option_rules=option_rules, project_pattern=PROJECT_PATTERN, backticks_pattern=BACKTICKS_PATTERN)
-    env.globals.update(shard_infixes=INFIXES, own_prefix=PREFIX)
+    env.globals.update(shard_infixes=INFIXES, own_prefix=PREFIX, stored_format=STORED_FORMAT)
     return env
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import date, timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +16,15 @@ from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.errors import BqtoolsError, ConfigError
 from bqtools.library.options import ExecutionOptions, of_other_modes
-from bqtools.records import deployment_gap, has_lower_bound, range_bytes, read_logged_work, read_state
+from bqtools.records import (
+    Finding,
+    deployment_gap,
+    findings_of,
+    has_lower_bound,
+    range_bytes,
+    read_logged_work,
+    read_state,
+)
 from bqtools.text import nearest, plural
 
 if TYPE_CHECKING:
@@ -30,6 +38,7 @@ _FOR_HELPERS = {
     "batch_days",
     "max_source_gb",
     "allow_history_loss",
+    "decision",
     "on_transform_change",
 }
 _UP_TO_DATE = {"on_transform_change": "rebuild", "max_source_gb": 1e9}
@@ -53,6 +62,8 @@ class RunResult:
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     """In a dry run, also what would make the real one fail."""
+    findings: list[Finding] = field(default_factory=list)
+    """All that `run_flow` reported, with codes and dates."""
     awaits_upstream: bool = False
     """In a dry run: a flow upstream has dates to build, and those that they will make due here are not counted."""
 
@@ -63,6 +74,7 @@ class RunResult:
     def as_json(self) -> dict[str, Any]:
         reasons = [{"date": day, "reason": self.reasons[day]} for day in self.dates]
         fields = {name: value for name, value in vars(self).items() if name != "awaits_upstream"}
+        fields["findings"] = [asdict(finding) for finding in self.findings]
         return {**fields, "dates": self.dates, "reasons": reasons, "files": self.files and self.files.as_json()}
 
 
@@ -78,10 +90,13 @@ def run_flows(
 
     A `full` run does not rebuild a helper that merely came along with its flow: it brings it up to date.
     """
-    options = checked_options(execution_options)
+    options, flows = checked_options(execution_options), list(flows)
+    _check_listed_sources(flows, options)
     results: list[RunResult] = []
     for flow in flows:
         own = _helper_options(site, flow, options) if flow.parent else options
+        if isinstance(listed := own.get("allow_history_loss"), list):
+            own = {**own, "allow_history_loss": [source for source in listed if source in flow.inputs] or None}
         result = _run(site, flow, own, on_progress)
         unbuilt = {earlier.flow for earlier in results if earlier.status == "planned" and earlier.dates}
         result.awaits_upstream = not unbuilt.isdisjoint(flow.upstream)
@@ -110,6 +125,15 @@ def checked_options(written: Mapping[str, Any]) -> dict[str, Any]:
     if options.start_date and options.end_date and options.start_date > options.end_date:
         raise ConfigError(f"start_date {options.start_date} is after end_date {options.end_date}: swap them.")
     return options.given()
+
+
+def _check_listed_sources(flows: list[Flow], options: dict[str, Any]) -> None:
+    listed, sources = options.get("allow_history_loss"), sorted({source for flow in flows for source in flow.inputs})
+    for source in listed if isinstance(listed, list) else ():
+        if source not in sources:
+            raise ConfigError(
+                f"allow_history_loss lists {source}, which these flows do not read. {nearest(source, sources)}"
+            )
 
 
 def _helper_options(site: Site, flow: Flow, options: dict[str, Any]) -> dict[str, Any]:
@@ -180,6 +204,7 @@ def _take(result: RunResult, outcome: Outcome) -> None:
     [row] = outcome.rows
     result.status, result.held_dates, result.rows_written = row["status"], row["held_dates"], row["rows_written"] or 0
     result.reasons = {entry["date"]: entry["reason"] for entry in row["reasons"]}
+    result.findings = findings_of(row)
     result.warnings += row["warnings"]
     result.errors += row["problems"]
 
@@ -189,4 +214,6 @@ def _explain_failure(client: bigquery.Client, flow: Flow, result: RunResult, dry
     if gap := deployment_gap(client, flow):
         result.errors[-1] = gap
     elif not dry_run and result.job_id:
-        result.reasons, result.rows_written = read_logged_work(client, flow.destination, result.job_id)
+        work = read_logged_work(client, flow.destination, result.job_id)
+        result.reasons, result.rows_written, result.findings = work.reasons, work.rows_written, work.findings
+        result.warnings += [each.message for each in work.findings if each.level in ("warning", "decision")]

@@ -16,10 +16,44 @@ from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.errors import BqtoolsError
 from bqtools.files.facts import FileFacts, file_facts
-from bqtools.records import DateRecord, History, built_dates, deployment_gap, read_history, read_state
+from bqtools.records import (
+    DateRecord,
+    Finding,
+    History,
+    built_dates,
+    deployment_gap,
+    findings_of,
+    read_history,
+    read_state,
+)
 from bqtools.text import plural
 
-DayState = Literal["current", "pending", "missing", "older", "adopted", "held", "failing"]
+DayState = Literal[
+    "current",
+    "pending",
+    "missing",
+    "older",
+    "adopted",
+    "held",
+    "in_doubt",
+    "edited",
+    "expired",
+    "below_bound",
+    "failing",
+]
+Health = Literal["ok", "stale", "in_doubt", "failing"]
+
+# The state of a date that a finding names. Of two findings, the later one here wins.
+_STATE_BY_CODE: dict[str, DayState] = {
+    "below_bound": "below_bound",
+    "expired": "expired",
+    "held": "held",
+    "deleted_rows": "edited",
+    "gained_rows": "in_doubt",
+    "in_doubt": "in_doubt",
+    "history_gone": "in_doubt",
+    "failing": "failing",
+}
 
 # How late a scheduled run may finish before its flow counts as stale.
 GRACE = timedelta(hours=1)
@@ -46,10 +80,16 @@ class FlowStatus:
     files: FileFacts | None = None
     failures: list[str] = field(default_factory=list)
     staleness: list[str] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    """What else keeps the table from equalling a full rebuild."""
 
     @property
-    def health(self) -> Literal["ok", "stale", "failing"]:
-        return "failing" if self.failures else "stale" if self.staleness else "ok"
+    def health(self) -> Health:
+        if self.failures:
+            return "failing"
+        if any(finding.level == "decision" for finding in self.findings):
+            return "in_doubt"
+        return "stale" if self.staleness else "ok"
 
     def as_json(self) -> dict[str, Any]:
         fields = asdict(self)
@@ -99,14 +139,18 @@ def _read_preview(client: bigquery.Client, flow: Flow, status: FlowStatus) -> No
     [preview] = job.result()
     status.checked_at, status.source_modified_at = job.ended, preview["source_modified_at"]
     status.pending = {entry["date"]: entry["reason"] for entry in preview["reasons"]}
-    for problem in preview["problems"]:
-        if "max_source_age_hours" in problem:
-            status.staleness.append(problem)
-        elif "max_source_gb" not in problem or "max_dates_per_run" not in flow.execution_options:
-            status.failures.append(problem)
+    findings = findings_of(preview)
+    for finding in findings:
+        if finding.level != "error":
+            status.findings.append(finding)
+        elif finding.code == "source_too_old":
+            status.staleness.append(finding.message)
+        # The preview lifts the flow's cap on dates, and so may be over a budget that no run would be.
+        elif finding.code != "over_budget" or "max_dates_per_run" not in flow.execution_options:
+            status.failures.append(finding.message)
     records = read_state(client, flow.destination) or _unrecorded(client, flow, job.ended)
     status.newest_date = max((day for day, record in records.items() if record.row_count), default=None)
-    status.calendar = _calendar(records, preview, status.pending)
+    status.calendar = _calendar(records, findings, status.pending, preview["revision"])
 
 
 def _unrecorded(client: bigquery.Client, flow: Flow, now: datetime) -> dict[date, DateRecord]:
@@ -117,24 +161,25 @@ def _unrecorded(client: bigquery.Client, flow: Flow, now: datetime) -> dict[date
     return {day: DateRecord(day, 1, now, now, None) for day in built_dates(client, flow)}
 
 
-def _calendar(records: dict[date, DateRecord], preview: bigquery.Row, pending: dict[date, str]) -> dict[date, DayState]:
-    failing, held = set(preview["failing_dates"]), set(preview["held_dates"])
+def _calendar(
+    records: dict[date, DateRecord], findings: list[Finding], pending: dict[date, str], revision: str
+) -> dict[date, DayState]:
+    named = {finding.code: finding.dates for finding in findings}
+    reported = {day: state for code, state in _STATE_BY_CODE.items() for day in named.get(code, ())}
 
     def state(day: date) -> DayState:
         record = records.get(day)
-        if day in failing:
-            return "failing"
+        if day in reported:
+            return reported[day]
         if day in pending:
             return "missing" if pending[day] == "missing" else "pending"
         if record is None or not record.row_count:
             return "missing"
-        if day in held:
-            return "held"
         if record.revision is None:
             return "adopted"
-        return "current" if record.revision == preview["revision"] else "older"
+        return "current" if record.revision == revision else "older"
 
-    known = [day.toordinal() for day in (*records, *pending, *failing, *held)]
+    known = [day.toordinal() for day in (*records, *pending, *reported)]
     days = map(date.fromordinal, range(min(known), max(known) + 1) if known else ())
     return {day: state(day) for day in days}
 

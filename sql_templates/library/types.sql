@@ -1,8 +1,17 @@
-{# The types that routines hand to each other. BigQuery has no named types, so each is spelled out when rendered. #}
+{# The types that routines hand to each other. BigQuery has no named types, so each is spelled out when rendered.
 
-{# execution_options with the defaults filled in. Lists are arrays; a map stays JSON. #}
+   A variable holds 1 MiB, of which a value takes 16 bytes and a struct 72 more. So what grows with a table's history
+   is an array of dates, or is packed into text. #}
+{% set max_dates = 15000 %}
+{% set max_batches = 1000 %}
+
+{# execution_options with the defaults filled in. Lists are arrays; a map stays JSON. `allow_history_loss` lists the
+   sources that it covers, or holds `*` for all. #}
 {% set assertions = 'ARRAY<STRUCT<function_id STRING, is_fatal BOOL>>' %}
-{% set lists = {'assertions': assertions, 'additional_sources': 'ARRAY<STRING>', 'export_types': 'ARRAY<STRING>'} %}
+{% set lists = {
+  'assertions': assertions, 'additional_sources': 'ARRAY<STRING>', 'export_types': 'ARRAY<STRING>',
+  'allow_history_loss': 'ARRAY<STRING>'
+} %}
 {% set options -%}
 STRUCT<
   {%- for rule in option_rules('execution_options') -%}
@@ -14,45 +23,78 @@ STRUCT<
 {# One call of run_flow, with the ids as the caller wrote them. #}
 {% set run = 'STRUCT<run_id STRING, started_at TIMESTAMP, bytes_billed_before INT64, source_id STRING,'
   ~ ' transform_id STRING, destination_id STRING>' %}
-{% set flow = 'STRUCT<source_id STRING, transform_id STRING, destination_id STRING, revision STRING,'
-  ~ ' table_options JSON, options ' ~ options ~ '>' %}
 
 {# What __TABLES__ says of the tables that exist. #}
-{% set tables = 'ARRAY<STRUCT<id STRING, is_table BOOL, row_count INT64, created_at TIMESTAMP>>' %}
-{% set routines = 'ARRAY<STRUCT<id STRING, routine_type STRING, revision STRING>>' %}
-
-{# `source` is 0 for the flow's own source, else a fingerprint of the id. An input that vanished before `lost_before`
-   is lost. A view or plain table has no versions. #}
-{% set sources = 'ARRAY<STRUCT<source INT64, is_versioned BOOL, first_date DATE, last_date DATE, lost_before DATE,'
+{% set tables = 'ARRAY<STRUCT<id STRING, is_table BOOL, row_count INT64, created_at TIMESTAMP,'
   ~ ' modified_at TIMESTAMP>>' %}
 
-{# One shard or partition. `kind` is 0 for a partition, 1 daily, 2 fresh, 3 intraday. #}
-{% set input_fields = 'source INT64, source_date DATE, kind INT64, version INT64' %}
-{% set inputs = 'ARRAY<STRUCT<' ~ input_fields ~ '>>' %}
-{% set source_dates = 'ARRAY<STRUCT<' ~ input_fields
-  ~ ', modified_at TIMESTAMP, size_bytes INT64, is_streaming BOOL>>' %}
-{% set max_dates = 15000 %}
+{# A flow's own source comes first, and its `source` is 0; for the others that is a fingerprint of the id. If a flow
+   builds the source, `vouches_since` is when the record of that flow began. #}
+{% set sources = 'ARRAY<STRUCT<id STRING, source INT64, is_sharded BOOL, is_table BOOL, row_count INT64,'
+  ~ ' created_at TIMESTAMP, vouches_since TIMESTAMP, may_lose BOOL>>' %}
 
-{# What the state table holds about a date that was built. #}
-{% set record = 'STRUCT<inputs ' ~ inputs ~ ', row_count INT64, built_at TIMESTAMP, recorded_at TIMESTAMP,'
-  ~ ' revision STRING, is_stale BOOL>' %}
-{% set built_dates = 'ARRAY<STRUCT<partition_date DATE, row_count INT64, built_at TIMESTAMP>>' %}
+{# A table function, and the options that it carries. #}
+{% set transform = 'STRUCT<id STRING, revision STRING, body_length INT64, execution_options JSON,'
+  ~ ' table_options JSON>' %}
 
-{% set verdicts = 'ARRAY<STRUCT<partition_date DATE, reason STRING, built_at TIMESTAMP>>' %}
+{% set flow = 'STRUCT<source_id STRING, transform_id STRING, destination_id STRING, revision STRING,'
+  ~ ' transform_length INT64, table_options JSON, options ' ~ options ~ ', sources ' ~ sources
+  ~ ', observe_sql STRING>' %}
+
+{# The destination and its companions, by free metadata. `created_at` is NULL if it does not exist. #}
+{% set destination = 'STRUCT<created_at TIMESTAMP, modified_at TIMESTAMP, row_count INT64, has_state BOOL,'
+  ~ ' has_log BOOL, is_swapping BOOL>' %}
+
+{# The sources at one moment. `inputs` packs every shard and partition; `source_days` unpacks it. #}
+{% set source_facts = 'ARRAY<STRUCT<source INT64, is_versioned BOOL, is_utc BOOL, modified_at TIMESTAMP,'
+  ~ ' undated_rows INT64>>' %}
+{% set observation = 'STRUCT<inputs STRING, sources ' ~ source_facts ~ ', problem STRING>' %}
+
+{# A closer look at the destination, which is billed; NULL if the state is taken at its word. `partitions` packs the
+   date, rows and time of each. With `is_adoption` those times count even beside a state. #}
+{% set inspection = 'STRUCT<partitions STRING, first_date DATE, created_at TIMESTAMP, modified_at TIMESTAMP,'
+  ~ ' expiry_seconds INT64, definitions STRING, writer STRING, is_adoption BOOL>' %}
+
+{# An input as a date's record has it. docs/state.md describes the fields. #}
+{% set recorded_input = 'STRUCT<source INT64, source_date DATE, kind STRING, version INT64, row_count INT64,'
+  ~ ' days INT64, hours INT64, loss STRING, fewest_rows INT64, seen_version INT64, seen_rows INT64>' %}
+{# The same input now. If it is absent, its kind is NULL and its numbers are 0. #}
+{% set current_input = 'STRUCT<kind STRING, version INT64, row_count INT64, hours INT64, is_streaming BOOL,'
+  ~ ' upstream_says STRING>' %}
+
+{# What a run leaves on the lock row for the next. #}
+{% set flow_facts = 'STRUCT<source_id STRING, source_options STRING, sources_key STRING, lower_bound DATE,'
+  ~ ' table_created_at TIMESTAMP, table_modified_at TIMESTAMP, expiry_seconds INT64>' %}
+
+{# With a `seen_writer`, the lock is lost if anyone else has written since. One that `waits` tries again. #}
+{% set lock = 'STRUCT<state_id STRING, run_id STRING, seen_writer STRING, waits BOOL, lease_minutes INT64, facts '
+  ~ flow_facts ~ '>' %}
+
+{# Something that the caller should know. `level` is note, warning, decision or error. `detail` may quote a row, so it
+   goes to the caller alone. #}
+{% set finding = 'STRUCT<code STRING, level STRING, dates ARRAY<DATE>, message STRING, detail STRING>' %}
+{% set findings = 'ARRAY<' ~ finding ~ '>' %}
+{% set ranges = 'ARRAY<STRUCT<start_date DATE, end_date DATE>>' %}
+{% set listed_findings = 'ARRAY<STRUCT<code STRING, level STRING, message STRING, ranges ' ~ ranges ~ '>>' %}
 {% set reasons = 'ARRAY<STRUCT<date DATE, reason STRING>>' %}
-{% set batches = 'ARRAY<STRUCT<start_date DATE, end_date DATE, is_update BOOL>>' %}
 
-{# The destination and its state, as one read saw them. #}
-{% set survey = 'STRUCT<verdicts ' ~ verdicts ~ ', adopted ' ~ built_dates ~ ', failures ARRAY<STRING>,'
-  ~ ' writer STRING, lower_bound DATE, has_failures BOOL, needs_partitions BOOL>' %}
+{# Dates that share a transaction. While `probes_left` is set, they have failed together and are tried one by one. #}
+{% set batch = 'STRUCT<dates ARRAY<DATE>, is_update BOOL, replaces_rows BOOL, probes_left INT64>' %}
+{% set batches = 'ARRAY<' ~ batch ~ '>' %}
+{% set batch_sql = 'STRUCT<ranges ' ~ ranges ~ ', condition STRING, insert_sql STRING, count_sql STRING>' %}
+{% set next_step = 'STRUCT<findings ' ~ findings ~ ', batches ' ~ batches ~ ', must_stop BOOL,'
+  ~ ' has_failed_dates BOOL, halved_dates ARRAY<DATE>>' %}
+{% set row_counts = 'ARRAY<STRUCT<partition_date DATE, row_count INT64>>' %}
 
-{% set plan = 'STRUCT<reasons ' ~ reasons ~ ', batches ' ~ batches ~ ', held_dates ARRAY<DATE>,'
-  ~ ' failing_dates ARRAY<DATE>, source_bytes INT64, refusal STRING, problems ARRAY<STRING>>' %}
+{# The `dates` to build. The `guarded` among them have rows that a rebuild must not halve. `history` is every date
+   whose rows are held, in the run's range or not. #}
+{% set plan = 'STRUCT<dates ARRAY<DATE>, reasons ARRAY<STRUCT<reason STRING, dates ARRAY<DATE>>>, batches ' ~ batches
+  ~ ', guarded ARRAY<DATE>, history ARRAY<DATE>, source_bytes INT64, findings ' ~ findings
+  ~ ', is_refused BOOL, needs_notes BOOL,'
+  ~ ' needs_inspection BOOL, writer STRING, format_version INT64, is_damaged BOOL, facts ' ~ flow_facts ~ '>' %}
 
-{# `error` stopped the work; `failures` are assertions that kept single dates out. #}
-{% set outcome = 'STRUCT<dates ARRAY<DATE>, rows_written INT64, warnings ARRAY<STRING>, failures ARRAY<STRING>,'
-  ~ ' error STRING>' %}
-{% set findings = 'ARRAY<STRUCT<partition_date DATE, is_fatal BOOL, message STRING>>' %}
+{# What one transaction, or all of a run's, came to. #}
+{% set outcome = 'STRUCT<dates ARRAY<DATE>, rows_written INT64, findings ' ~ findings ~ '>' %}
 
 {# `date_column` is NULL for a table that is not partitioned by day on a column. `insert_names` and `insert_values`
    continue an INSERT's column list and SELECT list after the date column, over a row called `bqtools_row`. #}
@@ -61,9 +103,3 @@ STRUCT<
   ~ ' insert_names STRING, insert_values STRING>' %}
 {% set changes = 'ARRAY<STRUCT<path STRING, kind STRING, old_type STRING, new_type STRING, is_moved BOOL>>' %}
 {% set option_values = 'ARRAY<STRUCT<name STRING, value STRING>>' %}
-
-{# With a `seen_writer`, the lock is lost if anyone else has written since. One that `waits` tries again. #}
-{% set lock = 'STRUCT<state_id STRING, run_id STRING, seen_writer STRING, waits BOOL, sets_lower_bound BOOL,'
-  ~ ' lower_bound DATE>' %}
-
-{% set ranges = 'ARRAY<STRUCT<start_date DATE, end_date DATE>>' %}

@@ -66,6 +66,8 @@ def _is_plain(node: exp.Expression, elements: set[str]) -> bool:
         return node.parts[0].name in elements and not node.is_star
     if isinstance(node, exp.Anonymous) and node.name.lower() not in {"row", *_plain_macros()}:
         return False
+    if (function := node.meta.get("definition")) and re.search(r"\bSELECT\b|`\(", function.body):
+        return False
     if isinstance(node, exp.AggFunc | exp.Window | exp.Star | exp.Unnest | exp.Parameter | exp.Exists):
         return False
     return all(_is_plain(child, elements) for child in node.iter_expressions())

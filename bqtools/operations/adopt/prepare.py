@@ -79,6 +79,8 @@ def prepare_adoption(
         options=_execution_options(flow),
         table=str(old_id),
         has_partition_times=same_partitions,
+        first_date=start_date or date.min,
+        last_date=end_date or date.max,
         date_column=day.name,
         date_type=type_of(day),
         expiry_ms=new.time_partitioning.expiration_ms,

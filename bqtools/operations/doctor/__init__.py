@@ -18,28 +18,28 @@ from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_library import LiveLibrary
 from bqtools.deploy.planning import plan_project
 from bqtools.deploy.schedules import live_schedules
-from bqtools.operations.doctor.findings import Finding, Remark, error, examine, warning
+from bqtools.operations.doctor.diagnosis import Diagnosis, Remark, error, examine, warning
 from bqtools.operations.doctor.flows import examine_flow
 from bqtools.text import plural
 from bqtools.version import __version__
 
-__all__ = ["Finding", "diagnose"]
+__all__ = ["Diagnosis", "diagnose"]
 
 
-def diagnose(site: Site, flows: Iterable[Flow]) -> list[Finding]:
+def diagnose(site: Site, flows: Iterable[Flow]) -> list[Diagnosis]:
     """The result of every check, passed ones too. Without working credentials there is only the first."""
     flows = list(flows)
-    findings = examine(site.id, "credentials", partial(_credentials, site))
-    if findings[0].level == "error":
-        return findings
+    diagnoses = examine(site.id, "credentials", partial(_credentials, site))
+    if diagnoses[0].level == "error":
+        return diagnoses
     for region in site.regions:
-        findings += examine(site.id, f"library in {region}", partial(_library, site, region))
-    findings += examine(site.id, "deployment", partial(_deployment, site, flows))
+        diagnoses += examine(site.id, f"library in {region}", partial(_library, site, region))
+    diagnoses += examine(site.id, "deployment", partial(_deployment, site, flows))
     if any(flow.schedule for flow in flows):
-        findings += examine(site.id, "schedules", partial(_schedules, site, flows))
+        diagnoses += examine(site.id, "schedules", partial(_schedules, site, flows))
     for found in side_by_side(lambda flow: examine_flow(site.client(flow.region), flow), flows):
-        findings += found
-    return findings
+        diagnoses += found
+    return diagnoses
 
 
 def _credentials(site: Site) -> Iterator[Remark]:

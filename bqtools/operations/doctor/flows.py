@@ -14,8 +14,8 @@ from bqtools.cloud.tables import find_table, has_row_policies, row_filters
 from bqtools.config.flow import Flow
 from bqtools.library.own_tables import run_log, state_table
 from bqtools.library.shards import Shard
-from bqtools.operations.doctor.findings import Finding, Remark, error, examine, skipped, warning
-from bqtools.records import deployment_gap, preview, range_bytes
+from bqtools.operations.doctor.diagnosis import Diagnosis, Remark, error, examine, skipped, warning
+from bqtools.records import deployment_gap, findings_of, preview, range_bytes
 from bqtools.sql import ResourceId
 from bqtools.sql.scan import tables_named
 from bqtools.text import size
@@ -26,7 +26,7 @@ _CENTURY = (date(2000, 1, 1), date(2099, 12, 31))
 _DAY_MS = 86_400_000
 
 
-def examine_flow(client: bigquery.Client, flow: Flow) -> list[Finding]:
+def examine_flow(client: bigquery.Client, flow: Flow) -> list[Diagnosis]:
     checks = _Checks(client, flow)
     findings = []
     for check in (checks.locations, checks.sources, checks.expiry, checks.row_access, checks.pruning, checks.next_run):
@@ -197,7 +197,9 @@ class _Checks:
         if self.undeployed:
             yield error(self.undeployed)
         else:
-            yield from map(error, preview(self.client, self.flow)["problems"])
+            for finding in findings_of(preview(self.client, self.flow)):
+                if finding.level != "note":
+                    yield error(finding.message) if finding.level == "error" else warning(finding.message)
 
 
 def _layout(table: bigquery.table.TableListItem) -> tuple[bool, list[str]]:

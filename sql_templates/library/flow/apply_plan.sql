@@ -1,54 +1,86 @@
 /*
-Internal: does the writing of one run. With nothing to build, adopt or create, it touches nothing.
+Internal: does the writing of one run. With nothing to build, note or create, it touches nothing.
+
+It sets `p_must_plan`, and looks up the destination anew, if the plan has proved void. That ends an incremental run as
+skipped when another run is the cause; the other modes were asked for, so they go on.
 */
-{% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
-{% from 'library/state/locked.sql' import locked with context %}
+{% import 'library/report/outcomes.sql' as outcomes %}
+{% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.apply_plan`(
-  p_flow {{ types.flow }}, p_run_id STRING, p_tables {{ types.tables }}, p_source_dates {{ types.source_dates }},
-  p_survey {{ types.survey }},
-  p_plan {{ types.plan }}, INOUT p_outcome {{ types.outcome }}
+  p_run {{ types.run }}, p_flow {{ types.flow }}, p_observation {{ types.observation }},
+  p_inspection {{ types.inspection }}, p_plan {{ types.plan }}, INOUT p_destination {{ types.destination }},
+  OUT p_outcome {{ types.outcome }}, OUT p_must_plan BOOL
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_exists BOOL DEFAULT `{{ library }}.has_table`(p_tables, p_flow.destination_id);
-  DECLARE v_is_incremental BOOL DEFAULT p_flow.options.execution_mode = 'incremental';
+  DECLARE v_exists BOOL DEFAULT p_destination.created_at IS NOT NULL;
+  DECLARE v_has_work BOOL DEFAULT ARRAY_LENGTH(p_plan.dates) > 0;
+  DECLARE v_was_asked BOOL DEFAULT p_flow.options.execution_mode != 'incremental';
+  DECLARE v_needs_swap BOOL DEFAULT FALSE;
+  DECLARE v_created_at TIMESTAMP DEFAULT p_plan.facts.table_created_at;
   DECLARE v_existing, v_layout {{ types.layout }};
-  DECLARE v_needs_swap BOOL;
   DECLARE v_lock {{ types.lock }};
 
-  IF p_plan.refusal IS NOT NULL THEN
-    RAISE USING MESSAGE = p_plan.refusal;
-  ELSEIF v_exists AND ARRAY_LENGTH(p_plan.batches) = 0 AND ARRAY_LENGTH(p_survey.adopted) = 0 THEN
+  SET p_outcome = {{ outcomes.nothing() }};
+  SET p_must_plan = FALSE;
+  IF v_exists AND NOT (v_has_work OR p_plan.needs_notes OR p_plan.is_damaged) THEN
     RETURN;
   END IF;
 
-  CALL `{{ library }}.prepare_destination`(
-    p_flow.transform_id, p_flow.destination_id, v_exists, p_flow.options.execution_mode = 'full',
-    p_flow.options.on_schema_change, p_flow.table_options, ARRAY(SELECT r.date FROM UNNEST(p_plan.reasons) AS r),
-    v_existing, v_layout, v_needs_swap
-  );
-  CALL `{{ library }}.ensure_state`(p_flow.destination_id, p_tables, p_survey.writer IS NOT NULL);
-  -- An incremental plan is void once another run has written. The other modes were asked for, so they wait.
-  SET v_lock = STRUCT(
-    {{ ids.own_table('p_flow.destination_id', 'state') }} AS state_id,
-    p_run_id AS run_id,
-    IF(v_is_incremental, IFNULL(p_survey.writer, 'nobody'), NULL) AS seen_writer,
-    NOT v_is_incremental AS waits,
-    NOT v_needs_swap AS sets_lower_bound,
-    p_survey.lower_bound AS lower_bound
-  );
-
-  IF v_needs_swap THEN
-    CALL `{{ library }}.rebuild_by_swap`(
-      p_flow, v_lock, v_existing, v_layout, p_source_dates, p_plan.batches, p_outcome
+  IF v_has_work OR NOT v_exists OR NOT p_destination.has_state THEN
+    CALL `{{ library }}.prepare_destination`(
+      p_flow.transform_id, p_flow.destination_id, v_exists, p_flow.options.execution_mode = 'full',
+      p_flow.options.on_schema_change, p_flow.table_options, p_plan.dates, v_existing, v_layout, v_needs_swap
     );
-    RETURN;
   END IF;
-  IF ARRAY_LENGTH(p_survey.adopted) > 0 THEN
-    {% call locked('v_lock') %}
-      CALL `{{ library }}.record_dates`(v_lock.state_id, p_survey.adopted, p_source_dates, p_flow.options, NULL);
-    {% endcall %}
+  CALL `{{ library }}.ensure_state`(p_flow.destination_id, p_destination.has_state, p_plan.format_version);
+  IF NOT v_exists THEN
+    CALL `{{ library }}.find_destination`(p_flow.destination_id, p_destination);
+    SET v_created_at = p_destination.created_at;
   END IF;
-  CALL `{{ library }}.write_batches`(p_flow, v_lock, v_layout, p_source_dates, p_plan.batches, p_outcome);
+  SET v_lock = {{ locks.lock(
+    'p_flow.destination_id', 'p_run.run_id', waits='v_was_asked', seen_writer='p_plan.writer',
+    facts=locks.facts('p_plan.facts', table_created_at='v_created_at')
+  ) }};
+
+  IF p_plan.is_damaged THEN
+    CALL `{{ library }}.repair_state`(v_lock.state_id);
+    SET p_must_plan = TRUE;
+  ELSEIF p_plan.needs_notes OR v_was_asked THEN
+    BEGIN
+      -- If a run that was asked for stops, the next run finishes it. A swap is whole or undone.
+      CALL `{{ library }}.note_dates`(
+        p_flow, v_lock, p_observation, p_inspection, IF(v_was_asked AND NOT v_needs_swap, p_plan.dates, []), []
+      );
+    EXCEPTION WHEN ERROR THEN
+      IF NOT (v_was_asked AND {{ locks.is_overtaken('@@error.message') }}) THEN
+        RAISE;
+      END IF;
+      SET p_must_plan = TRUE;
+    END;
+  END IF;
+
+  IF v_has_work AND NOT p_must_plan THEN
+    -- With its dates on record, a run that was asked for no longer minds what others write between its batches.
+    IF v_was_asked THEN
+      SET v_lock = {{ locks.lock('p_flow.destination_id', 'p_run.run_id', waits='TRUE') }};
+    END IF;
+    IF v_needs_swap THEN
+      CALL `{{ library }}.rebuild_by_swap`(
+        p_flow, p_run.run_id, v_existing, v_layout, p_observation, p_plan, p_outcome, p_must_plan
+      );
+    ELSE
+      CALL `{{ library }}.write_batches`(
+        p_flow, v_lock, p_flow.destination_id, v_layout, p_observation, p_plan.batches, p_plan.guarded, p_outcome
+      );
+    END IF;
+  END IF;
+
+  IF p_must_plan THEN
+    IF TIMESTAMP_DIFF(CURRENT_TIMESTAMP(), p_run.started_at, MINUTE) >= 5 AND NOT v_needs_swap THEN
+      RAISE USING MESSAGE = 'Other runs kept writing to the destination for five minutes. Try again when they are done.';
+    END IF;
+    CALL `{{ library }}.find_destination`(p_flow.destination_id, p_destination);
+  END IF;
 END

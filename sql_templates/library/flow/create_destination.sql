@@ -11,25 +11,20 @@ OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_transform_id STRING DEFAULT {{ ids.checked('p_transform_id', 'The transform') }};
   DECLARE v_destination_id STRING DEFAULT {{ ids.checked('p_destination_id', 'The destination') }};
-  DECLARE v_revision STRING;
-  DECLARE v_carried, v_table_options JSON;
-  DECLARE v_tables {{ types.tables }};
+  DECLARE v_transform {{ types.transform }};
+  DECLARE v_destination {{ types.destination }};
+  DECLARE v_table_options JSON;
   DECLARE v_existing, v_layout {{ types.layout }};
   DECLARE v_needs_swap BOOL;
 
-  CALL `{{ library }}.read_carried_options`(
-    v_transform_id, `{{ library }}.destination_table_ids`(v_destination_id), v_revision, v_carried, v_tables
-  );
+  CALL `{{ library }}.read_transform`(v_transform_id, v_transform);
+  CALL `{{ library }}.find_destination`(v_destination_id, v_destination);
   -- In the middle of a swap the destination is missing only for a moment.
-  IF `{{ library }}.has_table`(
-    v_tables, v_destination_id
-  ) OR `{{ library }}.is_swapping`(v_tables, v_destination_id) THEN
+  IF v_destination.created_at IS NOT NULL OR v_destination.is_swapping THEN
     RETURN;
   END IF;
-  CALL `{{ library }}.merge_options`(
-    p_table_options, JSON_QUERY(v_carried, '$.destination_table_options'), v_table_options
-  );
-  CALL `{{ library }}.check_options`('destination_table_options', v_table_options, NULL);
+  CALL `{{ library }}.check_options`(NULL, p_table_options, NULL);
+  CALL `{{ library }}.merge_options`(p_table_options, v_transform.table_options, v_table_options);
   CALL `{{ library }}.prepare_destination`(
     v_transform_id, v_destination_id, FALSE, FALSE, NULL, v_table_options, [], v_existing, v_layout, v_needs_swap
   );

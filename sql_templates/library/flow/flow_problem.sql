@@ -15,8 +15,17 @@ AS (
       THEN FORMAT(
         'earliest_date %t is after latest_date %t. Swap them.', p_options.earliest_date, p_options.latest_date
       )
-    WHEN REGEXP_CONTAINS({{ ids.name('p_destination_id') }}, r'^bqtools_(runs$|state_|new_|old_|staged_)')
+    WHEN REGEXP_CONTAINS({{ ids.name('p_destination_id') }}, r'^{{ own_prefix }}(runs$|state_|new_|old_|staged_)')
       THEN FORMAT('The name of %s is kept for tables of bqtools. Choose another destination.', p_destination_id)
+    WHEN EXISTS (
+      SELECT 1 FROM UNNEST(p_options.allow_history_loss) AS listed
+      WHERE listed NOT IN ('*', p_source_id) AND listed NOT IN UNNEST(p_options.additional_sources)
+    )
+      THEN FORMAT(
+        'allow_history_loss lists %s, but the sources are %s. List only sources.',
+        ARRAY_TO_STRING(p_options.allow_history_loss, ', '),
+        ARRAY_TO_STRING(ARRAY_CONCAT([p_source_id], p_options.additional_sources), ', ')
+      )
     ELSE (
       SELECT
         MIN(

@@ -1,6 +1,7 @@
 /*
-Builds or updates a date-partitioned table from a sharded or partitioned source. After an incremental run the table
-equals a full rebuild, and only the dates whose inputs changed were read. Safe to run twice, or twice at once.
+Builds or updates a date-partitioned table from a sharded or partitioned source. After a run the table equals a full
+rebuild, or the result says where it does not. Only the dates whose inputs changed are read, and history that the source
+has lost is kept. Safe to run twice, or twice at once.
 
 - `source_table_id`: a partitioned table, or a sharded one if it ends in `_` or `_*`.
 - `transform_resource_id`: a table function of `(start_date DATE, end_date DATE)`, both inclusive.
@@ -9,10 +10,11 @@ equals a full rebuild, and only the dates whose inputs changed were read. Safe t
 - `destination_table_options`: a JSON object, or NULL. It applies whenever the table is built.
 
 Returns one row: `status` (`ok`, `idle`, `skipped` or `planned`), `dates`, `reasons`, `held_dates`, `rows_written`,
-`warnings`, `batches`, `source_bytes`, `source_modified_at`, `revision`, and for a dry run `failing_dates` and
-`problems`.
+`warnings`, `findings`, `batches`, `source_bytes`, `source_modified_at`, `revision`, and for a dry run `failing_dates`
+and `problems`.
 */
 {% import 'library/types.sql' as types %}
+{% import 'library/report/outcomes.sql' as outcomes %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.run_flow`(
   source_table_id STRING, transform_resource_id STRING, destination_table_id STRING,
   execution_options JSON, destination_table_options JSON
@@ -25,56 +27,47 @@ BEGIN
   );
   DECLARE v_is_dry_run BOOL DEFAULT IFNULL(JSON_VALUE(execution_options, '$.dry_run') = 'true', FALSE);
   DECLARE v_flow {{ types.flow }};
-  DECLARE v_tables {{ types.tables }};
-  DECLARE v_sources {{ types.sources }};
-  DECLARE v_source_dates {{ types.source_dates }};
-  DECLARE v_survey {{ types.survey }};
+  DECLARE v_destination {{ types.destination }};
+  DECLARE v_observation {{ types.observation }};
+  DECLARE v_inspection {{ types.inspection }};
   DECLARE v_plan {{ types.plan }};
-  DECLARE v_outcome {{ types.outcome }} DEFAULT `{{ library }}.empty_outcome`(NULL);
-  DECLARE v_reasons {{ types.reasons }};
+  DECLARE v_outcome {{ types.outcome }} DEFAULT {{ outcomes.nothing() }};
+  DECLARE v_must_plan BOOL DEFAULT TRUE;
   DECLARE v_status STRING DEFAULT 'planned';
 
   BEGIN
     CALL `{{ library }}.open_flow`(
       source_table_id, transform_resource_id, destination_table_id, execution_options, destination_table_options,
-      v_flow, v_tables
+      v_flow, v_destination
     );
     SET v_is_dry_run = v_flow.options.dry_run;
-    IF NOT v_is_dry_run AND `{{ library }}.is_swapping`(v_tables, v_flow.destination_id) THEN
-      CALL `{{ library }}.resume_swap`(
-        v_flow.destination_id, v_run.run_id, v_flow.options.execution_mode != 'incremental', v_tables
-      );
-    END IF;
-    CALL `{{ library }}.read_sources`(v_flow, v_tables, v_sources, v_source_dates);
-    CALL `{{ library }}.survey_flow`(v_flow, v_tables, v_sources, v_source_dates, v_survey);
-    CALL `{{ library }}.make_plan`(v_survey, v_sources, v_source_dates, v_flow.options, v_plan);
-    IF NOT v_is_dry_run THEN
-      CALL `{{ library }}.apply_plan`(v_flow, v_run.run_id, v_tables, v_source_dates, v_survey, v_plan, v_outcome);
-    END IF;
+
+    -- A plan can prove void, for example when another run has written since.
+    WHILE v_must_plan DO
+      SET v_must_plan = FALSE;
+      IF v_destination.is_swapping AND NOT v_is_dry_run THEN
+        CALL `{{ library }}.resume_swap`(
+          v_flow.destination_id, v_run.run_id, v_flow.options.execution_mode != 'incremental', v_destination
+        );
+      END IF;
+      CALL `{{ library }}.observe_sources`(v_flow, v_observation);
+      CALL `{{ library }}.survey_flow`(v_flow, v_destination, v_observation, v_inspection, v_plan);
+      IF NOT v_is_dry_run AND NOT v_plan.is_refused THEN
+        CALL `{{ library }}.apply_plan`(
+          v_run, v_flow, v_observation, v_inspection, v_plan, v_destination, v_outcome, v_must_plan
+        );
+      END IF;
+    END WHILE;
   EXCEPTION WHEN ERROR THEN
     IF v_is_dry_run THEN
       RAISE;
     END IF;
-    SET v_outcome = `{{ library }}.empty_outcome`(@@error.message);
+    SET v_outcome = {{ outcomes.nothing(outcomes.stopped('@@error.message', 'v_flow')) }};
   END;
 
-  IF v_is_dry_run THEN
-    SET v_reasons = v_plan.reasons;
-  ELSE
-    CALL `{{ library }}.close_run`(v_run, v_flow, v_tables, v_plan, v_outcome, v_status, v_reasons);
+  IF NOT v_is_dry_run THEN
+    CALL `{{ library }}.close_run`(v_run, v_flow, v_destination.has_log, v_plan, v_outcome, v_status);
   END IF;
-
-  SELECT
-    v_status AS status,
-    ARRAY(SELECT r.date FROM UNNEST(v_reasons) AS r ORDER BY r.date) AS dates,
-    v_reasons AS reasons,
-    v_plan.held_dates,
-    v_outcome.rows_written,
-    v_outcome.warnings,
-    v_plan.batches,
-    v_plan.source_bytes,
-    v_sources[SAFE_OFFSET(0)].modified_at AS source_modified_at,
-    v_flow.revision,
-    v_plan.failing_dates,
-    ARRAY_CONCAT(IF(v_plan.refusal IS NULL, [], [v_plan.refusal]), v_plan.problems) AS problems;
+  SELECT *
+  FROM `{{ library }}.run_result`(v_status, v_flow, v_plan, v_outcome, v_observation.sources[OFFSET(0)].modified_at);
 END

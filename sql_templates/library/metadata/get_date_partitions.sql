@@ -14,9 +14,10 @@ BEGIN
 
   EXECUTE IMMEDIATE FORMAT(
     '''SELECT
-      IFNULL(ARRAY_AGG(partition_date IGNORE NULLS ORDER BY partition_date DESC), []),
+      IFNULL(ARRAY_AGG(one_date IGNORE NULLS ORDER BY one_date DESC), []),
       COUNTIF(NOT STARTS_WITH(other_id, '__')) = 0 AND IFNULL(%s[SAFE_OFFSET(0)].is_table, FALSE)
-    FROM (%s)''',
+    FROM (%s)
+    LEFT JOIN UNNEST(GENERATE_DATE_ARRAY(partition_date, partition_date + (days - 1))) AS one_date''',
     `{{ library }}.tables_sql`([v_id]), `{{ library }}.partitions_sql`(v_id)
   ) INTO partitions, v_is_partitioned;
   IF NOT v_is_partitioned THEN

@@ -1,16 +1,21 @@
 /*
-Internal: raises if an option set has an unknown key or a bad value. The rules come from the Python option models.
+Internal: raises if either option set has an unknown key or a bad value. The rules come from the Python option models.
 With `p_mode`, options that belong to another execution mode are refused too.
 */
-CREATE OR REPLACE PROCEDURE `{{ library }}.check_options`(p_set STRING, p_options JSON, p_mode STRING)
+CREATE OR REPLACE PROCEDURE `{{ library }}.check_options`(p_execution JSON, p_table_options JSON, p_mode STRING)
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_problems STRING;
 
-  IF IFNULL(JSON_TYPE(p_options), 'null') = 'null' THEN
+{% for name, value in [('execution_options', 'p_execution'), ('destination_table_options', 'p_table_options')] %}
+  IF JSON_TYPE({{ value }}) NOT IN ('null', 'object') THEN
+    RAISE USING MESSAGE = FORMAT(
+      '{{ name }} is %s. Pass a JSON object, or NULL.', TO_JSON_STRING({{ value }})
+    );
+  END IF;
+{% endfor %}
+  IF JSON_TYPE(p_execution) IS DISTINCT FROM 'object' AND JSON_TYPE(p_table_options) IS DISTINCT FROM 'object' THEN
     RETURN;
-  ELSEIF JSON_TYPE(p_options) != 'object' THEN
-    RAISE USING MESSAGE = FORMAT('%s is %s. Pass a JSON object, or NULL.', p_set, TO_JSON_STRING(p_options));
   END IF;
 
   SET v_problems = (
@@ -31,17 +36,21 @@ BEGIN
 {% endfor %}
 {% endfor %}
         ]) AS r
-        WHERE r.option_set = p_set
       ),
       given AS (
-        SELECT key, TO_JSON_STRING(p_options[key]) AS as_json, JSON_VALUE(p_options[key]) AS as_text
-        FROM UNNEST(JSON_KEYS(p_options, 1)) AS key
+        SELECT s.option_set, key, TO_JSON_STRING(s.members[key]) AS as_json, JSON_VALUE(s.members[key]) AS as_text
+        FROM
+          UNNEST([
+            STRUCT('execution_options' AS option_set, p_execution AS members),
+            STRUCT('destination_table_options' AS option_set, p_table_options AS members)
+          ]) AS s,
+          UNNEST(JSON_KEYS(s.members, 1)) AS key
       ),
       problems AS (
         SELECT
           CASE
-            WHEN rules.key IS NULL
-              THEN FORMAT('%s has the unknown key %T. The keys are: %s.', p_set, given.key, known.key_list)
+            WHEN rules.pattern IS NULL
+              THEN FORMAT('%s has the unknown key %T. The keys are: %s.', option_set, given.key, known.key_list)
             WHEN given.as_json = 'null' THEN NULL
             WHEN
               NOT REGEXP_CONTAINS(given.as_json, rules.pattern)
@@ -51,16 +60,18 @@ BEGIN
                 WHEN 'date-time' THEN SAFE_CAST(given.as_text AS TIMESTAMP) IS NULL
                 WHEN 'time-zone' THEN SAFE.DATE(CURRENT_TIMESTAMP(), given.as_text) IS NULL
               END
-              THEN FORMAT('%s.%s is %s. It must be %s.', p_set, given.key, LEFT(given.as_json, 200), rules.allowed)
+              THEN FORMAT('%s.%s is %s. It must be %s.', option_set, key, LEFT(given.as_json, 200), rules.allowed)
             WHEN rules.only_mode NOT IN ('', p_mode)
               THEN FORMAT(
                 '%s.%s is %s, but execution_mode is %s. Remove it, or set execution_mode to %s.',
-                p_set, given.key, given.as_json, p_mode, rules.only_mode
+                option_set, given.key, given.as_json, p_mode, rules.only_mode
               )
           END AS problem
         FROM given
-        CROSS JOIN (SELECT STRING_AGG(key, ', ' ORDER BY key) AS key_list FROM rules) AS known
-        LEFT JOIN rules ON given.key = rules.key
+        INNER JOIN (
+          SELECT option_set, STRING_AGG(key, ', ' ORDER BY key) AS key_list FROM rules GROUP BY option_set
+        ) AS known USING (option_set)
+        LEFT JOIN rules USING (option_set, key)
       )
     SELECT STRING_AGG(problem, ' ' ORDER BY problem) FROM problems
   );

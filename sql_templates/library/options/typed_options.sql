@@ -22,6 +22,15 @@ AS (
       SELECT DISTINCT {{ ids.checked('item', 'An additional source') }}
       FROM UNNEST(JSON_VALUE_ARRAY(p_options, '$.additional_sources')) AS item
     )
+{%- elif rule.key == 'allow_history_loss' %}
+    IF(
+      {{ text }} = 'true',
+      ['*'],
+      ARRAY(
+        SELECT {{ ids.checked('item', 'A source in allow_history_loss') }}
+        FROM UNNEST(JSON_VALUE_ARRAY(p_options, '$.allow_history_loss')) AS item
+      )
+    )
 {%- elif rule.key == 'export_types' %}
     ARRAY(
       SELECT LOWER(item)

@@ -10,6 +10,7 @@ is due only if it has rows. The mark outlives a crash, so a half-sent date is se
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
+{% import 'library/state/table.sql' as state %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.export_claim_dates`(
   p_destination_id STRING, p_output STRING, p_resend BOOL, p_dry_run BOOL, OUT p_due JSON
 )
@@ -18,6 +19,7 @@ BEGIN
   DECLARE v_state_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'state') }};
   DECLARE v_deliveries_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'deliveries') }};
   DECLARE v_deliveries STRING DEFAULT FORMAT('`%s`', v_deliveries_id);
+  DECLARE v_description STRING DEFAULT FORMAT('What each output has of %s.', p_destination_id);
   DECLARE v_tables {{ types.tables }};
   DECLARE v_no_deliveries STRING DEFAULT """(
     SELECT
@@ -37,12 +39,7 @@ BEGIN
       SET v_deliveries = v_no_deliveries;
     ELSE
       CALL `{{ library }}.create_if_missing`(
-        v_deliveries_id,
-        FORMAT(
-          '%s AS %s',
-          `{{ library }}.own_table_options_sql`(FORMAT('What each output has of %s.', p_destination_id)),
-          v_no_deliveries
-        )
+        v_deliveries_id, CONCAT({{ state.own_options('v_description', format=1) }}, ' AS ', v_no_deliveries)
       );
     END IF;
   END IF;

@@ -1,45 +1,54 @@
 /*
-Internal: records the dates that failed an assertion, so that later runs raise about them without reading them again.
+Internal: records the dates that failed. One that failed an assertion is not read again until an input or a definition
+changes. Any other error may pass, and costs nothing, so its date is tried again by every run.
 */
 {% import 'library/types.sql' as types %}
-{% from 'library/state/locked.sql' import locked with context %}
+{% import 'library/rules/clock.sql' as clock %}
+{% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.record_failures`(
-  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_source_dates {{ types.source_dates }},
+  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_observation {{ types.observation }},
   p_failures {{ types.findings }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_definitions STRING;
+  DECLARE v_definitions STRING DEFAULT '';
 
-  CALL `{{ library }}.read_definitions`(p_flow, v_definitions);
-  {% call locked('p_lock') %}
-    EXECUTE IMMEDIATE FORMAT(
-      '''MERGE `%s` AS s
+  IF ARRAY_LENGTH(p_flow.options.assertions) > 0 THEN
+    EXECUTE IMMEDIATE CONCAT('SELECT ', `{{ library }}.definitions_sql`(p_flow)) INTO v_definitions;
+  END IF;
+  {% call locks.locked('p_lock') %}
+    EXECUTE IMMEDIATE CONCAT(
+      FORMAT('MERGE `%s` AS kept', p_lock.state_id),
+      '''
       USING (
         SELECT
           partition_date,
-          f.message,
-          `{{ library }}.failure_key`(
-            w.inputs,
-            `{{ library }}.is_settled_at`(partition_date, CURRENT_TIMESTAMP(), @settle_after_days, @time_zone),
-            @definitions
+          failed.message,
+          IF(
+            failed.is_assertion,
+            {{ clock.failure_key('partition_date', 'windows.versions', '@definitions', '@options') }},
+            NULL
           ) AS failure_key
         FROM (
-          SELECT finding.partition_date, STRING_AGG(finding.message, ' ' ORDER BY finding.message) AS message
-          FROM UNNEST(@failures) AS finding
-          GROUP BY 1
-        ) AS f
-        LEFT JOIN `{{ library }}.source_windows`(@source_dates, @lookback, @lookahead) AS w USING (partition_date)
-      ) AS r
-      ON s.partition_date = r.partition_date
-      WHEN MATCHED THEN UPDATE SET failure = r.message, failure_key = r.failure_key
+          SELECT
+            partition_date,
+            STRING_AGG(f.message, ' ' ORDER BY f.message) AS message,
+            LOGICAL_AND(f.code = 'assertion') AS is_assertion
+          FROM UNNEST(@failures) AS f, UNNEST(f.dates) AS partition_date
+          WHERE f.level = 'error'
+          GROUP BY partition_date
+        ) AS failed
+        LEFT JOIN (
+          SELECT partition_date, BIT_XOR(version) AS versions
+          FROM `{{ library }}.source_windows`(@observation, @options)
+          GROUP BY partition_date
+        ) AS windows USING (partition_date)
+      ) AS record
+      ON kept.partition_date = record.partition_date
+      WHEN MATCHED THEN UPDATE SET failure = record.message, failure_key = record.failure_key
       WHEN NOT MATCHED THEN
-        INSERT (partition_date, failure, failure_key) VALUES (r.partition_date, r.message, r.failure_key)''',
-      p_lock.state_id
+        INSERT (partition_date, failure, failure_key) VALUES (record.partition_date, record.message, record.failure_key)'''
     )
-    USING
-      p_failures AS failures, p_source_dates AS source_dates, v_definitions AS definitions,
-      p_flow.options.lookback_days AS lookback, p_flow.options.lookahead_days AS lookahead,
-      p_flow.options.settle_after_days AS settle_after_days, p_flow.options.time_zone AS time_zone;
+    USING p_failures AS failures, p_observation AS observation, v_definitions AS definitions, p_flow.options AS options;
   {% endcall %}
 END

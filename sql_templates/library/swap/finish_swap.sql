@@ -1,74 +1,60 @@
 /*
 Internal: takes a swap from wherever it stands to its end. The caller holds the lease.
 
-`bqtools_staged_<name>` holds the next state and the assertions to run, and exists only once the new table is whole.
-With it the swap goes forward; without it, back. An assertion that fails or raises removes it.
+`bqtools_staged_<name>` holds the next records and the assertions to run, and exists only once the new table is whole.
+With it the swap goes forward; without it, back. A rename that BigQuery refuses removes it, as does an assertion that
+fails, and `p_findings` then says why.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
-{% from 'library/state/locked.sql' import locked with context %}
+{% import 'library/metadata/companions.sql' as companions %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.finish_swap`(
-  p_destination_id STRING, p_lease {{ types.lock }}, OUT p_findings {{ types.findings }}
+  p_destination_id STRING, p_lease {{ types.lock }}, OUT p_findings {{ types.findings }}, OUT p_is_swapped BOOL
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_new_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'new') }};
   DECLARE v_old_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'old') }};
   DECLARE v_staged_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'staged') }};
-  DECLARE v_list_tables STRING DEFAULT CONCAT(
-    'SELECT ', `{{ library }}.tables_sql`(`{{ library }}.destination_table_ids`(p_destination_id))
+  DECLARE v_list_tables STRING DEFAULT FORMAT(
+    'SELECT ARRAY(SELECT t.id FROM UNNEST(%s) AS t)', `{{ library }}.tables_sql`({{ companions.of('p_destination_id') }})
   );
-  DECLARE v_tables {{ types.tables }};
-  DECLARE v_assertions {{ types.assertions }};
-  DECLARE v_date_column STRING;
-  DECLARE v_first, v_last DATE;
+  DECLARE v_tables ARRAY<STRING>;
 
   SET p_findings = [];
+  SET p_is_swapped = FALSE;
   EXECUTE IMMEDIATE v_list_tables INTO v_tables;
-  IF `{{ library }}.has_table`(v_tables, v_staged_id) THEN
-    IF `{{ library }}.has_table`(v_tables, v_new_id) THEN
-      IF `{{ library }}.has_table`(v_tables, p_destination_id) THEN
-        CALL `{{ library }}.rename_table`(p_destination_id, v_old_id);
+  IF v_staged_id IN UNNEST(v_tables) THEN
+    BEGIN
+      IF v_new_id IN UNNEST(v_tables) THEN
+        IF p_destination_id IN UNNEST(v_tables) THEN
+          CALL `{{ library }}.rename_table`(p_destination_id, v_old_id);
+        END IF;
+        CALL `{{ library }}.rename_table`(v_new_id, p_destination_id);
       END IF;
-      CALL `{{ library }}.rename_table`(v_new_id, p_destination_id);
+    EXCEPTION WHEN ERROR THEN
+      SET p_findings = [
+        STRUCT(
+          'rename_refused' AS code, 'error' AS level, ARRAY<DATE>[] AS dates,
+          CONCAT('BigQuery refused to rename the table: ', @@error.message) AS message, CAST(NULL AS STRING) AS detail
+        )
+      ];
+    END;
+    IF ARRAY_LENGTH(p_findings) = 0 THEN
+      CALL `{{ library }}.accept_successor`(p_destination_id, p_lease, p_findings, p_is_swapped);
     END IF;
 
-    -- Once the staged records are in the state, the assertions have passed and there is no way back.
-    EXECUTE IMMEDIATE FORMAT(
-      '''SELECT ANY_VALUE(assertions), MAX(date_column), MIN(partition_date), MAX(partition_date) FROM `%s`
-      WHERE recorded_at NOT IN (SELECT recorded_at FROM `%s` WHERE recorded_at IS NOT NULL)''',
-      v_staged_id, p_lease.state_id
-    ) INTO v_assertions, v_date_column, v_first, v_last;
-    BEGIN
-      CALL `{{ library }}.run_assertions`(v_assertions, v_date_column, v_first, v_last, p_findings);
-    EXCEPTION WHEN ERROR THEN
-      SET p_findings = [STRUCT(CAST(NULL AS DATE) AS partition_date, TRUE AS is_fatal, @@error.message AS message)];
-    END;
-
-    IF EXISTS (SELECT 1 FROM UNNEST(p_findings) AS f WHERE f.is_fatal) THEN
-      CALL `{{ library }}.hold_lease`(p_lease);
-    ELSE
-      {% call locked('p_lease', 60) %}
-        EXECUTE IMMEDIATE FORMAT('DELETE FROM `%s` WHERE partition_date IS NOT NULL', p_lease.state_id);
-        EXECUTE IMMEDIATE FORMAT(
-          '''INSERT INTO `%s` (partition_date, inputs, row_count, built_at, recorded_at, revision, is_stale)
-          SELECT partition_date, inputs, row_count, built_at, recorded_at, revision, is_stale
-          FROM `%s` WHERE partition_date IS NOT NULL''',
-          p_lease.state_id, v_staged_id
-        );
-        EXECUTE IMMEDIATE FORMAT(
-          'UPDATE `%s` SET lower_bound = (SELECT MAX(lower_bound) FROM `%s`) WHERE partition_date IS NULL',
-          p_lease.state_id, v_staged_id
-        );
-      {% endcall %}
+    IF p_is_swapped THEN
       EXECUTE IMMEDIATE FORMAT('DROP TABLE IF EXISTS `%s`', v_old_id);
+    ELSE
+      CALL `{{ library }}.hold_lease`(p_lease);
     END IF;
     EXECUTE IMMEDIATE FORMAT('DROP TABLE `%s`', v_staged_id);
     EXECUTE IMMEDIATE v_list_tables INTO v_tables;
   END IF;
 
-  IF `{{ library }}.has_table`(v_tables, v_old_id) THEN
-    IF `{{ library }}.has_table`(v_tables, p_destination_id) THEN
+  IF v_old_id IN UNNEST(v_tables) THEN
+    IF p_destination_id IN UNNEST(v_tables) THEN
       CALL `{{ library }}.rename_table`(p_destination_id, v_new_id);
     END IF;
     CALL `{{ library }}.rename_table`(v_old_id, p_destination_id);

@@ -1,69 +1,74 @@
 /*
-Internal: a `full` run under a new schema or layout. It builds the new table whole, swaps it in, and keeps the old one
-until the assertions pass.
+Internal: a `full` run under a new schema or layout. It builds a new table whole, with the dates that it does not build
+copied across, swaps it in, and keeps the old one until the assertions pass.
+
+It sets `p_must_plan` if the building has shown that more dates must be held.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
+{% import 'library/report/outcomes.sql' as outcomes %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.rebuild_by_swap`(
-  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_existing {{ types.layout }}, p_layout {{ types.layout }},
-  p_source_dates {{ types.source_dates }},
-  p_batches {{ types.batches }}, OUT p_outcome {{ types.outcome }}
+  p_flow {{ types.flow }}, p_run_id STRING, p_existing {{ types.layout }}, p_layout {{ types.layout }},
+  p_observation {{ types.observation }}, p_plan {{ types.plan }}, OUT p_outcome {{ types.outcome }},
+  OUT p_must_plan BOOL
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_lease {{ types.lock }};
+  DECLARE v_new_id STRING DEFAULT {{ ids.own_table('p_flow.destination_id', 'new') }};
+  DECLARE v_built_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP();
   DECLARE v_layout {{ types.layout }} DEFAULT p_layout;
-  DECLARE v_built {{ types.built_dates }};
+  DECLARE v_lease {{ types.lock }};
+  DECLARE v_built {{ types.outcome }};
   DECLARE v_findings {{ types.findings }};
+  DECLARE v_is_swapped BOOL;
 
-  IF ARRAY_LENGTH(p_batches) = 0 THEN
-    RAISE USING MESSAGE = FORMAT(
-      'The source has no date to build, so replacing %s would leave it empty. Fill the source first.',
-      p_flow.destination_id
-    );
-  END IF;
-
-  CALL `{{ library }}.begin_swap`(p_flow.destination_id, p_lock, v_lease);
+  CALL `{{ library }}.begin_swap`(p_flow.destination_id, p_run_id, TRUE, v_lease);
   BEGIN
     CALL `{{ library }}.create_successor`(
-      p_flow.destination_id, TRUE, p_existing, v_layout, p_flow.table_options,
-      ARRAY(SELECT d FROM UNNEST(p_batches) AS b, UNNEST(GENERATE_DATE_ARRAY(b.start_date, b.end_date)) AS d),
-      NULL, p_flow.options.allow_history_loss
+      p_flow.destination_id, TRUE, p_existing, v_layout, p_flow.table_options, p_plan.dates, NULL,
+      p_flow.sources[OFFSET(0)].may_lose
     );
-    CALL `{{ library }}.build_new_table`(
-      p_flow.destination_id, v_lease, v_layout, p_flow.transform_id, p_batches,
-      p_flow.options.on_rows_outside_range = 'drop', v_built
+    CALL `{{ library }}.write_batches`(
+      p_flow, v_lease, v_new_id, v_layout, p_observation, p_plan.batches, p_plan.guarded, v_built
     );
-    EXECUTE IMMEDIATE FORMAT(
-      '''CREATE TABLE `%s` AS
-      SELECT *, CAST(NULL AS DATE) AS lower_bound, @assertions AS assertions, @date_column AS date_column
-      FROM `{{ library }}.date_records`(@built, @source_dates, @lookback, @lookahead, @revision)''',
-      {{ ids.own_table('p_flow.destination_id', 'staged') }}
-    )
-    USING
-      v_built AS built, p_source_dates AS source_dates, p_flow.options.lookback_days AS lookback,
-      p_flow.options.lookahead_days AS lookahead, p_flow.revision AS revision,
-      p_flow.options.assertions AS assertions, p_layout.date_column AS date_column;
-    CALL `{{ library }}.finish_swap`(p_flow.destination_id, v_lease, v_findings);
+    CALL `{{ library }}.hold_lease`(v_lease);
+    IF ARRAY_LENGTH(v_built.findings) = 0 THEN
+      EXECUTE IMMEDIATE CONCAT(
+        FORMAT(
+          'CREATE TABLE `%s` AS WITH counted AS (%s)',
+          {{ ids.own_table('p_flow.destination_id', 'staged') }},
+          `{{ library }}.count_sql`(v_new_id, v_layout, p_plan.dates)
+        ),
+        r""" SELECT *, @flow.options.assertions AS assertions, @date_column AS date_column FROM (
+{% include 'library/state/steps/records.sql' %}
+
+)"""
+      )
+      USING
+        p_flow AS flow, p_observation AS observation, p_plan.dates AS dates, v_built_at AS built_at,
+        v_layout.date_column AS date_column;
+    END IF;
+    CALL `{{ library }}.finish_swap`(p_flow.destination_id, v_lease, v_findings, v_is_swapped);
     CALL `{{ library }}.release_lease`(v_lease);
   EXCEPTION WHEN ERROR THEN
     CALL `{{ library }}.release_lease`(v_lease);
     RAISE;
   END;
 
-  IF EXISTS (SELECT 1 FROM UNNEST(v_findings) AS f WHERE f.is_fatal) THEN
-    RAISE USING MESSAGE = ARRAY_TO_STRING(
-      `{{ library }}.finding_messages`(
-        ['The new table failed its assertions, so the old one stays.'], v_findings, TRUE
-      ),
-      '\n'
+  SET p_must_plan = IFNULL(v_built.findings[SAFE_OFFSET(0)].code IN ('in_doubt', 'source_shrank'), FALSE);
+  IF v_is_swapped THEN
+    SET p_outcome = STRUCT(v_built.dates, v_built.rows_written, v_findings AS findings);
+  ELSE
+    SET v_findings = ARRAY_CONCAT(
+      [
+        STRUCT(
+          'swap_undone' AS code, 'error' AS level, ARRAY<DATE>[] AS dates,
+          'The new table could not be swapped in, so the old one stays.' AS message, CAST(NULL AS STRING) AS detail
+        )
+      ],
+      v_built.findings,
+      v_findings
     );
+    SET p_outcome = {{ outcomes.nothing('v_findings') }};
   END IF;
-  SET p_outcome = STRUCT(
-    ARRAY(SELECT b.partition_date FROM UNNEST(v_built) AS b) AS dates,
-    (SELECT SUM(b.row_count) FROM UNNEST(v_built) AS b) AS rows_written,
-    `{{ library }}.finding_messages`([], v_findings, FALSE) AS warnings,
-    CAST([] AS ARRAY<STRING>) AS failures,
-    CAST(NULL AS STRING) AS error
-  );
 END

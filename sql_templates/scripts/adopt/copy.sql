@@ -3,42 +3,51 @@ Copies the dates that the destination has not built, and records them as adopted
 `census` gives each date of the old table with its rows; `copy` gives the rows of the dates in v_dates.
 #}
 {% import 'library/types.sql' as types %}
-{% from 'library/state/locked.sql' import locked with context %}
+{% import 'library/state/locks.sql' as locks with context %}
 {% set never = "TIMESTAMP '1970-01-01 00:00:00+00'" %}
 DECLARE v_flow {{ types.flow }};
-DECLARE v_tables {{ types.tables }};
-DECLARE v_sources {{ types.sources }};
-DECLARE v_source_dates {{ types.source_dates }};
-DECLARE v_survey {{ types.survey }};
-DECLARE v_lock {{ types.lock }} DEFAULT `{{ library }}.plain_lock`({{ destination | literal }}, GENERATE_UUID(), TRUE);
+DECLARE v_destination {{ types.destination }};
+DECLARE v_observation {{ types.observation }};
+DECLARE v_inspection {{ types.inspection }};
+DECLARE v_plan {{ types.plan }};
+DECLARE v_run_id STRING DEFAULT GENERATE_UUID();
+DECLARE v_lock {{ types.lock }};
 DECLARE v_layout {{ types.layout }} DEFAULT STRUCT(
   {{ types.columns }}[], {{ date_column | literal }}, {{ date_type | literal }}, ARRAY<STRING>[], '', ''
 );
-DECLARE v_partitions, v_old, v_present, v_copied {{ types.built_dates }} DEFAULT [];
-DECLARE v_dates ARRAY<DATE> DEFAULT [];
+DECLARE v_partitions, v_old, v_copied ARRAY<STRUCT<partition_date DATE, row_count INT64, built_at TIMESTAMP>>
+DEFAULT [];
+DECLARE v_present {{ types.row_counts }};
+DECLARE v_dates, v_old_dates ARRAY<DATE> DEFAULT [];
 DECLARE v_first, v_last DATE;
-DECLARE v_had_dates BOOL;
-DECLARE v_problem STRING;
+DECLARE v_count_sql, v_problem STRING;
 
 CALL `{{ library }}.open_flow`(
   {{ source | literal }}, {{ transform | literal }}, {{ destination | literal }}, {{ options | literal }}, NULL,
-  v_flow, v_tables
+  v_flow, v_destination
 );
-IF `{{ library }}.is_swapping`(v_tables, v_flow.destination_id) THEN
+IF v_destination.is_swapping THEN
   RAISE USING MESSAGE = 'A full run is replacing the destination. Let it finish, or run the flow once, and try again.';
 END IF;
 {% if has_partition_times %}
 -- Read before the rows, so that a partition rewritten in between counts as older than it is.
 EXECUTE IMMEDIATE FORMAT(
-  'SELECT ARRAY(SELECT AS STRUCT partition_date, row_count, modified_at AS built_at FROM (%s) WHERE other_id IS NULL)',
+  '''SELECT ARRAY(
+    SELECT AS STRUCT partition_date, row_count, modified_at AS built_at FROM (%s)
+    WHERE other_id IS NULL AND partition_date BETWEEN @first_date AND @last_date ORDER BY partition_date DESC LIMIT 5000
+  )''',
   `{{ library }}.partitions_sql`({{ table | literal }})
-) INTO v_partitions;
+)
+INTO v_partitions
+USING {{ first_date | literal }} AS first_date, {{ last_date | literal }} AS last_date;
 {% endif %}
-CALL `{{ library }}.read_sources`(v_flow, v_tables, v_sources, v_source_dates);
-CALL `{{ library }}.survey_flow`(v_flow, v_tables, v_sources, v_source_dates, v_survey);
-CALL `{{ library }}.ensure_state`(v_flow.destination_id, v_tables, v_survey.writer IS NOT NULL);
+CALL `{{ library }}.open_state`(v_flow.destination_id, v_destination.has_state);
+CALL `{{ library }}.find_destination`(v_flow.destination_id, v_destination);
+CALL `{{ library }}.observe_sources`(v_flow, v_observation);
+CALL `{{ library }}.inspect_flow`(v_flow, v_destination, v_inspection);
+SET v_lock = {{ locks.lock('v_flow.destination_id', 'v_run_id', waits='TRUE', seen_writer='v_inspection.writer') }};
 
-{% call locked('v_lock') %}
+{% call locks.locked('v_lock') %}
 -- A date that was not final, or whose time is unknown, counts as older than any input, so it is rebuilt if it has one.
 SET v_old = ARRAY(
   SELECT AS STRUCT
@@ -53,7 +62,8 @@ SET v_old = ARRAY(
 {{ census }}
   ) AS census
   LEFT JOIN (SELECT part.* FROM UNNEST(v_partitions) AS part) AS p ON census.partition_date = p.partition_date
-  LIMIT {{ types.max_dates + 1 }}
+  ORDER BY census.partition_date
+  LIMIT 4001
 );
 SET v_first = (SELECT MIN(o.partition_date) FROM UNNEST(v_old) AS o);
 SET v_last = (SELECT MAX(o.partition_date) FROM UNNEST(v_old) AS o);
@@ -74,14 +84,25 @@ IF v_problem IS NOT NULL THEN
 END IF;
 
 -- What the flow has built itself stays, also a date that its transform made empty.
-CALL `{{ library }}.count_rows`(v_flow.destination_id, v_layout, v_first, v_last, NULL, v_present);
+SET v_old_dates = GENERATE_DATE_ARRAY(v_first, v_last);
+SET v_count_sql = FORMAT(
+  'SELECT ARRAY_AGG(STRUCT(partition_date, row_count)) FROM (%s)',
+  `{{ library }}.count_sql`(v_flow.destination_id, v_layout, v_old_dates)
+);
+EXECUTE IMMEDIATE v_count_sql INTO v_present USING v_old_dates AS dates;
 SET v_copied = ARRAY(
   SELECT o FROM UNNEST(v_old) AS o
   WHERE
     o.partition_date NOT IN (SELECT h.partition_date FROM UNNEST(v_present) AS h WHERE h.row_count > 0)
     AND o.partition_date NOT IN (
-      SELECT s.partition_date FROM {{ state | identifier }} AS s, UNNEST(s.inputs) AS i
-      WHERE s.row_count = 0 AND i.source = 0 AND i.source_date = s.partition_date
+      SELECT s.partition_date
+      FROM {{ state | identifier }} AS s
+      WHERE s.row_count = 0 AND s.partition_date IN UNNEST(
+        ARRAY_CONCAT(
+          ARRAY(SELECT i.source_date FROM UNNEST(s.built_from) AS i WHERE i.source = 0),
+          ARRAY(SELECT i.source_date FROM UNNEST(s.inputs) AS i WHERE i.source = 0)
+        )
+      )
     )
 );
 SET v_dates = ARRAY(SELECT c.partition_date FROM UNNEST(v_copied) AS c);
@@ -89,7 +110,7 @@ SET v_dates = ARRAY(SELECT c.partition_date FROM UNNEST(v_copied) AS c);
 IF ARRAY_LENGTH(v_dates) > 0 THEN
   INSERT INTO {{ destination | identifier }} ({{ columns | map("identifier") | join(", ") }})
 {{ copy }};
-  CALL `{{ library }}.count_rows`(v_flow.destination_id, v_layout, v_first, v_last, NULL, v_present);
+  EXECUTE IMMEDIATE v_count_sql INTO v_present USING v_old_dates AS dates;
   SET v_problem = (
     SELECT MIN(FORMAT(
       '%t has %d rows in the old table, but %d in the copy. Try again.', c.partition_date, c.row_count, h.row_count
@@ -102,14 +123,23 @@ IF ARRAY_LENGTH(v_dates) > 0 THEN
     RAISE USING MESSAGE = v_problem;
   END IF;
 
-  -- Incremental runs reach back to the first copied date, and no further unless they did already.
-  SET v_had_dates = EXISTS(SELECT 1 FROM {{ state | identifier }} WHERE partition_date IS NOT NULL);
-  SET v_first = (SELECT MIN(c.partition_date) FROM UNNEST(ARRAY_CONCAT(v_copied, v_survey.adopted)) AS c);
-  UPDATE {{ state | identifier }} SET lower_bound = v_first
-  WHERE partition_date IS NULL AND (NOT v_had_dates OR lower_bound > v_first);
+  -- The survey takes it from here, as it would rows that it found in the table, but with the old table's times.
   DELETE FROM {{ state | identifier }} WHERE partition_date IN UNNEST(v_dates);
-  CALL `{{ library }}.record_dates`(
-    v_lock.state_id, ARRAY_CONCAT(v_copied, v_survey.adopted), v_source_dates, v_flow.options, NULL
+  SET v_inspection = (
+    SELECT AS STRUCT
+      CONCAT(
+        IF(v_inspection.partitions = '', '', CONCAT(v_inspection.partitions, ';')),
+        STRING_AGG(FORMAT('%t %d %d', c.partition_date, c.row_count, UNIX_MILLIS(c.built_at)), ';')
+      ) AS partitions,
+      MIN(c.partition_date) AS first_date,
+      v_inspection.created_at, v_inspection.modified_at, v_inspection.expiry_seconds, v_inspection.definitions,
+      v_inspection.writer, TRUE AS is_adoption
+    FROM UNNEST(v_copied) AS c
+  );
+  CALL `{{ library }}.survey_dates`(v_flow, v_destination, v_observation, v_inspection, v_plan);
+  CALL `{{ library }}.merge_notes`(v_flow, v_observation, v_inspection, [], []);
+  CALL `{{ library }}.take_lock`(
+    {{ locks.lock('v_flow.destination_id', 'v_run_id', waits='TRUE', facts='v_plan.facts') | indent(4) }}
   );
 END IF;
 {% endcall %}

@@ -1,0 +1,71 @@
+/*
+Internal: writes the planned batches in order, and works around the dates that cannot be built.
+
+An error comes back in the outcome, because a procedure that raises cannot also tell what it finished. A swap needs
+every date, so the building of a successor ends at the first that is set aside.
+*/
+{% import 'library/types.sql' as types %}
+{% import 'library/report/outcomes.sql' as outcomes %}
+CREATE OR REPLACE PROCEDURE `{{ library }}.write_batches`(
+  p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_table_id STRING, p_layout {{ types.layout }},
+  p_observation {{ types.observation }}, p_batches {{ types.batches }}, p_guarded ARRAY<DATE>,
+  OUT p_outcome {{ types.outcome }}
+)
+OPTIONS (description = {{ description | literal }})
+BEGIN
+  DECLARE v_is_in_place BOOL DEFAULT p_table_id = p_flow.destination_id;
+  DECLARE v_queue {{ types.batches }} DEFAULT p_batches;
+  DECLARE v_done, v_rows INT64 DEFAULT 0;
+  DECLARE v_batch {{ types.batch }};
+  DECLARE v_tried, v_built ARRAY<DATE> DEFAULT [];
+  DECLARE v_result {{ types.outcome }};
+  DECLARE v_next {{ types.next_step }};
+  DECLARE v_findings {{ types.findings }} DEFAULT [];
+
+  BEGIN
+    WHILE v_done < ARRAY_LENGTH(v_queue) DO
+      SET v_batch = v_queue[OFFSET(v_done)];
+      SET v_done = v_done + 1;
+      -- Probes take the newest date, the oldest, and then any, so that runs do not all try the same.
+      SET v_tried = CASE
+        WHEN v_batch.probes_left IS NULL THEN v_batch.dates
+        WHEN v_batch.probes_left = 5 THEN [v_batch.dates[ORDINAL(ARRAY_LENGTH(v_batch.dates))]]
+        WHEN v_batch.probes_left = 4 THEN [v_batch.dates[ORDINAL(1)]]
+        ELSE [v_batch.dates[OFFSET(ABS(MOD(FARM_FINGERPRINT(p_lock.run_id), ARRAY_LENGTH(v_batch.dates))))]]
+      END;
+
+      IF v_batch.is_update THEN
+        CALL `{{ library }}.settle_batch`(p_flow, p_lock, p_layout, v_tried, v_result);
+      ELSE
+        CALL `{{ library }}.replace_batch`(
+          p_flow, p_lock, p_table_id, p_layout, p_observation, v_tried, v_batch.replaces_rows, p_guarded, v_result
+        );
+      END IF;
+      SET v_built = ARRAY_CONCAT(v_built, v_result.dates);
+      SET v_rows = v_rows + v_result.rows_written;
+      IF ARRAY_LENGTH(v_result.dates) = ARRAY_LENGTH(v_batch.dates) AND ARRAY_LENGTH(v_result.findings) = 0 THEN
+        CONTINUE;
+      END IF;
+
+      SET v_next = `{{ library }}.next_step`(v_batch, v_tried, v_result);
+      SET v_findings = `{{ library }}.fewer_findings`(ARRAY_CONCAT(v_findings, v_next.findings));
+      IF ARRAY_LENGTH(v_next.halved_dates) > 0 THEN
+        CALL `{{ library }}.note_dates`(p_flow, p_lock, p_observation, NULL, [], v_next.halved_dates);
+      ELSEIF v_next.has_failed_dates AND v_is_in_place THEN
+        CALL `{{ library }}.record_failures`(p_flow, p_lock, p_observation, v_next.findings);
+      END IF;
+      IF v_next.must_stop OR (ARRAY_LENGTH(v_next.findings) > 0 AND NOT v_is_in_place) THEN
+        LEAVE;
+      END IF;
+      SET v_queue = ARRAY_CONCAT(
+        v_next.batches,
+        ARRAY(SELECT b FROM UNNEST(v_queue) AS b WITH OFFSET AS position WHERE position >= v_done ORDER BY position)
+      );
+      SET v_done = 0;
+    END WHILE;
+  EXCEPTION WHEN ERROR THEN
+    SET v_findings = ARRAY_CONCAT(v_findings, {{ outcomes.stopped('@@error.message', 'p_flow') }});
+  END;
+
+  SET p_outcome = STRUCT(v_built AS dates, v_rows AS rows_written, v_findings AS findings);
+END

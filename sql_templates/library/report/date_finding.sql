@@ -1,0 +1,58 @@
+/*
+Internal: what to tell the caller of some dates, by its code. `p_failures` are the messages on record for them.
+*/
+{% import 'library/types.sql' as types %}
+{% set decide = "To keep them as they are, run with --keep-history; to build them from what the source has now, with"
+  ~ " --rebuild. In SQL, that is the option decision: keep_history or rebuild." %}
+CREATE OR REPLACE FUNCTION `{{ library }}.date_finding`(p_code STRING, p_dates ARRAY<DATE>, p_failures STRING)
+RETURNS {{ types.finding }}
+AS (
+  STRUCT(
+    p_code AS code,
+    CASE
+      WHEN p_code IN ('failing', 'untried') THEN 'error'
+      WHEN p_code IN ('in_doubt', 'history_gone', 'gained_rows') THEN 'decision'
+      WHEN p_code IN ('first_loss', 'below_bound', 'source_shrank', 'nothing_written') THEN 'warning'
+      ELSE 'note'
+    END AS level,
+    p_dates AS dates,
+    REPLACE(
+      CASE p_code
+        WHEN 'failing' THEN CONCAT(p_failures, '\nNot tried again until an input or a definition changes: <dates>.')
+        WHEN 'held'
+          THEN 'Held, since the source no longer has all that they were built from: <dates>.'
+          || ' To replace them all the same, run a date_range with allow_history_loss.'
+        WHEN 'first_loss'
+          THEN 'The source has begun to lose its oldest dates. The table keeps what it built from them: <dates>.'
+          || ' Later ones will be held without a warning. To replace one, run a date_range with allow_history_loss.'
+        WHEN 'in_doubt'
+          THEN 'Held in doubt: <dates>. The source has lost rows that they were built from, perhaps on purpose, or has'
+          || ' changed since. {{ decide }} If the losses of a source never matter, list it in allow_history_loss.'
+        WHEN 'history_gone'
+          THEN 'The table has lost rows that the source no longer has: <dates>. Restore them by time travel or from a'
+          || ' backup. {{ decide }}'
+        WHEN 'gained_rows' THEN 'Rows were added by hand: <dates>. {{ decide }}'
+        WHEN 'deleted_rows'
+          THEN 'Rows were deleted by hand, and stay away until their date is rebuilt: <dates>.'
+          || ' To rebuild now, run a date_range.'
+        WHEN 'expired'
+          THEN "Past the table's partition expiry: <dates>. To build them, raise partition_expiration_days."
+        WHEN 'below_bound'
+          THEN FORMAT('Source dates below the lower bound, which were never built (%d): ', ARRAY_LENGTH(p_dates))
+          || '<dates>. To build them, run with --mode full (execution_mode full); to leave them out, set earliest_date.'
+        WHEN 'pending' THEN 'Due, but over max_dates_per_run: <dates>. The next runs build them.'
+        WHEN 'source_shrank'
+          THEN 'Held, since an input vanished or lost rows while the run read it: <dates>. The next run looks again.'
+        WHEN 'nothing_written'
+          THEN 'No row was written for <dates>, and on_rows_outside_range is drop. If the rows of the source belong to'
+          || ' other dates, set lookahead_days or lookback_days instead.'
+        WHEN 'untried'
+          THEN 'Not built, since every date tried from among them failed: <dates>. The next run tries others.'
+      END,
+      '<dates>',
+      `{{ library }}.dates_text`(p_dates)
+    ) AS message,
+    CAST(NULL AS STRING) AS detail
+  )
+)
+OPTIONS (description = {{ description | literal }})

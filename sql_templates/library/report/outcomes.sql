@@ -1,0 +1,20 @@
+{# Outcomes and findings as plain expressions, which take no job. #}
+{% import 'library/types.sql' as types %}
+{% import 'library/state/locks.sql' as locks %}
+
+{# The outcome of work that built nothing. #}
+{% macro nothing(findings='[]') -%}
+STRUCT(ARRAY<DATE>[] AS dates, 0 AS rows_written, CAST({{ findings }} AS {{ types.findings }}) AS findings)
+{%- endmacro %}
+
+{# The findings of a run that an error of our own statements has stopped. To lose the lock is no failure of an
+   incremental run: another is doing its work. #}
+{% macro stopped(message, flow) -%}
+[STRUCT(
+  IF({{ locks.is_lost(message) }}, 'locked', 'stopped') AS code,
+  IF({{ locks.is_lost(message) }} AND {{ flow }}.options.execution_mode = 'incremental', 'note', 'error') AS level,
+  ARRAY<DATE>[] AS dates,
+  {{ message }} AS message,
+  CAST(NULL AS STRING) AS detail
+)]
+{%- endmacro %}

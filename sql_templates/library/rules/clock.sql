@@ -1,0 +1,13 @@
+{# Whether a date is over `settle_after_days` old at a given time. #}
+{% macro is_settled(date, time, options) -%}
+IFNULL(DATE_DIFF(DATE({{ time }}, {{ options }}.time_zone), {{ date }}, DAY) > {{ options }}.settle_after_days, FALSE)
+{%- endmacro %}
+
+{# A hash of all that could change the result of a failed assertion. `versions` is the XOR of those in its window. #}
+{% macro failure_key(date, versions, definitions, options) -%}
+TO_HEX(MD5(FORMAT(
+  '%d %t %s', IFNULL({{ versions }}, 0),
+  {{ is_settled(date, 'CURRENT_TIMESTAMP()', options) }},
+  {{ definitions }}
+)))
+{%- endmacro %}

@@ -1,0 +1,15 @@
+/*
+Internal: looks at a flow's sources, or raises if one cannot serve. Versions are read before any data is, so a change
+that slips in between is built again by the next run.
+*/
+{% import 'library/types.sql' as types %}
+CREATE OR REPLACE PROCEDURE `{{ library }}.observe_sources`(
+  p_flow {{ types.flow }}, OUT p_observation {{ types.observation }}
+)
+OPTIONS (description = {{ description | literal }})
+BEGIN
+  EXECUTE IMMEDIATE p_flow.observe_sql INTO p_observation USING p_flow.options AS options, p_flow.sources AS sources;
+  IF p_observation.problem IS NOT NULL THEN
+    RAISE USING MESSAGE = p_observation.problem;
+  END IF;
+END

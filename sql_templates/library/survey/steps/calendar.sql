@@ -1,0 +1,25 @@
+-- The dates that the flow should have: those of all its sources, reaching back by the look-ahead, with gaps of up to
+-- 366 days filled. The dates of a range count as source dates, and a range with both is filled whole.
+SELECT DISTINCT partition_date
+FROM (
+  SELECT first_date, last_date, LEAD(first_date) OVER (ORDER BY first_date, last_date) AS next_date
+  FROM (
+    SELECT
+      DATE_SUB(s.first_date, INTERVAL IF(s.kind IS NULL, 0, @flow.options.lookahead_days) DAY) AS first_date,
+      s.last_date
+    FROM source_days AS s
+    UNION ALL
+    SELECT
+      IFNULL(@flow.options.start_date, @flow.options.end_date) AS first_date,
+      IFNULL(@flow.options.end_date, @flow.options.start_date) AS last_date
+    FROM UNNEST([@flow.options.execution_mode]) AS execution_mode
+    WHERE execution_mode = 'date_range'
+  )
+  WHERE first_date IS NOT NULL
+)
+CROSS JOIN
+  UNNEST(
+    GENERATE_DATE_ARRAY(
+      first_date, IF(DATE_DIFF(next_date, last_date, DAY) BETWEEN 1 AND 367, next_date, last_date)
+    )
+  ) AS partition_date

@@ -1,0 +1,1 @@
+SELECT * FROM `{{ library }}.source_days`(@observation, @flow.options.time_zone)
