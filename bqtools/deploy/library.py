@@ -58,7 +58,8 @@ def plan_library(client: bigquery.Client, library: LiveLibrary, region: str) -> 
     writes = library_writes(library, region)
     if writes and library.version and is_newer(library.version):
         plan.notes.append(f"The library in {dataset.id} goes back from bqtools {library.version} to {__version__}.")
-    plan.notes += frozen_notes(library)
+    if writes:
+        plan.notes += frozen_notes(library)
     plan.steps += _write_steps(client, writes)
     obsolete = [*_withdrawn(library, wanted), *_expired(client, library, wanted)]
     plan.steps += [dataset.removal(client, name, region) for name in sorted(obsolete)]

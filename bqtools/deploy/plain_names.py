@@ -43,9 +43,9 @@ def frozen_notes(library: LiveLibrary) -> list[str]:
     if not names:
         return []
     return [
-        f"In {library.dataset.id}, bqtools 0.1's {', '.join(names)} will stay, since transforms that it deployed may "
-        "call that name. Once every target and project that uses this library has been deployed again, get the new "
-        "code with DROP FUNCTION and `bqtools deploy`."
+        f"These functions in {library.dataset.id} keep the code of bqtools 0.1, whose transforms may call them: "
+        f"{', '.join(names)}. To get the new code, deploy every target and project that uses this library, then drop "
+        "them and deploy again."
     ]
 
 

@@ -75,6 +75,8 @@ class Installation:
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text)
         self._make_sources()
+        # 0.1 cannot check a transform that calls a library function until the library is there.
+        self.release("deploy", "--project", self.id, "--region", "eu")
         self.old("deploy")
         self.old("adopt", "adopted", "--from", f"{self.id}.raw.old_tool", "--yes")
         self.old("run", status=1)  # One date fails its assertion.

@@ -182,6 +182,7 @@ def test_a_deploy_that_died_long_ago_has_not_started_the_count(world):
         while not deploy_one_change(world.library()).name.endswith(".run_flow"):
             world.wait(48)
         assert names(world.library().deploy(), "delete") == set()
+        assert world.library().deploy().changes == []
         world.wait(24)
         assert names(world.library().deploy(), "delete") == a - b
 
@@ -257,7 +258,9 @@ def test_a_changed_function_reaches_only_the_target_that_is_deployed(world):
 def test_a_function_that_0_1_deployed_is_never_replaced(world):
     create = f"CREATE OR REPLACE FUNCTION `{EU}.url_query`(url STRING) AS ('as in 0.1')"
     world.client.query_and_wait(f"{create} OPTIONS (description = 'The query. bqtools library 0.1.0')")
-    [note] = world.library().deploy().notes
+    assert world.library().deploy().notes == []
+    with other_version(with_a_variable("run_flow"), version=routines.__version__):
+        [note] = world.library().deploy().notes
     assert "url_query" in note
     assert world.value(f"SELECT `{EU}.url_query`('https://a.fi/?q=1')") == "as in 0.1"
     world.client.query_and_wait(f"DROP FUNCTION `{EU}.url_query`")
