@@ -101,13 +101,13 @@ class Engine:
         import duckdb
         from local_bigquery.settings import settings
 
-        from bqtools.local import observation
+        from bqtools.local import correction_order, observation
         from bqtools.local.billing import Meter
-        from bqtools.local.corrections import offline, order
+        from bqtools.local.corrections import offline
 
         # sqlglot warns of each table option that DuckDB lacks, though the engine keeps those itself.
         logging.getLogger("sqlglot").setLevel(logging.ERROR)
-        order.install()
+        correction_order.install()
         settings.data_dir = Path(self.data_dir or stack.enter_context(tempfile.TemporaryDirectory())).resolve()
         settings.storage_emulator_host = None
         try:

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import duckdb
@@ -16,6 +15,7 @@ from local_bigquery.sql import js, script
 from bqtools.local import grants, load_data, observation, plans, routines, statements, types, variable_sizes
 from bqtools.local.clock import CLOCK
 from bqtools.local.corrections.functions import type_of
+from bqtools.local.corrections.jobs import Child
 from bqtools.local.scope import Scope, Variable
 from bqtools.local.script_parser import parse_script
 from bqtools.local.transaction import Transaction
@@ -30,17 +30,6 @@ RUNNERS = {"GRANT": grants.run, "REVOKE": grants.run, "LOAD": load_data.run}
 ROWS = Variable("rows", None)
 PENDING, TUPLE = "pending", "tuple"
 """Slots for a value whose size is yet to be checked, and for the right side of `SET (a, b) = ...`."""
-
-
-@dataclass
-class Child:
-    """A statement or expression that ran as a job."""
-
-    text: str
-    statistics: Any
-    labels: str | None
-    error: Any = None
-    created: int = field(default_factory=CLOCK.stamp)
 
 
 def _invalid(message: str) -> Exception:

@@ -2,13 +2,12 @@ import inspect
 import pkgutil
 import sys
 
-from bqtools.local import corrections
-from bqtools.local.corrections import order
+from bqtools.local import correction_order, corrections, query_jobs
 
 
 def test_every_correction_is_listed_once():
     modules = [f"{corrections.__name__}.{module.name}" for module in pkgutil.iter_modules(corrections.__path__)]
-    assert sorted(correction.__name__ for correction in (*order.CORRECTIONS, order)) == modules
+    assert sorted(correction.__name__ for correction in correction_order.CORRECTIONS) == [*modules, query_jobs.__name__]
 
 
 def test_no_module_of_ours_holds_a_function_that_a_correction_has_replaced(engine):

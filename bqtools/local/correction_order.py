@@ -2,6 +2,7 @@
 
 import functools
 
+from bqtools.local import query_jobs
 from bqtools.local.corrections import (
     array_subqueries,
     arrays,
@@ -35,6 +36,7 @@ CORRECTIONS = (
     offline,
     catalog,
     jobs,
+    query_jobs,
     transfers,
     # Translation. Rules run in the order in which they are listed, so moving one of these can change an answer.
     tree_walks,
