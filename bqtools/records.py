@@ -31,6 +31,14 @@ class DateRecord:
 
 
 @dataclass(frozen=True)
+class Remedy:
+    purpose: str
+    command: str
+    is_sql: bool = False
+    """Whether the command is a statement for BigQuery, and not a line for a shell."""
+
+
+@dataclass(frozen=True)
 class Finding:
     """Something that `run_flow` reports. docs/run-flow.md lists the codes."""
 
@@ -39,6 +47,8 @@ class Finding:
     message: str
     ranges: tuple[tuple[date, date], ...] = ()
     """The first and last date of each range that it concerns."""
+    remedies: tuple[Remedy, ...] = ()
+    """The ways to settle it. Those with the same purpose belong together."""
 
     @classmethod
     def of_row(cls, row: Mapping[str, Any]) -> "Finding":
@@ -46,8 +56,18 @@ class Finding:
         return cls(row["code"], row["level"], row["message"], ranges)
 
     @property
+    def is_warning(self) -> bool:
+        """Whether a run lists it among its `warnings`."""
+        return self.level in ("warning", "decision")
+
+    @property
     def dates(self) -> list[date]:
         return [first + timedelta(days) for first, last in self.ranges for days in range((last - first).days + 1)]
+
+
+def held_dates(findings: Iterable[Finding]) -> list[date]:
+    held = ("held", "in_doubt", "history_gone", "source_shrank")
+    return sorted({day for finding in findings if finding.code in held for day in finding.dates})
 
 
 @dataclass(frozen=True)
@@ -70,6 +90,8 @@ class LoggedRun:
     bytes_billed: int | None
     job_id: str | None
     error: str | None
+    """Without whatever might quote a row. The job has all of it."""
+    error_codes: list[str]
 
 
 @dataclass(frozen=True)

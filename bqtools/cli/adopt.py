@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from bqtools.cli.common import cost, date_option, json_option, note, pairs, pass_project, print_json
+from bqtools.cli.findings import paragraph
 from bqtools.text import date_ranges, plural
 
 if TYPE_CHECKING:
@@ -107,3 +108,6 @@ def _next_lines(project: "Project", preview: "RunResult") -> Iterator[str]:
         reading = f", reading about {cost(project, preview.estimated_bytes or 0)}: {date_ranges(preview.dates)}"
         yield f"The next run builds {plural(len(preview.dates), 'date')}{reading if preview.dates else '.'}"
     yield from (f"The next run would fail: {error}" for error in preview.errors)
+    for finding in preview.findings:
+        if finding.is_warning and finding.code != "first_loss":
+            yield paragraph("", finding.message, finding.remedies, indent=2)

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 import click
 
 from bqtools.cli.common import flow_selection, json_option, pass_project, print_json
+from bqtools.cli.findings import paragraph
 from bqtools.text import plural
 
 if TYPE_CHECKING:
     from bqtools.project import Project
 
-_COLOURS = {"ok": "green", "skipped": None, "warning": "yellow", "error": "red"}
+_COLOURS = {"ok": "green", "skipped": None, "note": None, "warning": "yellow", "error": "red"}
 
 
 @click.command()
@@ -31,11 +32,16 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], a
     else:
         for subject, group in groupby(diagnoses, key=lambda diagnosis: diagnosis.subject):
             found = list(group)
-            rows = [(f.level, f"{f.check}: {f.message}") for f in found if f.level != "ok"]
-            passed = [f.check for f in found if f.level == "ok"]
             click.secho(subject, bold=True)
-            for level, text in [("ok", ", ".join(passed)), *rows] if passed else rows:
-                click.echo(f"  {click.style(f'{level:<8}', fg=_COLOURS[level])} {text}")
+            if passed := [each.check for each in found if each.level == "ok"]:
+                click.echo(paragraph(_label("ok"), ", ".join(passed)))
+            for each in (each for each in found if each.level != "ok"):
+                remedies = each.finding.remedies if each.finding else ()
+                click.echo(paragraph(_label(each.level), f"{each.check}: {each.message}", remedies))
         click.echo(f"{plural(levels.count('error'), 'error')}, {plural(levels.count('warning'), 'warning')}")
     if "error" in levels:
         raise SystemExit(1)
+
+
+def _label(level: str) -> str:
+    return f"  {click.style(f'{level:<8}', fg=_COLOURS[level])} "

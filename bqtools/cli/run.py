@@ -1,12 +1,14 @@
 """`bqtools run`."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
 from bqtools.cli.common import cost, flow_selection, json_option, json_or_text, note, pairs, pass_project, print_json
-from bqtools.text import date_ranges, plural
+from bqtools.cli.findings import paragraph, ranges_by_reason
+from bqtools.text import plural
 
 if TYPE_CHECKING:
     from bqtools.operations.run import RunResult
@@ -64,7 +66,8 @@ def command(
     flows = project.select(names, tags)
     # Checked here too, or `-o flows=1` would be taken for a parameter of `run`.
     options = checked_options(options)
-    results = project.run(flows, on_progress=note, on_result=partial(_report, project, as_json), **options)
+    report = partial(_report, project, as_json, options.get("execution_mode", "incremental") != "incremental")
+    results = project.run(flows, on_progress=note, on_result=report, **options)
     if as_json:
         print_json([result.as_json() for result in results])
     elif len(results) > 1:
@@ -75,13 +78,22 @@ def command(
         raise SystemExit(1)
 
 
-def _report(project: "Project", as_json: bool, result: "RunResult") -> None:
+def _report(project: "Project", as_json: bool, names_dates: bool, result: "RunResult") -> None:
     if not as_json:
-        for line in _lines(project, result):
+        for line in (*_lines(project, result), *_notes(result, names_dates)):
             click.echo(line)
     for kind, messages in (("warning", result.warnings), ("error", result.errors)):
         for message in messages:
-            note(f"{result.flow}: {kind}: {message}")
+            # For the caller, a finding's message may go on with a row.
+            remedies = next((each.remedies for each in result.findings if message.startswith(each.message)), ())
+            note(paragraph(f"{result.flow}: {kind}: ", message, remedies, indent=2))
+
+
+def _notes(result: "RunResult", names_dates: bool) -> Iterator[str]:
+    """Held dates are routine, and so are mentioned only if the user asked for them."""
+    for finding in result.findings:
+        if finding.level == "note" and finding.code != "locked" and (names_dates or finding.code != "held"):
+            yield paragraph("  ", finding.message, finding.remedies, indent=4)
 
 
 def _lines(project: "Project", result: "RunResult") -> list[str]:
@@ -90,7 +102,6 @@ def _lines(project: "Project", result: "RunResult") -> list[str]:
     if result.status == "planned":
         reading = f", reading about {cost(project, result.estimated_bytes or 0)}" if result.dates else ""
         lines.append(f"{result.flow}: would build {dates}{reading}")
-        lines += [f"  {day}  {result.reasons[day]}" for day in result.dates]
     else:
         built = f"built {dates}, {plural(result.rows_written, 'row')}"
         outcome = {
@@ -99,12 +110,7 @@ def _lines(project: "Project", result: "RunResult") -> list[str]:
             "failed": f"FAILED, but {built}" if result.dates else "FAILED",
         }.get(result.status, built)
         lines.append(f"{result.flow}: {outcome}; billed {cost(project, result.bytes_billed)}; {result.seconds:.1f} s")
-        for reason in dict.fromkeys(map(result.reasons.get, result.dates)):
-            lines.append(f"  {reason}: {date_ranges(day for day, why in result.reasons.items() if why == reason)}")
-    if result.held_dates:
-        lines.append(f"  held, as their source is gone: {date_ranges(result.held_dates)}")
-    lines += [f"  {each.message}" for each in result.findings if each.code in ("pending", "deleted_rows")]
-    return lines
+    return lines + [paragraph(f"  {reason}: ", dates) for reason, dates in ranges_by_reason(result.reasons).items()]
 
 
 def _total(project: "Project", results: list["RunResult"]) -> str:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bqtools.cli.common import flow_selection, json_option, pass_project, print_json
+from bqtools.cli.findings import line_width, paragraph, ranges_by_reason
 from bqtools.text import date_ranges, plural, size
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 MARKS = {
     "current": ("#", "green", "current"),
     "pending": ("+", "yellow", "pending"),
-    "missing": (".", None, "missing"),
+    "missing": (".", None, "without rows"),
     "older": ("o", "cyan", "built by an older transform"),
     "adopted": ("a", "cyan", "adopted"),
     "held": ("h", "blue", "held, as the source is gone"),
@@ -30,6 +31,7 @@ MARKS = {
     "failing": ("!", "red", "failing an assertion"),
 }
 _HEALTH_COLOURS = {"ok": "green", "stale": "yellow", "in_doubt": "magenta", "failing": "red"}
+_MARGIN = " " * 14
 
 
 @click.command()
@@ -68,8 +70,9 @@ def command(
 def _lines(status: "FlowStatus", months: int) -> Iterator[str]:
     health = click.style(status.health.replace("_", " "), fg=_HEALTH_COLOURS[status.health], bold=True)
     yield f"{click.style(status.flow, bold=True)}: {health}"
+    remedies = {finding.message: finding.remedies for finding in status.findings}
     for label, text in _facts(status):
-        yield f"  {label:<11} " + text.replace("\n", "\n" + " " * 14)
+        yield paragraph(f"  {label}".ljust(len(_MARGIN)), text, remedies.get(text, ()))
     if months and status.calendar:
         yield from _calendar(status.calendar, months)
 
@@ -81,7 +84,8 @@ def _facts(status: "FlowStatus") -> Iterator[tuple[str, str]]:
 
     last, failure = status.history.last_run, status.history.last_failure
     yield from (("problem", problem) for problem in (*status.failures, *status.staleness))
-    yield from ((finding.level, finding.message) for finding in status.findings)
+    for level in ("decision", "warning", "note"):
+        yield from ((level, each.message) for each in status.findings if each.level == level and each.code != "held")
     yield "table", status.destination + (f", rows up to {status.newest_date}" if status.newest_date else "")
     if status.source_modified_at:
         yield "source", f"changed {when(status.source_modified_at)}"
@@ -95,8 +99,10 @@ def _facts(status: "FlowStatus") -> Iterator[tuple[str, str]]:
         yield "last run", "never"
     if failure and failure != last:
         yield "last error", f"{when(failure.finished_at)}: {failure.error}"
-    for reason in dict.fromkeys(status.pending.values()):
-        yield "pending", f"{date_ranges(day for day, why in status.pending.items() if why == reason)} ({reason})"
+    if status.failed_job_url:
+        yield "failed job", status.failed_job_url
+    yield from (("held", date_ranges(each.dates)) for each in status.findings if each.code == "held")
+    yield from (("pending", f"{dates} ({reason})") for reason, dates in ranges_by_reason(status.pending).items())
     if status.checked_at and not status.pending:
         yield "pending", "none"
 
@@ -114,11 +120,20 @@ def _calendar(calendar: dict[date, "DayState"], months: int) -> Iterator[str]:
     def mark(state: str) -> str:
         return click.style(MARKS[state][0], fg=MARKS[state][1])
 
-    yield " " * 14 + "1        10        20        30"
+    yield _MARGIN + "1        10        20        30"
     rows = [list(days) for _, days in groupby(calendar, key=lambda day: (day.year, day.month))]
     for days in rows[-months:]:
         yield f"  {days[0]:%Y-%m}     " + " " * (days[0].day - 1) + "".join(mark(calendar[day]) for day in days)
     counts: Counter[str] = Counter(calendar.values())
-    yield " " * 14 + "   ".join(
-        f"{mark(state)} {counts[state]:,} {MARKS[state][2]}" for state in MARKS if counts[state]
-    )
+    yield from _key([f"{mark(state)} {counts[state]:,} {MARKS[state][2]}" for state in MARKS if counts[state]])
+
+
+def _key(entries: list[str]) -> Iterator[str]:
+    line = _MARGIN + entries[0]
+    for entry in entries[1:]:
+        if len(click.unstyle(f"{line}   {entry}")) > line_width():
+            yield line
+            line = _MARGIN + entry
+        else:
+            line += f"   {entry}"
+    yield line

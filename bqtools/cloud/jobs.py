@@ -30,9 +30,11 @@ class Outcome:
 
 
 def console_link(job: bigquery.QueryJob) -> str:
-    query = urlencode(
-        {"project": job.project, "j": f"bq:{job.location}:{job.job_id}", "page": "queryresults"}, safe=":"
-    )
+    return job_link(job.project, job.location, job.job_id)
+
+
+def job_link(project: str, location: str, job_id: str) -> str:
+    query = urlencode({"project": project, "j": f"bq:{location}:{job_id}", "page": "queryresults"}, safe=":")
     return f"https://console.cloud.google.com/bigquery?{query}"
 
 

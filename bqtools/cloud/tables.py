@@ -10,6 +10,8 @@ from google.cloud import bigquery
 from bqtools.sql import ResourceId, identifier
 
 Span = tuple[date | None, date | None]
+# The first and the last day that BigQuery can partition on.
+FIRST_PARTITION, LAST_PARTITION = date(1960, 1, 1), date(2159, 12, 31)
 
 
 def find_table(client: bigquery.Client, table: ResourceId) -> bigquery.Table | None:
@@ -25,12 +27,17 @@ def within(day: str, span: Span) -> str:
     return between if any(span) else f"({day} IS NULL OR {between})"
 
 
+def partition_day(table: bigquery.Table) -> str:
+    """SQL for the date of a row, in a table that is partitioned by time."""
+    column = table.time_partitioning.field
+    is_date = any(field.name == column and field.field_type == "DATE" for field in table.schema)
+    return identifier(column) if is_date else f"DATE({identifier(column or '_PARTITIONTIME')})"
+
+
 def partition_filter(table: bigquery.Table, span: Span) -> str:
     """A filter on the table's own partitions. Only one that is partitioned by time heeds the dates."""
     if table.time_partitioning:
-        column = table.time_partitioning.field
-        is_date = any(field.name == column and field.field_type == "DATE" for field in table.schema)
-        return within(identifier(column) if is_date else f"DATE({identifier(column or '_PARTITIONTIME')})", span)
+        return within(partition_day(table), span)
     if table.range_partitioning and table.require_partition_filter:
         return "({0} IS NULL OR {0} >= -9223372036854775808)".format(identifier(table.range_partitioning.field))
     return "TRUE"

@@ -16,11 +16,13 @@ from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.errors import BqtoolsError, ConfigError
 from bqtools.library.options import ExecutionOptions, of_other_modes
+from bqtools.operations.remedies import with_remedies
 from bqtools.records import (
     Finding,
     deployment_gap,
     findings_of,
     has_lower_bound,
+    held_dates,
     range_bytes,
     read_logged_work,
     read_state,
@@ -63,7 +65,7 @@ class RunResult:
     errors: list[str] = field(default_factory=list)
     """In a dry run, also what would make the real one fail."""
     findings: list[Finding] = field(default_factory=list)
-    """All that `run_flow` reported, with codes and dates."""
+    """All that `run_flow` reported, with codes, dates and the commands that settle it."""
     awaits_upstream: bool = False
     """In a dry run: a flow upstream has dates to build, and those that they will make due here are not counted."""
 
@@ -178,6 +180,7 @@ def _run(site: Site, flow: Flow, options: dict[str, Any], on_progress: Tell | No
             result.errors += [f"The export failed: {exported.error}"] if exported.error else []
     except GoogleAPICallError as error:
         result.errors.append(deployment_gap(client, flow) or explain(error) or str(error))
+    result.findings = with_remedies(site, flow, result.findings)
     result.seconds = round(time.monotonic() - started, 2)
     return result
 
@@ -216,4 +219,5 @@ def _explain_failure(client: bigquery.Client, flow: Flow, result: RunResult, dry
     elif not dry_run and result.job_id:
         work = read_logged_work(client, flow.destination, result.job_id)
         result.reasons, result.rows_written, result.findings = work.reasons, work.rows_written, work.findings
-        result.warnings += [each.message for each in work.findings if each.level in ("warning", "decision")]
+        result.held_dates = held_dates(work.findings)
+        result.warnings += [each.message for each in work.findings if each.is_warning]

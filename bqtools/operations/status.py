@@ -1,25 +1,30 @@
 """Each flow's health: what its log and state say, and what `run_flow` would do now."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from datetime import date, datetime, timedelta
 from functools import partial
+from itertools import dropwhile, pairwise
 from typing import Any, Literal
 
 from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import bigquery
 
+from bqtools.cloud.client import location_of
 from bqtools.cloud.explain import explain
+from bqtools.cloud.jobs import job_link
 from bqtools.cloud.parallel import side_by_side
 from bqtools.cloud.tables import find_table
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.errors import BqtoolsError
 from bqtools.files.facts import FileFacts, file_facts
+from bqtools.operations.remedies import with_remedies
 from bqtools.records import (
     DateRecord,
     Finding,
     History,
+    LoggedRun,
     built_dates,
     deployment_gap,
     findings_of,
@@ -61,6 +66,8 @@ GRACE = timedelta(hours=1)
 _PERPETUAL = ("streaming", "additional")
 # More than a table can have partitions: a cap on one run must not hide the dates that wait behind it.
 _NO_CAP = 100_000
+# As in run_flow, a stray date from another decade does not bring the days between into the calendar.
+_LONGEST_GAP = timedelta(days=367)
 
 
 @dataclass
@@ -81,7 +88,9 @@ class FlowStatus:
     failures: list[str] = field(default_factory=list)
     staleness: list[str] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
-    """What else keeps the table from equalling a full rebuild."""
+    """All that keeps the table from equalling a full rebuild. An error is also in `failures` or `staleness`."""
+    failed_job_url: str | None = None
+    """The job of the last failure, in the console. The log leaves out what might quote a row; the job has it."""
 
     @property
     def health(self) -> Health:
@@ -116,6 +125,8 @@ def flow_statuses(site: Site, flows: Iterable[Flow], *, max_age: timedelta | Non
                 status.failures.append(f"Cannot read the run log: {explain(error)}")
         for flow, status in members:
             status.history = histories.get(status.destination, History())
+            if (failure := status.history.last_failure) and failure.job_id:
+                status.failed_job_url = job_link(site.id, location_of(flow.region), failure.job_id)
             _judge(flow, status, max_age)
     return statuses
 
@@ -129,6 +140,7 @@ def _status(site: Site, flow: Flow) -> FlowStatus:
             status.files = facts
             status.failures += map(str, facts.broken)
         _read_preview(client, flow, status)
+        status.findings = with_remedies(site, flow, status.findings)
     except (GoogleAPICallError, BqtoolsError) as error:
         status.failures.append(deployment_gap(client, flow) or explain(error) or str(error))
     return status
@@ -139,18 +151,15 @@ def _read_preview(client: bigquery.Client, flow: Flow, status: FlowStatus) -> No
     [preview] = job.result()
     status.checked_at, status.source_modified_at = job.ended, preview["source_modified_at"]
     status.pending = {entry["date"]: entry["reason"] for entry in preview["reasons"]}
-    findings = findings_of(preview)
-    for finding in findings:
-        if finding.level != "error":
-            status.findings.append(finding)
-        elif finding.code == "source_too_old":
-            status.staleness.append(finding.message)
-        # The preview lifts the flow's cap on dates, and so may be over a budget that no run would be.
-        elif finding.code != "over_budget" or "max_dates_per_run" not in flow.execution_options:
-            status.failures.append(finding.message)
+    # The preview lifts the flow's cap on dates, and so may be over a budget that no run would be.
+    is_capped = "max_dates_per_run" in flow.execution_options
+    status.findings = [each for each in findings_of(preview) if not (is_capped and each.code == "over_budget")]
+    for finding in status.findings:
+        if finding.level == "error":
+            (status.staleness if finding.code == "source_too_old" else status.failures).append(finding.message)
     records = read_state(client, flow.destination) or _unrecorded(client, flow, job.ended)
     status.newest_date = max((day for day, record in records.items() if record.row_count), default=None)
-    status.calendar = _calendar(records, findings, status.pending, preview["revision"])
+    status.calendar = _calendar(records, status.findings, status.pending, preview["revision"])
 
 
 def _unrecorded(client: bigquery.Client, flow: Flow, now: datetime) -> dict[date, DateRecord]:
@@ -179,16 +188,35 @@ def _calendar(
             return "adopted"
         return "current" if record.revision == revision else "older"
 
-    known = [day.toordinal() for day in (*records, *pending, *reported)]
-    days = map(date.fromordinal, range(min(known), max(known) + 1) if known else ())
-    return {day: state(day) for day in days}
+    # A flow that looks ahead builds the days before its source's first, which seldom have rows.
+    known = dropwhile(
+        lambda day: day not in pending and state(day) == "missing", sorted({*records, *pending, *reported})
+    )
+    return {day: state(day) for day in _with_gaps(list(known))}
+
+
+def _with_gaps(days: list[date]) -> Iterator[date]:
+    for day, following in pairwise(days):
+        gap = following - day
+        yield from (day + timedelta(offset) for offset in range(gap.days if gap <= _LONGEST_GAP else 1))
+    yield from days[-1:]
+
+
+def _is_explained(run: LoggedRun, status: FlowStatus) -> bool:
+    """Whether the preview has found, and so tells already, all that made a run fail."""
+    found = {"assertion" if each.code == "failing" else each.code for each in status.findings if each.level == "error"}
+    is_repeated = any(failure in (run.error or "") for failure in status.failures)
+    return found.issuperset(run.error_codes) if found and run.error_codes else is_repeated
 
 
 def _judge(flow: Flow, status: FlowStatus, max_age: timedelta | None) -> None:
     """A flow on a schedule is stale when a run is overdue; any other, when dates wait for someone to run it."""
     last, success = status.history.last_run, status.history.last_success
-    if last and last.status == "failed" and not any(failure in (last.error or "") for failure in status.failures):
-        status.failures.append(f"The last run failed: {last.error}")
+    if last and last.status == "failed":
+        if not _is_explained(last, status):
+            status.failures.append(f"The last run failed: {last.error}")
+        elif not status.failures:
+            status.failures.append("The last run failed.")
     behind = [day for day, reason in status.pending.items() if reason not in _PERPETUAL]
     if max_age is None and flow.schedule and not flow.schedule.paused:
         max_age = flow.schedule.longest_gap + GRACE

@@ -68,7 +68,7 @@ def test_history_stays_and_only_outdated_unfinished_and_missing_dates_are_built(
     report = space.json(f"adopt orders --yes --from {space.name}.old")
     assert [(day["old_rows"], day["new_rows"], day["is_copied"]) for day in report["days"]] == [(1, 1, True)] * 6
     assert report["next_run"]["dates"] == [f"2026-01-0{day}" for day in (6, 7, 8, 9)]
-    assert "  2026-01     h.aah++++\n" in space.cli("status").stdout
+    assert "  2026-01     h.aa?++++\n" in space.cli("status").stdout
 
     space.cli("run")
     built = [(1, 101), (3, 103), (4, 104), (5, 105), (6, 66), (7, 7), (8, 8), (9, 9)]

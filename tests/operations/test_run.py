@@ -19,7 +19,8 @@ def test_a_chain_is_priced_then_built_upstream_first_and_then_idle(space):
     space.deploy(TOTALS, **CHAIN)
 
     planned = space.cli("run --dry-run")
-    assert "orders: would build 2 dates, reading about 24 B (under $0.01)\n  2026-01-01  new\n" in planned.stdout
+    assert "orders: would build 2 dates, reading about 24 B (under $0.01)\n" in planned.stdout
+    assert "\n  new: 2026-01-01 to 2026-01-02\n" in planned.stdout
     assert "further dates that totals will build" in planned.stderr
     assert space.rows() == []
     assert "bqtools_runs" not in [table.table_id for table in space.client.list_tables(space.dataset)]
@@ -75,7 +76,9 @@ def test_a_failure_reports_the_dates_that_were_built_and_the_other_flows_go_on(s
     assert '"n":-1' in result.stderr
     assert "undeployed_transform does not exist: run `bqtools deploy`" in result.stderr
     assert space.rows("totals") == [(1, 1)]
-    assert '"n":-1' in space.cli("run orders --dry-run", exit_code=1).stderr
+    known = space.cli("run orders --dry-run", exit_code=1).stderr
+    assert "returned 1 row for 2026-01-02" in known
+    assert "see a row: bqtools run orders --start-date 2026-01-02 --end-date 2026-01-02\n" in known
 
 
 @pytest.fixture

@@ -27,13 +27,18 @@ def test_the_calendar_tells_every_state_apart_without_colour(space):
     assert "o 2 built by an older transform" in text
     assert "  pending     2026-01-07 (new)\n" in text
     assert re.search(r"09:00 UTC \((29|30) minutes ago\): failed, 1 date, 1 row", text)
-    assert text.count('"n":-6') == 1
+    assert text.count("returned 1 row for 2026-01-06") == 1
+    assert "  held        2026-01-01\n" in text
 
     space.shard(6, 6)
     space.cli("run")
     [status] = space.json("status --check")
     assert (status["health"], status["pending"], status["newest_date"]) == ("ok", {}, "2026-01-07")
-    assert '"n":-6' in status["last_failure"]["error"]
+    failure = status["last_failure"]
+    assert (failure["error_codes"], '"n":-6' in failure["error"]) == (["assertion"], False)
+    assert f"&j=bq:EU:{failure['job_id']}&" in status["failed_job_url"]
+    assert f"  failed job  {status['failed_job_url']}\n" in text
+    assert '"n":-6' in space.client.get_job(failure["job_id"], location="EU").error_result["message"]
     assert status["calendar"]["2026-01-06"] == "current"
 
 

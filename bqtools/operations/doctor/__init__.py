@@ -37,7 +37,7 @@ def diagnose(site: Site, flows: Iterable[Flow]) -> list[Diagnosis]:
     diagnoses += examine(site.id, "deployment", partial(_deployment, site, flows))
     if any(flow.schedule for flow in flows):
         diagnoses += examine(site.id, "schedules", partial(_schedules, site, flows))
-    for found in side_by_side(lambda flow: examine_flow(site.client(flow.region), flow), flows):
+    for found in side_by_side(partial(examine_flow, site), flows):
         diagnoses += found
     return diagnoses
 

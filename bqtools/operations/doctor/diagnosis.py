@@ -8,9 +8,10 @@ from google.api_core.exceptions import GoogleAPICallError
 
 from bqtools.cloud.explain import explain
 from bqtools.errors import BqtoolsError
+from bqtools.records import Finding
 
-Level = Literal["ok", "skipped", "warning", "error"]
-Remark = tuple[Level, str]
+Level = Literal["ok", "skipped", "note", "warning", "error"]
+Remark = tuple[Level, str] | Finding
 """What a check yields. `examine` adds the subject and the check's name, which makes it a Diagnosis."""
 
 
@@ -22,6 +23,8 @@ class Diagnosis:
     level: Level
     """An `error` stops a flow, loses its rows or bills for far too much. A `warning` may."""
     message: str = ""
+    finding: Finding | None = None
+    """If `run_flow` reported it: its code, its dates and the commands that settle it."""
 
 
 def error(message: str) -> Remark:
@@ -45,4 +48,11 @@ def examine(subject: str, name: str, check: Callable[[], Iterable[Remark]]) -> l
         remarks.append(error(explain(failure) or str(failure)))
     if not remarks:
         return [Diagnosis(subject, name, "ok")]
-    return [Diagnosis(subject, name, level, message) for level, message in dict.fromkeys(remarks)]
+    return [_diagnosis(subject, name, remark) for remark in dict.fromkeys(remarks)]
+
+
+def _diagnosis(subject: str, name: str, remark: Remark) -> Diagnosis:
+    if isinstance(remark, Finding):
+        level = "warning" if remark.level == "decision" else remark.level
+        return Diagnosis(subject, name, level, remark.message, remark)
+    return Diagnosis(subject, name, *remark)

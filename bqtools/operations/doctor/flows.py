@@ -10,24 +10,26 @@ from google.api_core.exceptions import BadRequest, Forbidden, NotFound
 from google.cloud import bigquery
 
 from bqtools.cloud.client import location_of
-from bqtools.cloud.tables import find_table, has_row_policies, row_filters
+from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION, find_table, has_row_policies, row_filters
 from bqtools.config.flow import Flow
+from bqtools.config.site import Site
 from bqtools.library.own_tables import run_log, state_table
 from bqtools.library.shards import Shard
 from bqtools.operations.doctor.diagnosis import Diagnosis, Remark, error, examine, skipped, warning
+from bqtools.operations.remedies import with_remedies
 from bqtools.records import deployment_gap, findings_of, preview, range_bytes
 from bqtools.sql import ResourceId
 from bqtools.sql.scan import tables_named
 from bqtools.text import size
 
-# The first and the last day that BigQuery can partition on. No source has rows there.
-_EMPTY_DAYS = (date(1960, 1, 1), date(2159, 12, 31))
+# No source has rows there.
+_EMPTY_DAYS = (FIRST_PARTITION, LAST_PARTITION)
 _CENTURY = (date(2000, 1, 1), date(2099, 12, 31))
 _DAY_MS = 86_400_000
 
 
-def examine_flow(client: bigquery.Client, flow: Flow) -> list[Diagnosis]:
-    checks = _Checks(client, flow)
+def examine_flow(site: Site, flow: Flow) -> list[Diagnosis]:
+    checks = _Checks(site, flow)
     findings = []
     for check in (checks.locations, checks.sources, checks.expiry, checks.row_access, checks.pruning, checks.next_run):
         findings += examine(flow.name, check.__name__.replace("_", " "), check)
@@ -35,8 +37,8 @@ def examine_flow(client: bigquery.Client, flow: Flow) -> list[Diagnosis]:
 
 
 class _Checks:
-    def __init__(self, client: bigquery.Client, flow: Flow) -> None:
-        self.client, self.flow = client, flow
+    def __init__(self, site: Site, flow: Flow) -> None:
+        self.site, self.client, self.flow = site, site.client(flow.region), flow
         self.inputs = [ResourceId.parse(table) for table in flow.inputs]
 
     @cached_property
@@ -197,9 +199,8 @@ class _Checks:
         if self.undeployed:
             yield error(self.undeployed)
         else:
-            for finding in findings_of(preview(self.client, self.flow)):
-                if finding.level != "note":
-                    yield error(finding.message) if finding.level == "error" else warning(finding.message)
+            findings = with_remedies(self.site, self.flow, findings_of(preview(self.client, self.flow)))
+            yield from (finding for finding in findings if finding.code != "held")
 
 
 def _layout(table: bigquery.table.TableListItem) -> tuple[bool, list[str]]:
