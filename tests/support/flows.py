@@ -19,6 +19,16 @@ def reasons(result: dict) -> dict[int, str]:
     return {(entry["date"] - day(0)).days: entry["reason"] for entry in result["reasons"]}
 
 
+def found(result: dict) -> dict[str, list[int]]:
+    """The findings of a result or a log row: for each code, its days by number."""
+    days_by_code = {}
+    for finding in result["findings"]:
+        numbers = days_by_code.setdefault(finding["code"], [])
+        for each in finding["ranges"]:
+            numbers += range((each["start_date"] - day(0)).days, (each["end_date"] - day(0)).days + 1)
+    return {code: sorted(numbers) for code, numbers in days_by_code.items()}
+
+
 def rows_sql(number: int, values) -> str:
     return f"SELECT {literal(day(number))} AS day, n FROM UNNEST(ARRAY<INT64>{list(values)}) AS n"
 
@@ -61,6 +71,7 @@ class Flow:
             self.bq.query(";".join(f"DROP TABLE `{self.shard(number, kind)}`" for number in numbers))
         else:
             self.put(dict.fromkeys(numbers, ()))
+        return self
 
     def read(self, lookback=0, lookahead=0) -> str:
         """A query for the source's rows in a window around the two dates, from each day's best shard with rows."""

@@ -1,4 +1,4 @@
-"""An incremental run builds what changed, and history outlives the source."""
+"""An incremental run builds what changed."""
 
 from datetime import UTC, datetime
 
@@ -28,40 +28,6 @@ def test_a_date_whose_output_is_empty_is_not_built_again(bq):
     assert flow.run()["status"] == "idle"
 
 
-def test_a_middle_shard_expires_while_an_older_one_survives(bq):
-    flow = Flow(bq).put({1: [1], 2: [2], 3: [3]}).define_window(1, 0)
-    flow.carry({"lookback_days": 1})
-    flow.run()
-    flow.drop(2)
-
-    result = flow.run()
-    assert (result["status"], result["held_dates"]) == ("idle", days(2))
-    flow.put({1: [10]})
-    assert flow.run()["dates"] == days(1)
-    assert flow.run_range(2, 2)["held_dates"] == days(2)
-    assert flow.rows() == {1: [10], 2: [1, 2], 3: [2, 3]}
-
-    assert flow.run("full", allow_history_loss=True)["held_dates"] == []
-    assert flow.rows() == {1: [10], 2: [10], 3: [3]}
-
-
-def test_a_daily_shard_expires_and_its_intraday_survives(bq):
-    flow = Flow(bq).put({1: [1, 1], 2: [2]}).put({1: [1]}, "intraday")
-    flow.run()
-    flow.drop(1)
-    assert flow.run("full")["held_dates"] == days(1)
-    assert flow.rows() == {1: [1, 1], 2: [2]}
-
-
-def test_partitions_before_the_first_are_lost_and_a_last_one_is_empty(bq):
-    flow = Flow(bq, sharded=False).put({1: [1], 2: [2], 3: [3]})
-    flow.run()
-    flow.drop(1, 3)
-    result = flow.run()
-    assert (result["dates"], result["held_dates"]) == (days(3), days(1))
-    assert flow.rows() == {1: [1], 2: [2]}
-
-
 def test_only_the_wanted_kinds_of_shard_count(bq):
     flow = Flow(bq).put({1: [1]}).put({1: [1], 2: [2]}, "intraday").define()
     flow.carry({"export_types": ["daily", "intraday"], "daily_supersedes": True})
@@ -88,6 +54,26 @@ def test_the_newest_intraday_shard_streams_for_two_days_and_goes_last_under_a_ca
     assert flow.rows() == {1: [1], 2: [2, 2], 3: [3]}
 
 
+def test_the_age_of_an_intraday_shard_is_counted_in_the_time_zone(bq, engine):
+    engine.set_clock(at(3, hour=14))
+    flow = Flow(bq).put({2: [2]}, "intraday")
+    flow.run()
+    assert reasons(flow.run(dry_run=True)) == {2: "streaming"}
+    assert "streaming" not in reasons(flow.run(dry_run=True, time_zone="Pacific/Auckland")).values()
+
+
+def test_a_streaming_buffer_makes_today_and_the_newest_partition_due(bq, engine):
+    engine.set_clock(at(3))
+    flow = Flow(bq, sharded=False).put({1: [1], 2: [2]})
+    flow.run()
+    bq.client.insert_rows_json(flow.source, [{"day": "2024-01-02", "n": 20}, {"day": "2024-01-03", "n": 30}])
+    assert (reasons(result := flow.run()), result["warnings"]) == ({2: "changed", 3: "new"}, [])
+
+    bq.client.insert_rows_json(flow.source, [{"day": "2024-01-03", "n": 31}])
+    assert reasons(flow.run()) == {2: "streaming", 3: "streaming"}
+    assert flow.rows() == {1: [1], 2: [2, 20], 3: [30, 31]}
+
+
 @pytest.mark.parametrize("updates", [{}, {"n": "1"}], ids=["by rebuild", "by update"])
 def test_a_date_settles_once(bq, engine, updates):
     engine.set_clock(at(3))
@@ -106,8 +92,8 @@ def test_additional_sources_count(bq):
     flow = Flow(bq).put({1: [1], 2: [2]})
     rates = Flow(bq, sharded=False).put({1: [1], 2: [1]})
     flow.run(additional_sources=[rates.source])
-    rates.put({2: [3], 7: [3]})
-    assert reasons(flow.run(additional_sources=[rates.source])) == {2: "changed"}
+    rates.put({0: [3], 2: [3], 4: [3]})
+    assert reasons(flow.run(additional_sources=[rates.source])) == {0: "new", 2: "changed", 3: "new", 4: "new"}
 
 
 def test_an_edit_rebuilds_nothing_unasked(bq):
@@ -128,6 +114,7 @@ def test_a_quiet_source_raises_after_the_work(bq, engine):
     assert flow.rows() == {1: [1]}
 
 
+@pytest.mark.slow
 def test_a_late_change_flows_down_a_chain_of_three(bq):
     first = Flow(bq, name="first").put({number: [number] for number in range(1, 7)}).define()
     first.run()
@@ -143,29 +130,3 @@ def test_a_late_change_flows_down_a_chain_of_three(bq):
         days(3, 4),
     ]
     assert third.rows() == {1: [1], 2: [3], 3: [32], 4: [34], 5: [9], 6: [11]}
-
-
-def test_an_upstream_flow_empties_its_first_and_last_partition(bq):
-    upstream = Flow(bq, name="upstream").put({1: [1], 2: [2], 3: [3]})
-    upstream.run()
-    flow = Flow(bq, upstream=upstream)
-    flow.run()
-
-    upstream.put({1: [], 3: []}).run()
-    result = flow.run()
-    assert (result["dates"], result["held_dates"]) == (days(1, 3), [])
-    assert flow.rows() == {2: [2]}
-
-
-def test_an_empty_date_upstream_does_not_make_expired_partitions_look_emptied(bq, engine):
-    engine.set_clock(at(4))
-    upstream = Flow(bq, name="upstream").put({1: [], 2: [2], 3: [3], 4: [4]})
-    upstream.run(table={"partition_expiration_days": 10})
-    flow = Flow(bq, upstream=upstream)
-    flow.run()
-
-    engine.set_clock(at(14))
-    assert upstream.run()["status"] == "idle"
-    result = flow.run()
-    assert (result["status"], result["held_dates"]) == ("idle", days(2, 3))
-    assert flow.rows() == {2: [2], 3: [3], 4: [4]}

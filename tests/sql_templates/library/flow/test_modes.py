@@ -1,11 +1,11 @@
 """The three execution modes, on both kinds of source."""
 
-from datetime import date
+from datetime import UTC, date, datetime
 
 import pytest
 from google.api_core.exceptions import BadRequest
 
-from tests.support.flows import Flow, day, days, reasons
+from tests.support.flows import Flow, day, days, found, reasons
 from tests.support.sample import load_sample
 
 both_kinds = pytest.mark.parametrize("sharded", [True, False], ids=["sharded", "partitioned"])
@@ -32,6 +32,7 @@ def test_each_mode_builds_its_dates(bq, sharded):
     assert flow.run()["status"] == "idle"
 
 
+@pytest.mark.slow
 def test_a_script_with_declared_variables_works_with_each_documented_option_set(bq):
     flow = Flow(bq).put({1: [1], 31: [31], 33: [33]})
     flow.define("SELECT day AS event_date, CAST(n AS STRING) AS session_id FROM source")
@@ -70,6 +71,7 @@ def test_a_script_with_declared_variables_works_with_each_documented_option_set(
     assert (table.time_partitioning.field, table.num_rows) == ("event_date", 3)
 
 
+@pytest.mark.slow
 def test_real_shards_go_through_each_mode(bq, shared):
     source = load_sample(bq, shared)
     flow = Flow(bq)
@@ -121,19 +123,23 @@ def test_an_empty_source_creates_a_table_but_never_empties_one(bq):
 
 
 @pytest.mark.parametrize(
-    ("column", "expression"),
-    [("TIMESTAMP(day, 'UTC')", "timestamp_trunc(`at`, DAY)"), ("DATETIME(day)", "DATE(at)")],
+    ("moment", "expression"),
+    [("TIMESTAMP({}, 'UTC')", "timestamp_trunc(`at`, DAY)"), ("{}", "DATE(at)")],
+    ids=["timestamp", "datetime"],
 )
-def test_a_time_column_partitions_by_utc_day_in_any_script_time_zone(bq, column, expression):
-    flow = Flow(bq).put({1: [1], 2: [2]}).define(f"SELECT {column} AS `at`, day, n FROM source")
+def test_a_time_column_partitions_by_utc_day_in_any_script_time_zone(bq, moment, expression):
+    # Odd values stand in the first microsecond of their day, and even ones in the last.
+    time = "DATETIME_ADD(DATETIME(day), INTERVAL IF(MOD(n, 2) = 1, 0, 86399999999) MICROSECOND)"
+    flow = Flow(bq).put({1: [1, 2], 2: [3, 4], 3: [5, 6]})
+    flow.define(f"SELECT {moment.format(time)} AS `at`, day, n FROM source")
     flow.run(table={"partition_expression": expression})
-    flow.put({2: [20]})
+    flow.put({2: [7, 8]})
 
     [result] = bq.query(f"""
         SET @@time_zone = 'America/Los_Angeles';
         CALL `{bq.library}.run_flow`('{flow.source}', '{flow.transform}', '{flow.destination}', NULL, NULL)""")
-    assert (result["dates"], result["rows_written"]) == (days(2), 1)
-    assert flow.rows() == {1: [1], 2: [20]}
+    assert (result["dates"], result["rows_written"]) == (days(2), 2)
+    assert flow.rows() == {1: [1, 2], 2: [7, 8], 3: [5, 6]}
     assert flow.table().time_partitioning.field == "at"
 
 
@@ -167,6 +173,29 @@ def test_a_run_that_would_read_too_much_fails_first(bq):
         flow.run(max_source_gb=20e-9)
     assert flow.own_tables() == ["bqtools_runs"]
     assert flow.run(max_source_gb=20e-9, max_dates_per_run=1)["dates"] == days(1)
+
+
+def test_the_bytes_of_a_plan_include_its_window_once(bq):
+    flow = Flow(bq).put({number: [number] for number in range(1, 10)})
+    flow.run(lookback_days=2)
+    flow.put({3: [30], 7: [70]})
+    # Days 3 to 5 and 7 to 9 are due. They read nine shards of 16 bytes.
+    plan = flow.run(lookback_days=2, dry_run=True, max_source_gb=140e-9)
+    assert (plan["dates"], plan["source_bytes"], found(plan)) == (days(3, 4, 5, 7, 8, 9), 144, {"over_budget": []})
+
+
+def test_empty_dates_do_not_use_up_the_cap(bq):
+    flow = Flow(bq).put({1: [1], 20: [2], 40: [3]})
+    result = flow.run(max_dates_per_run=2)
+    assert (flow.rows(), found(result)) == ({1: [1], 20: [2]}, {"pending": [40]})
+
+
+def test_additional_days_count_back_from_the_newest_real_date(bq, engine):
+    engine.set_clock(datetime(2024, 1, 5, tzinfo=UTC))
+    flow = Flow(bq).put({1: [1], 2: [2], 3: [3], 900: [9]})
+    flow.run("date_range", end_date=day(900))
+    flow.run_range(4, 5)
+    assert reasons(flow.run(replace_additional_date_partitions=2)) == {2: "additional", 3: "additional"}
 
 
 def test_a_source_partitioned_by_ingestion_hour_is_followed(bq):

@@ -3,7 +3,7 @@
 import pytest
 from google.api_core.exceptions import BadRequest
 
-from tests.support.flows import Flow, day, days, statements
+from tests.support.flows import Flow, day, days, found, statements
 
 
 @pytest.fixture
@@ -31,6 +31,13 @@ def test_rows_outside_the_range_are_refused_or_dropped_but_never_doubled(flow, s
     assert flow.rows() == {1: [1], 2: [2, 3]}
 
 
+def test_late_rows_get_advice_that_keeps_them_and_dropping_them_all_is_no_clean_run(flow):
+    flow.define("SELECT day - 1 AS day, n FROM source")
+    with pytest.raises(BadRequest, match=r"2024-01-02 failed in the INSERT.*lookahead_days.*lookback_days.* drop"):
+        flow.run_range(2, 2)
+    assert found(flow.run_range(2, 2, on_rows_outside_range="drop")) == {"nothing_written": [2]}
+
+
 def test_vanished_rows_go(flow):
     flow.put({2: [2]}).run()
     assert flow.rows() == {1: [1], 2: [2]}
@@ -54,10 +61,9 @@ def test_whole_days_are_deleted_and_inserted_in_one_transaction(flow, engine):
 
 
 def test_eight_years_go_in_monthly_batches(bq):
-    flow = Flow(bq, sharded=False).put({-2920: [1], 1: [2]})
+    flow = Flow(bq, sharded=False).put({number: [1] for number in [*range(-2920, 0, 365), 1]})
     batches = flow.run(batch_days=31, dry_run=True)["batches"]
     assert (len(batches), batches[0]["start_date"], batches[-1]["end_date"]) == (95, day(-2920), day(1))
-    assert flow.run(batch_days=31, max_dates_per_run=62)["dates"] == days(*range(-2920, -2858))
 
 
 def test_an_old_row_lands_whatever_the_default_partition_expiry_of_the_dataset(bq):

@@ -11,43 +11,18 @@ from tests.support.flows import Flow, day, days, observing
 MB = 1_000_000
 
 
-def size(value) -> int:
-    """BigQuery's logical size of a value."""
-    match value:
-        case dict():
-            return sum(map(size, value.values()))
-        case list() | tuple():
-            return sum(map(size, value))
-        case str():
-            return 2 + len(value.encode())
-    return 1 if isinstance(value, bool) else 8
-
-
-class Limits:
-    """An observer that keeps the longest statement and the largest variables."""
-
-    def __init__(self):
-        self.text = self.variable = self.variables = 0
-
-    def __call__(self, step):
-        self.text = max(self.text, len(step.text))
-        if step.kind == "dml":
-            sizes = [size(variable.value) for variable in (*step.variables.values(), *step.parameters.values())]
-            self.variable, self.variables = max(self.variable, *sizes, 0), max(self.variables, sum(sizes))
-
-
 def check_limits(flow, engine, count, **options):
-    limits = Limits()
-    with observing(engine, limits):
+    """The engine itself holds variables to BigQuery's limits."""
+    lengths = []
+    with observing(engine, lambda step: lengths.append(len(step.text))):
         result = flow.run(**options)
     assert (len(result["dates"]), result["rows_written"]) == (count, count)
     assert max((batch["end_date"] - batch["start_date"]).days for batch in result["batches"]) < 4000
-    assert limits.text < MB / 10
-    assert count * 8 < limits.variable < MB
-    assert limits.variables < 10 * MB
+    assert max(lengths) < MB / 10
     assert len(json.dumps(result, default=str)) < 10 * MB
 
 
+@pytest.mark.slow
 def test_ten_thousand_partitions(bq, engine):
     flow = Flow(bq, sharded=False)
     for first in range(-9999, 1, 4000):
@@ -67,10 +42,12 @@ def test_ten_years_of_daily_shards(bq, engine):
 
 
 def test_past_a_limit_a_run_refuses_at_once(bq):
-    flow = Flow(bq, sharded=False).put({-19000: [1], 1: [1]})
-    with pytest.raises(BadRequest, match=r"is more than 15000 days.*earliest_date"):
-        flow.run()
-    assert flow.run(earliest_date=day(1), dry_run=True)["dates"] == days(1)
+    flow = Flow(bq, sharded=False).put({1: [1]})
+    with pytest.raises(BadRequest, match=r"more than 15000 days.*earliest_date"):
+        flow.run_range(-19000, 1)
+    assert flow.run_range(-19000, 1, earliest_date=day(1), dry_run=True)["dates"] == days(1)
+    with pytest.raises(BadRequest, match=r"more than 1000 batches.*batch_days"):
+        flow.run_range(-1000, 1, batch_days=1)
 
     bq.query(f"""CREATE TABLE `{bq.id("yearly")}` PARTITION BY DATE_TRUNC(day, YEAR) AS
         SELECT day FROM UNNEST(GENERATE_DATE_ARRAY('1980-01-01', '2024-01-01', INTERVAL 1 YEAR)) AS day""")

@@ -22,7 +22,9 @@ EXECUTION = [
     ({"time_zone": "Mars/Base"}, "a time zone such as"),
     ({"export_types": []}, "export_types is []"),
     ({"export_types": ["weekly"]}, "each one of daily, fresh, intraday"),
-    ({"allow_history_loss": "maybe"}, "true or false"),
+    ({"allow_history_loss": "maybe"}, "true or false or a list, each an id"),
+    ({"allow_history_loss": ["p.d.staging"], "decision": "Keep_History"}, None),
+    ({"decision": "keep"}, "one of rebuild, keep_history"),
     ({"assertions": [{"function": "p.d.a", "level": "warn"}]}, "an object with function"),
 ]
 TABLE = [
@@ -40,15 +42,15 @@ TABLE = [
     + [("destination_table_options", DestinationTableOptions, *case) for case in TABLE],
 )
 def test_sql_and_python_agree(module_bq, option_set, model, options, problem):
+    arguments = "PARSE_JSON(@options), NULL" if option_set == "execution_options" else "NULL, PARSE_JSON(@options)"
     message = module_bq.value(
         f"""DECLARE message STRING;
         BEGIN
-          CALL {module_bq.routine("check_options")}(@option_set, PARSE_JSON(@options), NULL);
+          CALL {module_bq.routine("check_options")}({arguments}, NULL);
         EXCEPTION WHEN ERROR THEN
           SET message = @@error.message;
         END;
         SELECT message""",
-        option_set=option_set,
         options=json.dumps(options),
     )
     if problem is None:
@@ -62,4 +64,4 @@ def test_sql_and_python_agree(module_bq, option_set, model, options, problem):
 
 def test_sql_fills_in_the_defaults_of_the_model(module_bq):
     typed = module_bq.value(f"SELECT {module_bq.routine('typed_options')}(NULL)")
-    assert typed == ExecutionOptions().model_dump() | {"settle_updates": None}
+    assert typed == ExecutionOptions().model_dump() | {"settle_updates": None, "allow_history_loss": []}

@@ -73,3 +73,28 @@ def test_the_next_run_repairs_what_they_did_to_a_flow(bq):
     call(flow, "create", 2, 3)
     flow.define().run()
     assert flow.rows() == contents
+
+
+def test_they_do_not_replace_history_unless_it_is_deleted_first(bq):
+    flow = Flow(bq).put({1: [1], 2: [2], 3: [3]})
+    flow.run()
+    flow.drop(1)
+    for verb in ("replace", "create"):
+        with pytest.raises(BadRequest, match=r"history that its source has lost: 2024-01-01.*delete_date_partitions"):
+            call(flow, verb, 1, 2)
+    call(flow, "create", 3, 3)
+    assert flow.rows() == {1: [1], 3: [3]}
+    assert flow.run("full")["held_dates"] == [day(1)]
+
+    call(flow, "delete", 1, 1)
+    call(flow, "replace", 1, 2)
+    assert (flow.run()["findings"], flow.rows()) == ([], {2: [2], 3: [3]})
+
+
+def test_history_that_they_add_where_the_source_has_none_is_kept(bq):
+    flow = Flow(bq).put({2: [2], 4: [4]})
+    flow.run()
+    flow.define("SELECT day, 7 AS n FROM UNNEST(GENERATE_DATE_ARRAY(start_date, end_date)) AS day")
+    call(flow, "replace", 1, 3)
+    assert flow.define().run()["held_dates"] == [day(1), day(3)]
+    assert flow.rows() == {1: [7], 2: [2], 3: [7], 4: [4]}
