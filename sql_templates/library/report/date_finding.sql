@@ -2,8 +2,7 @@
 Internal: what to tell the caller of some dates, by its code. `p_failures` are the messages on record for them.
 */
 {% import 'library/types.sql' as types %}
-{% set decide = "To keep them as they are, run with --keep-history; to build them from what the source has now, with"
-  ~ " --rebuild. In SQL, that is the option decision: keep_history or rebuild." %}
+{% set decide = "Settle it with the option decision: keep_history or rebuild (--keep-history, --rebuild)." %}
 CREATE OR REPLACE FUNCTION `{{ library }}.date_finding`(p_code STRING, p_dates ARRAY<DATE>, p_failures STRING)
 RETURNS {{ types.finding }}
 AS (
@@ -34,12 +33,12 @@ AS (
         WHEN 'gained_rows' THEN 'Rows were added by hand: <dates>. {{ decide }}'
         WHEN 'deleted_rows'
           THEN 'Rows were deleted by hand, and stay away until their date is rebuilt: <dates>.'
-          || ' To rebuild now, run a date_range.'
+          || ' A date_range rebuilds those that are not held.'
         WHEN 'expired'
           THEN "Past the table's partition expiry: <dates>. To build them, raise partition_expiration_days."
         WHEN 'below_bound'
           THEN FORMAT('Source dates below the lower bound, which were never built (%d): ', ARRAY_LENGTH(p_dates))
-          || '<dates>. To build them, run with --mode full (execution_mode full); to leave them out, set earliest_date.'
+          || '<dates>. To build them, run them as a date_range; to leave them out, set earliest_date.'
         WHEN 'pending' THEN 'Due, but over max_dates_per_run: <dates>. The next runs build them.'
         WHEN 'source_shrank'
           THEN 'Held, since an input vanished or lost rows while the run read it: <dates>. The next run looks again.'

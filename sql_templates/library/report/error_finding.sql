@@ -7,7 +7,7 @@ The code is `refused` if no choice of dates would help, or if trying fewer would
 {% import 'library/types.sql' as types %}
 {% set refusals = 'Access Denied|Not found|Quota exceeded|Custom quota exceeded|Exceeded rate limits|Billing has not'
   ~ '|Query exceeded limit for bytes billed|Cannot query over table|Unrecognized name|Table-valued function not found' %}
-{% set other_causes = 'Resources exceeded|[Dd]ivision by zero|Bad \w+ value|Invalid (?:date|timestamp)|int64 overflow'
+{% set other_causes = 'Resources exceeded|[Dd]ivision by zero|Bad \\w+ value|Invalid (?:date|timestamp)|int64 overflow'
   ~ '|Failed to parse input string|Array index|Scalar subquery produced more than one element' %}
 CREATE OR REPLACE FUNCTION `{{ library }}.error_finding`(p_message STRING, p_step STRING, p_dates ARRAY<DATE>)
 RETURNS {{ types.finding }}

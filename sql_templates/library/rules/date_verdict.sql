@@ -22,8 +22,8 @@ CREATE OR REPLACE FUNCTION `{{ library }}.date_verdict`(
 RETURNS STRING
 AS (
   CASE
-    WHEN p_date <= p_run.expired_through
-      THEN IF(p_facts.present_rows = 0 AND (p_facts.has_own_input OR p_facts.recorded_rows > 0), 'expired', NULL)
+    WHEN p_date <= p_run.expired_through AND p_facts.present_rows = 0
+      THEN IF(p_facts.has_own_input OR p_facts.recorded_rows > 0, 'expired', NULL)
     WHEN p_facts.hold = 'in_doubt' AND p_options.decision = 'rebuild' AND NOT p_run.source_is_empty THEN 'decided'
     WHEN p_facts.hold = 'in_doubt' THEN IF(p_facts.present_rows = 0, 'history_gone', 'in_doubt')
     WHEN p_facts.hold = 'held' THEN 'held'

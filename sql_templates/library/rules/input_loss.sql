@@ -23,9 +23,10 @@ CREATE OR REPLACE FUNCTION `{{ library }}.input_loss`(
 RETURNS STRING
 AS (
   CASE
-    -- The flow that builds the source knows best. But a DELETE by hand next to a loss may be retention.
+    -- Whatever fills the source knows best. But a DELETE by hand next to a loss may be retention.
     WHEN p_now.upstream_says = 'built' THEN NULL
     WHEN p_now.upstream_says = 'edited' AND NOT p_around.follows_loss THEN NULL
+    WHEN p_now.upstream_says = 'lost' THEN IFNULL(p_was.loss, 'doubtful')
     WHEN p_trend = 'better' THEN NULL
 
     WHEN p_was.loss IS NOT NULL THEN CASE

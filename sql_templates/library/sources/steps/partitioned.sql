@@ -3,6 +3,9 @@
 --
 -- If a flow builds the source, `upstream` is its record. It says `built` of a date that has the rows that it wrote,
 -- even none, and `edited` of one where it found that someone had deleted up to half of them.
+--
+-- The record of landed files also says when each date's first file came. `whole_since` is that time, or never if the
+-- partition lacks rows on record: what was built before it may hold rows that the source has lost.
 SELECT
   partition_date AS source_date,
   p.other_id,
@@ -17,7 +20,11 @@ SELECT
   CASE
     WHEN IFNULL(p.row_count, 0) = u.row_count THEN 'built'
     WHEN p.row_count = u.found_rows AND 2 * u.found_rows >= u.row_count THEN 'edited'
-  END AS upstream_says
+  END AS upstream_says,
+  CASE
+    WHEN IFNULL(p.row_count, 0) = u.row_count THEN u.first_landed_at
+    WHEN IFNULL(p.row_count, 0) < u.row_count AND u.first_landed_at IS NOT NULL THEN TIMESTAMP '9999-01-01'
+  END AS whole_since
 FROM partitions AS p
 FULL JOIN (
   SELECT DISTINCT streaming_date AS partition_date
@@ -34,7 +41,8 @@ FULL JOIN (
   WHERE has_buffer AND streaming_date IS NOT NULL
 ) AS streaming USING (partition_date)
 FULL JOIN (
-  SELECT partition_date, MAX(row_count) AS row_count, MAX(found_rows) AS found_rows
+  SELECT
+    partition_date, MAX(row_count) AS row_count, MAX(found_rows) AS found_rows, MAX(table_created_at) AS first_landed_at
   FROM upstream
   WHERE partition_date IS NOT NULL
   GROUP BY partition_date

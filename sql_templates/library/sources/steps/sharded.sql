@@ -12,7 +12,8 @@ SELECT
   SUM(IF(counts, size_bytes, 0)) AS size_bytes,
   MAX(IF(counts, modified_at, NULL)) AS modified_at,
   LOGICAL_OR(counts AND is_streaming) AS is_streaming,
-  CAST(NULL AS STRING) AS upstream_says
+  CAST(NULL AS STRING) AS upstream_says,
+  CAST(NULL AS TIMESTAMP) AS whole_since
 FROM (
   SELECT
     *,

@@ -5,7 +5,10 @@ FROM (
     *,
     CASE
       WHEN is_halved THEN IF(accepts_doubt, 'accepted', 'doubtful')
-      WHEN suspected_loss = 'doubtful' AND `{{ library }}.is_deletion`(was, day_before_rows, skips_one_day) THEN NULL
+      WHEN
+        suspected_loss = 'doubtful' AND now.upstream_says IS DISTINCT FROM 'lost'
+        AND `{{ library }}.is_deletion`(was, day_before_rows, skips_one_day)
+        THEN NULL
       WHEN suspected_loss IN ('shrunk', 'doubtful') AND accepts_doubt THEN 'accepted'
       ELSE suspected_loss
     END AS loss

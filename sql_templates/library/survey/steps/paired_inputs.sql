@@ -32,9 +32,10 @@ SELECT
     IFNULL(hours, 0) AS hours,
     IFNULL(is_streaming, FALSE) AS is_streaming,
     -- The upstream record speaks only for rows that it has known of.
-    IF(
-      vouches_since <= recorded_at AND (recorded.version IS NOT NULL OR row_count > 0), upstream_says, NULL
-    ) AS upstream_says
+    CASE
+      WHEN whole_since > recorded_at AND recorded.row_count > 0 AND recorded.version != version THEN 'lost'
+      WHEN vouches_since <= recorded_at AND (recorded.version IS NOT NULL OR row_count > 0) THEN upstream_says
+    END AS upstream_says
   ) AS now,
   IFNULL(is_watched, FALSE) AS is_watched,
   IFNULL(may_lose, '*' IN UNNEST(@flow.options.allow_history_loss)) AS may_lose,

@@ -191,7 +191,7 @@ def test_an_upstream_flow_does_not_vouch_for_expiry_or_for_what_it_never_had(bq,
     flow = Flow(bq, upstream=upstream)
     flow.run()
 
-    engine.set_clock(datetime(2024, 1, 12, 12, tzinfo=UTC))
+    engine.set_clock(datetime(2024, 1, 13, 12, tzinfo=UTC))
     upstream.run()
     assert flow.run()["held_dates"] == days(2)
 

@@ -75,7 +75,7 @@ def test_a_first_range_sets_a_lower_bound_that_full_removes(bq):
     flow.run_range(3, 3)
     result = flow.run()
     assert (result["dates"], found(result)) == (days(4), {"below_bound": [2]})
-    assert "never built (1): 2024-01-02. To build them, run with --mode full" in result["warnings"][0]
+    assert "never built (1): 2024-01-02. To build them, run them as a date_range" in result["warnings"][0]
     assert found(flow.run(earliest_date="2024-01-03", dry_run=True)) == {}
     flow.run("full")
     assert flow.put({1: [1]}).run()["dates"] == days(1)
@@ -140,7 +140,7 @@ def test_expired_partitions_are_reported_and_refilled_once_the_expiry_is_lifted(
     engine.set_clock(datetime(2024, 1, 4, tzinfo=UTC))
     flow = Flow(bq).put({1: [1], 2: [2], 3: [3]})
     flow.run(table={"partition_expiration_days": 10})
-    engine.set_clock(datetime(2024, 1, 12, 12, tzinfo=UTC))
+    engine.set_clock(datetime(2024, 1, 13, 12, tzinfo=UTC))
     assert (found(result := flow.run()), result["status"], result["warnings"]) == ({"expired": [1, 2]}, "idle", [])
 
     bq.query(f"ALTER TABLE `{flow.destination}` SET OPTIONS (partition_expiration_days = NULL)")
