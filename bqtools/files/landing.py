@@ -8,11 +8,12 @@ from google.api_core.exceptions import GoogleAPICallError, NotFound
 from google.api_core.retry import Retry
 from google.cloud import bigquery
 
+from bqtools.cloud.tables import find_table
 from bqtools.errors import BqtoolsError
 from bqtools.files.facts import Broken
 from bqtools.files.staging import COLUMNS, Batch
 from bqtools.files.tables import landing_script, table_statements
-from bqtools.library.own_tables import FORMAT_LABEL, check_format, raw_table, staging_table
+from bqtools.library.own_tables import FORMAT_LABEL, check_format, dates_view, files_table, raw_table, staging_table
 from bqtools.sql import ResourceId
 
 # BigQuery cancels a transaction that meets a held lock; it does not queue it.
@@ -25,15 +26,19 @@ _while_locked = Retry(
 
 
 def prepare_tables(client: bigquery.Client, destination: ResourceId) -> bigquery.Table:
-    """Create the tables that are missing, and return the raw table."""
-    for table, script in table_statements(destination).items():
+    """Create the tables that are missing or unfit, and return the raw table."""
+    for id_, script in table_statements(destination).items():
+        if table := find_table(client, id_):
+            check_format(table)
+            if id_ == files_table(destination) and table.num_rows == 0:
+                # It was truncated, and so has lost its lock. A new one also learns which files the raw table holds.
+                client.delete_table(table, not_found_ok=True)
+            elif id_ != dates_view(destination) or any(column.name == "table_created_at" for column in table.schema):
+                continue
         try:
-            check_format(client.get_table(str(table)))
+            _while_locked(client.query_and_wait)(script)
         except NotFound:
-            try:
-                _while_locked(client.query_and_wait)(script)
-            except NotFound:
-                raise BqtoolsError(f"The dataset {table.dataset_id} does not exist: run `bqtools deploy`.") from None
+            raise BqtoolsError(f"The dataset {id_.dataset_id} does not exist: run `bqtools deploy`.") from None
     return client.get_table(str(raw_table(destination)))
 
 

@@ -1,5 +1,6 @@
 {# Moves one staged batch into the raw table. The staging table has a row for each event, and one without a position
    for each file. Returns the numbers of the files that it took. #}
+{% import 'files/landing/first_landed.sql' as landed %}
 DECLARE accepted ARRAY<INT64>;
 DECLARE replaced_dates ARRAY<DATE>;
 
@@ -26,12 +27,13 @@ IF ARRAY_LENGTH(replaced_dates) > 0 THEN
     WHERE staged.file IN UNNEST(accepted) AND staged.store = landed.store AND staged.object_name = landed.object_name
   );
 
-  -- A row without a name keeps the date on record, even if its last file has moved to another.
+  -- A row without a name keeps the date on record, and since when, even if its last file has moved to another.
   INSERT INTO {{ files | identifier }} (file_date, events, recorded_at)
-  SELECT replaced_date, 0, CURRENT_TIMESTAMP()
-  FROM UNNEST(replaced_dates) AS replaced_date
-  LEFT JOIN {{ files | identifier }} AS known ON known.file_date = replaced_date AND known.object_name IS NULL
-  WHERE known.file_date IS NULL;
+  SELECT known.file_date, 0, {{ landed.first('known') | indent(2) }}
+  FROM {{ files | identifier }} AS known
+  WHERE known.file_date IN UNNEST(replaced_dates)
+  GROUP BY known.file_date
+  HAVING COUNTIF(known.object_name IS NULL) = 0;
 END IF;
 
 INSERT INTO {{ raw | identifier }} (file_date, store, object_name, position, data)
