@@ -39,7 +39,9 @@ FROM (
         trend = 'gone' AND was.loss IS NULL AS has_just_gone,
         was.loss IN ('expired', 'trimmed', 'accepted') OR (was.loss = 'shrunk' AND trend = 'gone') AS is_retired,
         was.loss = 'trimmed' OR (was.loss = 'shrunk' AND trend = 'gone') AS is_trimmed,
-        LOGICAL_OR(was.loss IS NOT NULL OR trend = 'gone') OVER same_input AS is_lost,
+        LOGICAL_OR(
+          (was.loss IS NOT NULL OR trend = 'gone') AND now.upstream_says IS DISTINCT FROM 'built'
+        ) OVER same_input AS is_lost,
         LOGICAL_OR(trend IN ('gone', 'beheaded', 'shrunk')) OVER same_input AS is_smaller
       FROM input_trends
       WINDOW same_input AS (PARTITION BY source, source_date)
