@@ -38,8 +38,8 @@ BEGIN
     BEGIN
       EXECUTE IMMEDIATE v_sql.insert_sql;
     EXCEPTION WHEN ERROR THEN
-      SET v_findings = [`{{ library }}.error_finding`(@@error.message, 'the INSERT', p_dates)];
       {{ locks.roll_back() | indent(6) }}
+      SET v_findings = [`{{ library }}.error_finding`(@@error.message, 'the INSERT', p_dates)];
       SET p_outcome = {{ outcomes.nothing(findings='v_findings') }};
       RETURN;
     END;

@@ -25,8 +25,8 @@ BEGIN
     BEGIN
       EXECUTE IMMEDIATE v_update;
     EXCEPTION WHEN ERROR THEN
-      SET v_findings = [`{{ library }}.error_finding`(@@error.message, 'the UPDATE of settle_updates', p_dates)];
       {{ locks.roll_back() | indent(6) }}
+      SET v_findings = [`{{ library }}.error_finding`(@@error.message, 'the UPDATE of settle_updates', p_dates)];
       SET p_outcome = {{ outcomes.nothing(findings='v_findings') }};
       RETURN;
     END;

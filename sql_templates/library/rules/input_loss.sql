@@ -3,10 +3,10 @@ Internal: how an input that a date was built from is lost, or NULL if the date m
 tell retention from correction, so this leans to keeping, and a loss on record stands until the input grows back.
 
 - `expired`: it left whole, from the oldest end. Routine.
-- `trimmed`: it is leaving piece by piece, from the oldest end, as others did before it. Routine.
-- `shrunk`: the oldest date has lost rows. In doubt, unless the rest of it leaves too.
+- `trimmed`: it is leaving piece by piece, from the oldest end: by the hour, or as an earlier date did. Routine.
+- `shrunk`: the oldest date has lost rows. In doubt. If the user keeps the history, it becomes `trimmed`.
 - `doubtful`: any other loss. `is_deletion` may still find that it was on purpose.
-- `accepted`: a doubt that the user has settled by keeping the history.
+- `accepted`: a doubtful loss of which the user has kept the history.
 
 `p_around` describes the source's other dates; survey/steps/surroundings.sql defines its fields.
 */
@@ -30,8 +30,7 @@ AS (
     WHEN p_trend = 'better' THEN NULL
 
     WHEN p_was.loss IS NOT NULL THEN CASE
-      WHEN p_trend = 'gone' THEN IF(p_was.loss = 'shrunk', 'trimmed', p_was.loss)
-      WHEN p_trend = 'beheaded' THEN p_was.loss
+      WHEN p_trend IN ('gone', 'beheaded') THEN p_was.loss
       WHEN p_now.is_streaming AND p_now.kind = 'intraday' THEN NULL
       -- It is back once it has regained half of what it lost. One row is not enough, unless that is all it ever had.
       WHEN
@@ -44,11 +43,20 @@ AS (
     WHEN p_trend = 'whole' THEN NULL
     WHEN p_trend = 'gone' THEN IF(p_around.is_oldest AND NOT p_around.source_was_emptied, 'expired', 'doubtful')
     WHEN p_trend = 'unknown' THEN IF(p_now.kind = 'partition' AND p_around.follows_loss, 'doubtful', NULL)
-    -- A shard that exists is taken at its word, unless it looks like late rows in place of one that expired.
-    WHEN p_now.kind != 'partition'
-      THEN IF(2 * p_now.row_count < p_was.row_count AND p_around.follows_loss, 'doubtful', NULL)
+    -- A shard that exists is taken at its word, unless it has lost most of its rows where retention is at work: late
+    -- rows may stand in place of one that expired, or old shards are being thinned. A handful of rows shows no pattern.
+    WHEN p_now.kind != 'partition' THEN IF(
+      2 * p_now.row_count < p_was.row_count AND (
+        p_around.follows_loss OR (
+          p_was.row_count >= 10 AND (p_around.is_in_thinned_part OR (p_around.is_oldest AND NOT p_around.is_only_date))
+        )
+      ),
+      'doubtful',
+      NULL
+    )
 
     WHEN p_around.is_oldest AND (p_trend = 'beheaded' OR p_around.follows_trimming) THEN 'trimmed'
+    WHEN p_now.row_count >= p_was.row_count THEN NULL
     -- A few stray rows before it do not stop a date from being the oldest.
     WHEN (p_around.is_oldest OR 2 * p_around.stray_rows_before < p_was.row_count) AND NOT p_around.is_only_date
       THEN 'shrunk'

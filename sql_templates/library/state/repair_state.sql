@@ -9,7 +9,9 @@ BEGIN
   EXECUTE IMMEDIATE FORMAT(
     r'''MERGE `%s` AS kept
     USING (
-      SELECT * REPLACE (IF(partition_date IS NULL, CONCAT('a repair at ', CURRENT_TIMESTAMP()), NULL) AS writer)
+      SELECT * REPLACE (
+        IF(partition_date IS NULL, CONCAT('a repair at ', CAST(CURRENT_TIMESTAMP() AS STRING)), NULL) AS writer
+      )
       FROM `%s` AS found
       QUALIFY ROW_NUMBER() OVER (
         PARTITION BY found.partition_date

@@ -15,8 +15,9 @@ SELECT
   LOGICAL_OR(loss IS NOT NULL) AS has_loss,
   LOGICAL_OR(loss IS NOT NULL AND (NOT may_lose OR (source = 0 AND source_is_empty))) AS has_binding_loss,
   COUNTIF(loss IN ('shrunk', 'doubtful')) > 0 AS has_doubtful_loss,
-  COUNTIF(loss IN ('expired', 'trimmed') AND was.loss IS NULL AND NOT may_lose) > 0 AS has_new_routine_loss,
-  COUNTIF(was.loss IN ('expired', 'trimmed', 'shrunk')) > 0 AS had_routine_loss,
+  COUNTIF(loss IN ('expired', 'trimmed') AND was.loss IS NULL AND NOT (may_lose OR accepts_doubt)) > 0
+    AS has_new_routine_loss,
+  COUNTIF(was.loss IN ('expired', 'trimmed')) > 0 AS had_routine_loss,
   LOGICAL_OR(trend = 'unknown' AND now.kind = 'partition') AS has_unknown_rows,
   LOGICAL_OR(is_watched AND source = 0 AND source_is_empty) AS source_is_empty,
   LOGICAL_OR(is_in_window AND now.is_streaming) AS is_streaming,

@@ -9,7 +9,8 @@ FROM (
         suspected_loss = 'doubtful' AND now.upstream_says IS DISTINCT FROM 'lost'
         AND `{{ library }}.is_deletion`(was, day_before_rows, skips_one_day)
         THEN NULL
-      WHEN suspected_loss IN ('shrunk', 'doubtful') AND accepts_doubt THEN 'accepted'
+      WHEN suspected_loss = 'shrunk' AND accepts_doubt THEN 'trimmed'
+      WHEN suspected_loss = 'doubtful' AND accepts_doubt THEN 'accepted'
       ELSE suspected_loss
     END AS loss
   FROM (

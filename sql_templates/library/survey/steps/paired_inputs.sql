@@ -19,7 +19,12 @@ SELECT
     END AS version,
     IF(is_as_built, IFNULL(recorded.row_count, row_count), recorded.row_count) AS row_count,
     COALESCE(days, recorded.days, 1) AS days,
-    IF(is_as_built AND recorded.row_count IS NULL, hours, IFNULL(recorded.hours, 0)) AS hours,
+    CASE
+      -- An hour that expires leaves no trace, so an adopted date is taken to have had its first.
+      WHEN is_adopted AND recorded.source IS NULL AND hours > 0 THEN hours | 1
+      WHEN is_as_built AND recorded.row_count IS NULL THEN hours
+      ELSE IFNULL(recorded.hours, 0)
+    END AS hours,
     recorded.loss,
     recorded.fewest_rows,
     recorded.seen_version,
@@ -70,7 +75,9 @@ FROM (
         FALSE
       ) AS is_assumed
     FROM (
-      SELECT partition_date, source, source_date, ANY_VALUE(was) AS recorded, LOGICAL_OR(is_in_window) AS is_in_window
+      SELECT
+        partition_date, source, source_date, ARRAY_AGG(was IGNORE NULLS)[SAFE_OFFSET(0)] AS recorded,
+        LOGICAL_OR(is_in_window) AS is_in_window
       FROM (
         SELECT partition_date, was.source, was.source_date, was, FALSE AS is_in_window
         FROM recorded_inputs

@@ -78,9 +78,9 @@ FROM (
         IF(purpose = 'batch', STRUCT(dates, is_update, replaces_rows, CAST(NULL AS INT64) AS probes_left), NULL)
         IGNORE NULLS ORDER BY batch_number
       ) AS batches,
-      ANY_VALUE(IF(purpose = 'chosen', dates, NULL)) AS chosen,
-      ANY_VALUE(IF(purpose = 'guard', dates, NULL)) AS guarded,
-      ANY_VALUE(IF(purpose = 'history', dates, NULL)) AS history,
+      ARRAY_CONCAT_AGG(IF(purpose = 'chosen', dates, NULL)) AS chosen,
+      ARRAY_CONCAT_AGG(IF(purpose = 'guard', dates, NULL)) AS guarded,
+      ARRAY_CONCAT_AGG(IF(purpose = 'history', dates, NULL)) AS history,
       ARRAY_AGG(IF(purpose = 'report', finding, NULL) IGNORE NULLS ORDER BY name) AS findings,
       IFNULL(SUM(IF(purpose = 'batch', read_bytes, 0)), 0) AS source_bytes,
       COUNTIF(needs_notes) > 0 AS needs_notes,

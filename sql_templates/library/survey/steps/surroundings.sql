@@ -10,7 +10,7 @@ SELECT
     IF(last_standing < place - 1, most_rows_before, NULL) AS stray_rows_before,
     -- The day before is lost.
     follows_loss,
-    -- Retention has taken an earlier date piece by piece.
+    -- Retention has taken all of an earlier date, piece by piece.
     follows_trimming,
     -- Every date that stands before it has lost rows too, and the newest has not.
     IFNULL(last_whole < last_retired, last_whole IS NULL) AND newest_is_whole AS is_in_thinned_part,
@@ -37,8 +37,8 @@ FROM (
       SELECT
         *,
         trend = 'gone' AND was.loss IS NULL AS has_just_gone,
-        was.loss IN ('expired', 'trimmed', 'accepted') OR (was.loss = 'shrunk' AND trend = 'gone') AS is_retired,
-        was.loss = 'trimmed' OR (was.loss = 'shrunk' AND trend = 'gone') AS is_trimmed,
+        was.loss IN ('expired', 'trimmed', 'accepted') AS is_retired,
+        was.loss = 'trimmed' AND trend = 'gone' AS is_trimmed,
         LOGICAL_OR(
           (was.loss IS NOT NULL OR trend = 'gone') AND now.upstream_says IS DISTINCT FROM 'built'
         ) OVER same_input AS is_lost,

@@ -45,7 +45,8 @@ def whole_days(flow):
     return rows.keys() == OLD.keys() and all(rows[number] in (OLD[number], NEW[number]) for number in rows)
 
 
-@pytest.mark.parametrize("mode", ["incremental", "date_range", "full", pytest.param("swap", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["incremental", "date_range", "full", "swap"])
 def test_a_fault_at_each_statement_leaves_whole_days_and_is_repaired(bq, engine, pytestconfig, mode):
     flow = Flow(bq, sharded=False).put(OLD).define()
     flow.run()
@@ -62,7 +63,10 @@ def test_a_fault_at_each_statement_leaves_whole_days_and_is_repaired(bq, engine,
         try:
             with observing(engine, fault):
                 flow.run(mode.replace("swap", "full"), table, assertions=assertions)
-            break
+            if fault.hit is None:
+                break
+            # The run got around the fault, by building its dates one by one.
+            assert flow.rows() == new
         except BadRequest as error:
             assert "an injected fault" in str(error)
 
@@ -89,6 +93,23 @@ def test_a_fault_in_a_first_build_is_repaired(bq, engine):
         flow.run()
     assert flow.run()["dates"] == days(1, 2)
     assert flow.rows() == OLD
+
+
+@pytest.mark.parametrize("refused", ["out", "bqtools_new_out"])
+def test_a_swap_whose_rename_is_refused_is_undone_and_the_flow_goes_on(bq, engine, refused):
+    flow = Flow(bq).put(OLD)
+    flow.run()
+
+    def refuse(step):
+        if step.text.startswith(f"ALTER TABLE `{bq.id(refused)}` RENAME"):
+            raise RuntimeError("it was streamed to")
+
+    with observing(engine, refuse):
+        with pytest.raises(BadRequest, match=r"(?s)the old one stays.*it was streamed to"):
+            flow.run("full", table=SWAP)
+        assert flow.own_tables() == ["bqtools_runs", "bqtools_state_out", "out"]
+        assert flow.put({3: [3]}).run()["dates"] == days(3)
+    assert (flow.rows(), flow.table().clustering_fields) == (OLD | {3: [3]}, None)
 
 
 def test_a_swap_that_dies_between_the_renames_is_finished_when_its_lease_ends(bq, engine):

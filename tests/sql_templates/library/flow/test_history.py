@@ -54,12 +54,14 @@ def test_deletions_on_purpose_are_followed_where_retention_cannot_be_the_cause(b
     assert flow.rows() == {1: [8], 2: [8], 3: [4], 4: [8], 6: [8], 7: [8], 8: [8], 9: [1]}
 
 
-def test_a_day_that_is_eaten_from_the_oldest_end_is_in_doubt_only_the_first_time(bq):
-    flow = counting(bq, 3)
+def test_days_that_are_eaten_from_the_oldest_end_are_in_doubt_until_one_is_kept(bq):
+    flow = counting(bq, 4)
     assert found(keep(flow, {1: 6}).run()) == {"in_doubt": [1]}
-    assert found(keep(flow, {1: 0, 2: 7}).run()) == {"held": [1, 2]}
-    assert found(keep(flow, {2: 0, 3: 5}).run()) == {"held": [1, 2, 3]}
-    assert counts(flow) == [8, 8, 8]
+    assert found(keep(flow, {1: 0}).run(dry_run=True)) == {"in_doubt": [1]}
+    flow.run(decision="keep_history")
+    assert found(keep(flow, {2: 7}).run()) == {"held": [1, 2]}
+    assert found(keep(flow, {3: 7}).run(dry_run=True)) == {"held": [1, 2, 3]}
+    assert counts(flow) == [8, 8, 8, 8]
 
 
 def test_a_stray_old_row_does_not_hide_the_oldest_date(bq):
@@ -96,6 +98,18 @@ def test_hours_that_expire_are_routine_even_while_the_day_gains_rows(bq, engine)
     bq.query(f"INSERT INTO `{flow.source}` SELECT TIMESTAMP '2024-01-01 23:00:00' FROM UNNEST([1, 2, 3])")
     assert flow.run()["held_dates"] == days(1)
     assert flow.rows() == {1: [2]}
+
+
+def test_an_adopted_date_whose_first_hours_have_expired_is_held(bq):
+    flow = Flow(bq)
+    flow.source = bq.id("hits")
+    bq.query(f"""CREATE TABLE `{flow.source}` (at_time TIMESTAMP) PARTITION BY TIMESTAMP_TRUNC(at_time, HOUR);
+        INSERT INTO `{flow.source}` VALUES ('2024-01-01 20:00:00'), ('2024-01-02 09:00:00');
+        CREATE TABLE `{flow.destination}` PARTITION BY day AS
+        SELECT day, 5 AS n FROM UNNEST([DATE '2024-01-01', DATE '2024-01-02']) AS day""")
+    flow.read = lambda: f"SELECT DATE(at_time) AS day FROM `{flow.source}` WHERE DATE(at_time) >= start_date"
+    flow.define(f"{TOTALS} HAVING day <= end_date").run("full")
+    assert flow.rows() == {1: [5], 2: [1]}
 
 
 def test_a_month_that_loses_its_first_days_is_held_whole(bq):

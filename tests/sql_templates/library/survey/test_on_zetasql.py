@@ -29,11 +29,18 @@ def test_a_history_with_every_kind_of_date(bq, engine):
     flow.drop(1, 6, 7).put({4: [1, 2, 3], 11: [5, 6, 7, 8], 17: [1]})
 
     surveys = []
-    with observing(engine, lambda step: "batched_dates AS (" in step.text and step.dynamic and surveys.append(step)):
+
+    def keep_survey(step):
+        if step.kind == "query" and "batched_dates AS (" in step.text:
+            parameters = step.parameters.items()
+            surveys.append(
+                (step.text, {name: f"CAST({as_sql(each.value)} AS {each.type})" for name, each in parameters})
+            )
+
+    with observing(engine, keep_survey):
         result = flow.run(lookback_days=1, batch_days=4, dry_run=True)
-    [survey] = surveys
-    values = {name: f"CAST({as_sql(each.value)} AS {each.type})" for name, each in survey.parameters.items()}
-    sql = re.sub(r"@(\w+)", lambda name: values[name[1]], survey.text)
+    [(text, values)] = surveys
+    sql = re.sub(r"@(\w+)", lambda name: values[name[1]], text)
     [row] = evaluate(bq, sql, render_library(bq.library))
 
     plan = row["plan"]
