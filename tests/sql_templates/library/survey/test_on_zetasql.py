@@ -1,25 +1,24 @@
 """The whole survey gives the same plan on ZetaSQL's evaluator as on the engine."""
 
 import re
-from datetime import datetime
 
 import pytest
 
 from bqtools.library.routines import render_library
+from bqtools.local import types
 from bqtools.sql import literal
 from tests.support.flows import Flow, days, observing
 from tests.support.zetasql.evaluate import evaluate
 
 
-def as_sql(value) -> str:
-    match value:
-        case dict():
-            return f"STRUCT({', '.join(f'{as_sql(member)} AS `{name}`' for name, member in value.items())})"
-        case list():
-            return f"[{', '.join(map(as_sql, value))}]"
-        case datetime():
-            return f"TIMESTAMP '{value.isoformat()}'"
-    return literal(value)
+def as_sql(value, kind: str) -> str:
+    if value is None:
+        return f"CAST(NULL AS {kind})"
+    if element := types.element(kind):
+        return f"{kind}[{', '.join(as_sql(each, element) for each in value)}]"
+    if members := types.members(kind):
+        return f"STRUCT({', '.join(f'{as_sql(value[name], part)} AS `{name}`' for name, part in members)})"
+    return f"TIMESTAMP '{value.isoformat()}'" if kind == "TIMESTAMP" else f"CAST({literal(value)} AS {kind})"
 
 
 @pytest.mark.slow
@@ -32,10 +31,8 @@ def test_a_history_with_every_kind_of_date(bq, engine):
 
     def keep_survey(step):
         if step.kind == "query" and "batched_dates AS (" in step.text:
-            parameters = step.parameters.items()
-            surveys.append(
-                (step.text, {name: f"CAST({as_sql(each.value)} AS {each.type})" for name, each in parameters})
-            )
+            values = {name: as_sql(each.value, each.type) for name, each in step.parameters.items()}
+            surveys.append((step.text, values))
 
     with observing(engine, keep_survey):
         result = flow.run(lookback_days=1, batch_days=4, dry_run=True)
