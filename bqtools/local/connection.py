@@ -13,9 +13,10 @@ from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
 
+import duckdb
 from local_bigquery.engine import database
 
-from bqtools.local import parallelism, types
+from bqtools.local import parallelism, prepared, types
 from bqtools.local.clock import CLOCK
 from bqtools.local.transaction import Transaction
 
@@ -43,6 +44,7 @@ class Connection:
         self._values: dict[str, Any] = {}
         self._numbers = itertools.count()
         self._size = 0
+        self._kept_plans = prepared.KeptPlans(cursor)
 
     def resolve(self, sql: str) -> str:
         """Read each slot from the cell that it points to now."""
@@ -57,10 +59,31 @@ class Connection:
         parallelism.widen_for(self, sql)
         return self.cursor.execute(sql, parameters)
 
+    def query(self, sql: str) -> Any:
+        """Run a query, and return the cursor that has its rows."""
+        return self._by_kept_plan(self.resolve(sql)) or self.execute(sql)
+
+    def _by_kept_plan(self, query: str) -> Any:
+        if not (call := self._kept_plans.call(query)):
+            return None
+        LOG.debug("%s", query)
+        try:
+            return self.cursor.execute(call)
+        except duckdb.Error as error:
+            # The query as it was written has the last word, unless the error has ended its transaction.
+            if self.transaction or isinstance(error, duckdb.InterruptException):
+                raise
+            return None
+
+    def computed(self, subquery: str) -> str:
+        """Return a subquery with the same rows, which have been computed already if there is a kept plan for them."""
+        cell = self._store_by_kept_plan(prepared.array_of(subquery))
+        return prepared.rows_in(f"getvariable('{cell}')") if cell else subquery
+
     def value(self, expression: str) -> Any:
         sql = self.resolve(f"SELECT {expression}")
         if sql not in self._values or not self._is_constant(sql[6:]):
-            [(self._values[sql],)] = self.execute(sql).fetchall()
+            [(self._values[sql],)] = self.query(sql).fetchall()
             self._size += len(sql)
         return self._values[sql]
 
@@ -73,9 +96,23 @@ class Connection:
             return
         sql = types.coerce(sql, kind) if kind else sql
         key = (sql, str(parameters))
-        if key not in self._made or not self._is_constant(sql):
-            self._made[key] = self._store(sql, parameters)
-        self._slots[slot] = self._made[key]
+        is_constant = self._is_constant(sql)
+        cell = (is_constant and self._made.get(key)) or self._store_by_kept_plan(sql) or self._store(sql, parameters)
+        if is_constant and key not in self._made:
+            self._made[key] = cell
+            self._size += len(sql) + len(str(parameters))
+        self._slots[slot] = cell
+
+    def _store_by_kept_plan(self, sql: str) -> str | None:
+        """DuckDB cannot prepare a SET, so the value goes by way of its text, if that reads back as the same."""
+        found = self._by_kept_plan(f"SELECT typeof(_value), CAST(_value AS VARCHAR) FROM (SELECT {sql} AS _value)")
+        if not found:
+            return None
+        [(name, text)] = found.fetchall()
+        if (name, text) not in self._cells:
+            with contextlib.suppress(duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException):
+                self._store(f"TRY_CAST($text AS {name})", {"text": text})
+        return self._cells.get((name, text))
 
     def _store(self, sql: str, parameters: Any) -> str:
         """Compute a value and return its cell, which is an earlier one if that holds the same."""
@@ -83,7 +120,7 @@ class Connection:
         self.execute(f'SET VARIABLE "{cell}" = {sql}', parameters)
         read = f"getvariable('{cell}')"
         [(name, text)] = self.cursor.execute(f"SELECT typeof({read}), CAST({read} AS VARCHAR)").fetchall()
-        self._size += len(sql) + len(text or "") + len(str(parameters))
+        self._size += len(name) + len(text or "")
         self._types[cell], self._lengths[cell] = name, len(text or "")
         return self._cells.setdefault((name, text), cell)
 

@@ -25,6 +25,7 @@ from bqtools.local.corrections import (
     struct_literals,
     table_options,
     time_zone,
+    timestamp_arithmetic,
     transfers,
     tree_walks,
     wildcards,
@@ -57,6 +58,7 @@ CORRECTIONS = (
     struct_literals,
     table_options,
     time_zone,
+    timestamp_arithmetic,
     wildcards,
     writes,
     # Last, since it refuses every source that no correction above has recognised.

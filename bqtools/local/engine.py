@@ -119,7 +119,7 @@ class Engine:
             ) from error
         # Syntax trees are many small objects, and Python's default pace of collection takes a quarter of the time.
         stack.callback(gc.set_threshold, *gc.get_threshold())
-        gc.set_threshold(100_000)
+        gc.set_threshold(100_000, 50, 50)
         observation.ENGINE[:] = [self]
         stack.callback(CLOCK.set, None)
         self.meter = Meter()

@@ -12,7 +12,7 @@ TABLE = re.compile(r'FROM "([^"]+)"\."([^"]+)"\."([^"]+)"')
 _large_jobs: set[object] = set()
 
 
-def _rows(reference: catalog.Reference) -> int:
+def rows(reference: catalog.Reference) -> int:
     measured = catalog.MEASURED[reference]
     if measured.rows is None and catalog.columns(reference):
         [(measured.rows,)] = database.fetch(f"SELECT count(*) FROM {database.quote(*reference)}")
@@ -20,7 +20,7 @@ def _rows(reference: catalog.Reference) -> int:
 
 
 def widen_for(job: object, sql: str) -> None:
-    if job not in _large_jobs and sum(map(_rows, set(TABLE.findall(sql)))) > MANY_ROWS:
+    if job not in _large_jobs and sum(map(rows, set(TABLE.findall(sql)))) > MANY_ROWS:
         _large_jobs.add(job)
         database.execute(f"SET threads = {os.cpu_count() or 1}")
 

@@ -88,7 +88,7 @@ def _run(scope: Scope, project: str, job_id: str | None, config: Any, dry_run: b
         if config.destinationTable and not scripted:
             tables.write(cursor, sql, None, tables.reference(config.destinationTable), config)
             return JobStatistics2(statementType="SELECT"), config.destinationTable
-        fields = results.schema(types.of_rows(scope.connection.execute(sql).description))
+        fields = results.schema(types.of_rows(scope.connection.query(sql).description))
         return JobStatistics2(statementType="SELECT"), results.Result(fields, cursor.fetchall())
 
     interpreter, key = Interpreter(scope, job_id, run_query, dry_run), (project, job_id or "")

@@ -17,7 +17,7 @@ from local_bigquery.sql.dialect import BigQueryDialect
 from local_bigquery.sql.rules import ddl
 from sqlglot import exp
 
-from bqtools.local import catalog, plans, sources, streaming, transaction, types
+from bqtools.local import catalog, plans, prepared, sources, streaming, transaction, types
 from bqtools.local.scope import Scope
 from bqtools.local.script_parser import split_create
 from bqtools.local.types import Node
@@ -61,8 +61,21 @@ def _double_matches(tree: Node) -> Node:
     return pairs
 
 
-def _refuse_double_matches(text: str, scope: Scope) -> None:
+def _subquery_after(keyword: str, sql: str) -> str:
+    start = sql.index(f" {keyword} (") + len(keyword) + 2
+    return sql[start : prepared.closing(sql, start)]
+
+
+def _computed_source(tree: Node, sql: str, scope: Scope) -> str | None:
+    """Return the rows of the subquery that a MERGE reads, if it reads one."""
+    source = tree.args["using"] if isinstance(tree, exp.Merge) else None
+    return scope.connection.computed(_subquery_after("USING", sql)) if isinstance(source, exp.Subquery) else None
+
+
+def _refuse_double_matches(text: str, source: str | None, scope: Scope) -> None:
     sql = plans.prepare(plans.plan(text, scope, derive=_double_matches), scope)
+    if source:
+        sql = sql.replace(_subquery_after("CROSS JOIN", sql), source, 1)
     if scope.connection.execute(sql).fetchall():
         raise BigQueryError("invalidQuery", "UPDATE/MERGE must match at most one source row for each target row")
 
@@ -118,9 +131,11 @@ def dml(text: str, scope: Scope, dry_run: bool) -> Any:
         current.check()
     elif reference and not isinstance(tree, exp.Insert):
         transaction.queue(reference)
-    if _changes_matched_rows(tree):
-        _refuse_double_matches(text, scope)
     with database.writing(*(reference or ("", str(id(connection))))):
+        if source := _computed_source(tree, sql, scope):
+            sql = sql.replace(_subquery_after("USING", sql), source, 1)
+        if _changes_matched_rows(tree):
+            _refuse_double_matches(text, source, scope)
         try:
             write = _write_around_buffer if reference and streaming.buffered(reference) else _write
             counts = write(tree, sql, reference, scope)
