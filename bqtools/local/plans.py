@@ -25,7 +25,7 @@ from local_bigquery.sql.dialect import DuckDBDialect
 from local_bigquery.sql.rules import STATEMENT_RULES
 from sqlglot import exp
 
-from bqtools.local import types
+from bqtools.local import renaming, types
 from bqtools.local.connection import SLOT
 from bqtools.local.scope import Scope, Variable
 from bqtools.local.types import Node
@@ -41,7 +41,6 @@ LATE_SOURCES: dict[str, Callable[..., str]] = {}
 KEY = "_key"
 VALUE = "__value"
 MAX_PLANS = 5000
-_SCRATCH_DATASET = re.compile(r"(?<=\.)\w*[0-9a-f]{12}\w*(?=[.`])")
 _MARK = uuid.uuid4().hex
 _LATE = re.compile(rf"<{_MARK}(\w+) (\S*) ((?:(?!{_MARK}).)*)>{_MARK}", re.DOTALL)
 
@@ -61,7 +60,7 @@ class Plan:
 
 
 _plans: dict[tuple[Any, ...], Plan] = {}
-_alike: dict[tuple[Any, ...], deque[tuple[list[str], Plan]]] = defaultdict(lambda: deque(maxlen=4))
+_alike: dict[tuple[Any, ...], deque[tuple[renaming.Names, Plan]]] = defaultdict(lambda: deque(maxlen=4))
 
 
 @functools.lru_cache(maxsize=MAX_PLANS)
@@ -122,30 +121,26 @@ def build(tree: Node, scope: Scope) -> Plan:
     return Plan(text, scope.steps, scope.needs, scope.referenced)
 
 
-def _rename(text: str, names: dict[str, str]) -> str:
-    return functools.reduce(lambda done, name: done.replace(name, names[name]), names, text)
-
-
-def _moved(plan: Plan, names: dict[str, str]) -> Plan | None:
-    """Return a plan as it would be for other datasets, if what it looked up is the same there."""
-
-    def move(reference: Any) -> Any:
-        return tuple(names.get(part, part) for part in reference)
-
+def _moved(plan: Plan, move: renaming.Move, surroundings: object) -> Plan | None:
+    """Return a plan as it would be for other datasets and tables, if what it looked up is the same there."""
+    answers = repr(list(plan.needs.values()))
+    tables = {reference[2] for _, reference in plan.needs}
+    if not move.is_safe_in([plan.sql, *plan.steps.values()], tables, f"{answers} {surroundings}"):
+        return None
     try:
-        needs = {(lookup, move(reference)): lookup(move(reference)) for lookup, reference in plan.needs}
+        needs = {(lookup, move.reference(old)): lookup(move.reference(old)) for lookup, old in plan.needs}
     except BigQueryError:
         return None
-    if _rename(repr(list(plan.needs.values())), names) != repr(list(needs.values())):
+    if move.text(answers) != repr(list(needs.values())):
         return None
-    steps = {slot: _rename(value, names) for slot, value in plan.steps.items()}
-    return Plan(_rename(plan.sql, names), steps, needs, set(map(move, plan.referenced)), plan.columns)
+    steps = {slot: move.text(value) for slot, value in plan.steps.items()}
+    return Plan(move.text(plan.sql), steps, needs, set(map(move.reference, plan.referenced)), plan.columns)
 
 
 def plan(text: str, scope: Scope, expression: bool = False, derive: Callable[[Node], Node] | None = None) -> Plan:
     """Return the plan of a statement or expression, from the cache if nothing that it rests on has changed.
 
-    Tests run the same SQL in one scratch dataset after another, so a plan also serves where only those differ.
+    Tests run the same SQL in one scratch dataset after another, so a plan also serves where only the names differ.
     With `derive`, the plan is that of the query which it makes of the statement's tree.
     """
     words, connection = _words(text), scope.connection
@@ -170,23 +165,15 @@ def plan(text: str, scope: Scope, expression: bool = False, derive: Callable[[No
     if len(_plans) > MAX_PLANS:
         _plans.clear()
         _alike.clear()
-    datasets = list(dict.fromkeys(_SCRATCH_DATASET.findall(text)))
-    pattern = (_rename(text, {name: f"\0{index}" for index, name in enumerate(datasets)}), surroundings)
-    earlier = _alike[pattern]
-    moves = (
-        _moved(old, dict(zip(names, datasets, strict=True))) for names, old in list(earlier) if _apart(names, datasets)
-    )
+    pattern, names = renaming.pattern(text)
+    earlier = _alike[pattern, surroundings]
+    moves = (_moved(old, renaming.Move(old_names, names), surroundings) for old_names, old in list(earlier))
     if (found := next(filter(None, moves), None)) is None:
         tree = parse(text, expression)
         found = build(derive(tree) if derive else tree, scope)
-        earlier.appendleft((datasets, found))
+        earlier.appendleft((names, found))
     _plans[text, surroundings] = found
     return found
-
-
-def _apart(old: list[str], new: list[str]) -> bool:
-    """Tell whether the old names can be changed to the new ones one by one."""
-    return all(name not in other or name == other == new[i] for i, name in enumerate(old) for other in new)
 
 
 def _literal(value: Any) -> str:

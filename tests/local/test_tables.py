@@ -184,3 +184,14 @@ def test_export_and_load_use_local_files_for_cloud_storage(run, engine):
 def test_refusals(run, script, message):
     with pytest.raises(BadRequest, match=message):
         run(f"CREATE TABLE t (d DATE) PARTITION BY d; {script}")
+
+
+def test_statements_that_differ_in_a_table_s_name_each_read_their_own(run):
+    run("CREATE TABLE one AS SELECT 1 AS n; CREATE TABLE two AS SELECT 2 AS n; CREATE TABLE six AS SELECT 6 AS n")
+    run("CREATE FUNCTION first_n() AS ((SELECT n FROM `{d}.one`))")
+    pair = "SELECT a.n, b.n FROM `{{d}}.{}` AS a, `{{d}}.{}` AS b"
+    assert [run(pair.format(*names)) for names in (("one", "two"), ("two", "one"))] == [[(1, 2)], [(2, 1)]]
+    beside = "SELECT n, `{{d}}.first_n`() FROM `{{d}}.{}`"
+    assert [run(beside.format(name)) for name in ("one", "two", "six")] == [[(1, 1)], [(2, 1)], [(6, 1)]]
+    quoted = "SELECT n, ' `{{d}}.{0}`' LIKE '%two`' FROM `{{d}}.{0}`"
+    assert [run(quoted.format(name)) for name in ("one", "two")] == [[(1, False)], [(2, True)]]
