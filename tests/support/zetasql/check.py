@@ -39,8 +39,10 @@ class Statement:
 
     @cached_property
     def key(self) -> str:
-        routines = [routine.key for routine in self.routines.values()]
-        context = repr((self.tables, routines, self.variables, self.parameters, self.result_type))
+        # A name counts by its place in the text, which also shows whether there is such a table or routine.
+        tables = [self.tables.get(path) for path in self.text.tables]
+        routines = [self.routines[path].key if path in self.routines else None for path in self.text.calls]
+        context = repr((tables, routines, self.variables, self.parameters, self.result_type))
         return hashlib.sha1((self.text.shape + anonymous(context)).encode()).hexdigest()
 
     def check(self) -> None:
@@ -122,19 +124,29 @@ class TypeCheck:
         CACHE.mkdir(parents=True, exist_ok=True)
         self._record = CACHE / f"accepted-{rules[:12]}.txt"
         self._record.touch()
-        self._accepted = set(self._record.read_text().split())
+        self._accepted, self._bytes_read = set(), 0
         self._refused = []
 
     def __call__(self, observation):
         try:
             statement = _statement(observation)
-            if statement.key not in self._accepted:
+            if not self._is_accepted(statement.key):
                 statement.check()
                 self._accepted.add(statement.key)
                 with self._record.open("a") as record:
                     record.write(f"{statement.key}\n")
         except RefusedError as error:
             self._refused.append((observation, error))
+
+    def _is_accepted(self, key: str) -> bool:
+        """Other workers add to the record too."""
+        if key not in self._accepted:
+            with self._record.open("rb") as record:
+                record.seek(self._bytes_read)
+                lines, newline, _ = record.read().rpartition(b"\n")
+            self._bytes_read += len(lines + newline)
+            self._accepted.update(lines.decode().split())
+        return key in self._accepted
 
     def findings(self) -> list[str]:
         """What ZetaSQL refused and the engine ran, since the last call."""

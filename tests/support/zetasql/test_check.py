@@ -63,3 +63,12 @@ def test_a_finding_fails_its_test(bq, type_check):
 def test_a_syntax_error_in_a_procedure_is_found():
     with pytest.raises(RefusedError, match="Syntax error"):
         parse("CREATE PROCEDURE d.p() BEGIN IF TRUE THEN SELECT 1; END; END")
+
+
+def test_a_verdict_follows_a_table_s_columns_and_not_its_name(bq, type_check):
+    for name, value in (("a_flag", "TRUE"), ("b_number", "1"), ("c_flag", "TRUE")):
+        bq.query(f"CREATE TABLE `{bq.id(name)}` AS SELECT {value} AS n")
+    for first, second, findings in (("a_flag", "b_number", 0), ("b_number", "c_flag", 1), ("c_flag", "b_number", 0)):
+        bq.query(f"SELECT NOT x.n FROM `{bq.id(first)}` AS x, `{bq.id(second)}` AS y")
+
+        assert len(type_check.findings()) == findings

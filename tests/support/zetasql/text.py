@@ -1,6 +1,7 @@
 """What can be read from a statement's text alone: the names it mentions, and a form that similar statements share."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -18,7 +19,9 @@ _NAME = r"(?:`[^`]+`|[\w-]+)"
 _CALL = re.compile(rf"(?<![\w`.-])((?:{_NAME}\.)*{_NAME})\s*\(")
 _CREATES_ROUTINE = re.compile(r"(?i)\s*CREATE\s+(?:(?:OR|REPLACE|TEMP\w*|TABLE|AGGREGATE)\s+)*(FUNCTION|PROCEDURE)\s")
 _ALTERED = re.compile(rf"(?i)\s*ALTER\s+(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?((?:{_NAME}\.)*{_NAME})")
-_DATE = re.compile(r"""(?<=['"])\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d{1,6})?)?""")
+_DATE = re.compile(r"\b\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d{1,6})?)?")
+_RUN_ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{32,}\b")
+_HASH_IN_CALL = re.compile(r"_[0-9a-f]{12}(?=`\()")
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,11 @@ class Text:
     sql: str
     """The statement with `a.b.c` written as `a`.`b`.`c`, which is how BigQuery reads it and ZetaSQL does not."""
     shape: str
-    """The same without what differs from one test to the next and cannot matter: scratch datasets and dates."""
+    """The same without what differs from one test to the next and cannot matter: dates, ids, and the names of
+    scratch datasets, tables and generations of routines."""
     words: frozenset[str]
     tables: tuple[tuple[str, ...], ...]
+    """In the order of the text."""
     calls: tuple[tuple[str, ...], ...]
     """Every name that stands before a parenthesis."""
     creates: tuple[str, ...] | None
@@ -45,6 +50,15 @@ def _split_path(token: re.Match) -> str:
     return token[0].replace(".", "`.`") if is_path else token[0]
 
 
+def _without_names(shape: str, code: str, tables, words: Counter) -> str:
+    """Number the tables, but for one whose name is also used by itself. Their columns go into a verdict's key."""
+    names = dict.fromkeys(path[-1] for path in tables if len(path) == 3)
+    for number, name in enumerate(names):
+        if words[name.lower()] == code.count(f"`.`{name}`") > 0:
+            shape = shape.replace(f"`.`{name}`", f"`.`<table {number}>`")
+    return _HASH_IN_CALL.sub("", shape)
+
+
 @lru_cache(maxsize=4096)
 def read(sql: str) -> Text:
     """Raises RefusedError on a syntax error."""
@@ -58,12 +72,14 @@ def read(sql: str) -> Text:
     tables = tuple(tuple(real.get(part, part) for part in path) for path in _table_names(shape))
     if altered := _ALTERED.match(code):  # ZetaSQL leaves this one out.
         tables += (tuple(altered[1].replace("`", "").split(".")),)
+    tables = tuple(sorted(tables, key=lambda path: code.find("`.`".join(path) + "`")))
     calls = [tuple(name.replace("`", "").removeprefix("SAFE.").split(".")) for name in _CALL.findall(code)]
     routine = _CREATES_ROUTINE.match(code)
+    words = Counter(re.findall(r"\w+", code.lower()))
     return Text(
         sql,
-        shape,
-        frozenset(re.findall(r"\w+", code.lower())),
+        _without_names(_RUN_ID.sub("id", shape), code, tables, words),
+        frozenset(words),
         tables,
         tuple(dict.fromkeys(calls)),
         calls[0] if routine else None,
