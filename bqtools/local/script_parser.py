@@ -1,6 +1,7 @@
 """local-bigquery's script parser, made to keep every piece of text as it was written."""
 
 import functools
+import itertools
 import re
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,6 +13,7 @@ from sqlglot import TokenType
 
 LITERALS = {TokenType.RAW_STRING, TokenType.BYTE_STRING}
 TRANSACTION = re.compile(r"(BEGIN|COMMIT|ROLLBACK)(\s+TRANSACTION)?", re.IGNORECASE)
+OPENS_FIELDS = re.compile(r"\b(STRUCT|TABLE)\s*<", re.IGNORECASE)
 NO_COLLATION = "The embedded engine does not support collation"
 CLAUSES = {"RETURNS", "AS", "OPTIONS", "LANGUAGE", "BEGIN"}
 
@@ -40,10 +42,11 @@ class Parser(script.Parser):  # type: ignore[misc]
 
     def scan(self, stops: Any = frozenset()) -> list[str]:
         """Split at commas, but not at those inside a type's angle brackets."""
-        items: list[str] = []
-        for item in super().scan(stops):
-            opened = items and re.search(r"\b(STRUCT|TABLE)\s*<", items[-1], re.IGNORECASE) and _angles(items[-1])
-            items.append(f"{items.pop()}, {item}" if opened else item)
+        pieces = super().scan(stops)
+        items, depth = pieces[:1], 0
+        for before, piece in itertools.pairwise(pieces):
+            depth = _angles(before, depth) if depth or OPENS_FIELDS.search(before) else 0
+            items.append(f"{items.pop()}, {piece}" if depth else piece)
         return items
 
     def statement(self) -> Any:
@@ -131,9 +134,10 @@ class Parser(script.Parser):  # type: ignore[misc]
         return whole
 
 
-def _angles(text: str) -> int:
-    """Count the angle brackets of types that are still open at the end of `text`."""
-    words, depth = [token.text.upper() for token in script.Tokenizer().tokenize(text)], 0
+@functools.lru_cache(maxsize=2000)
+def _angles(text: str, depth: int) -> int:
+    """Count the angle brackets of types that are open at the end of `text`, given those open at its start."""
+    words = [token.text.upper() for token in script.Tokenizer().tokenize(text)]
     for before, word in zip(["", *words], words, strict=False):
         depth += word == "<" and (depth > 0 or before in ("STRUCT", "ARRAY", "TABLE"))
         depth -= word == ">" and depth > 0
