@@ -1,6 +1,6 @@
 /*
-Internal: finds the dates of an open batch whose old rows must stay after all. Either an input has shrunk since the plan,
-or the date is guarded and its new rows are under half of the old.
+Internal: finds the dates of an open batch whose old rows must stay after all. Either an input has shrunk since the
+plan, or the date is guarded and its new rows are under half of the old.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}

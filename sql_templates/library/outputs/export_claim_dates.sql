@@ -46,8 +46,10 @@ BEGIN
 
   EXECUTE IMMEDIATE FORMAT("""
     WITH built AS (
-      SELECT partition_date, row_count, CAST(UNIX_MICROS(recorded_at) AS STRING) AS version
-      FROM `%s`
+      SELECT
+        partition_date, row_count, CAST(UNIX_MICROS(recorded_at) AS STRING) AS version,
+        row_count > 0 AND found_rows = 0 AS has_vanished
+      FROM (%s)
       WHERE partition_date IS NOT NULL AND built_at IS NOT NULL
     ),
     sent AS (
@@ -62,10 +64,12 @@ BEGIN
       FROM built
       FULL JOIN sent ON built.partition_date = sent.partition_date
       WHERE (sent.partition_date IS NOT NULL OR built.row_count > 0)
+        -- The table has lost it, as by its expiry, so the output may have the last copy.
+        AND built.has_vanished IS NOT TRUE
         AND (@resend OR sent.version IS DISTINCT FROM IFNULL(built.version, '0'))
     )
     SELECT TO_JSON(ARRAY(SELECT AS STRUCT day, version, row_count FROM changed ORDER BY day))""",
-    v_state_id, v_deliveries
+    {{ state.any_format('v_state_id') }}, v_deliveries
   ) INTO p_due USING p_output AS output_name, p_resend AS resend;
 
   IF NOT p_dry_run AND ARRAY_LENGTH(JSON_QUERY_ARRAY(p_due)) > 0 THEN

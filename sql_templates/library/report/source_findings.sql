@@ -1,5 +1,6 @@
 /*
-Internal: what to tell the caller of a flow's sources. `p_refused_bytes` is what the run would read, if that is too much.
+Internal: what to tell the caller of a flow's sources. `p_refused_bytes` is what the run would read, if that is too
+much.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE FUNCTION `{{ library }}.source_findings`(

@@ -7,7 +7,7 @@ Internal: why a date is to be built, or why it must not be, or NULL if there is 
 - `p_facts.present_rows`: what the destination holds now, where `recorded_rows` is what the last build wrote.
 */
 {% import 'library/types.sql' as types %}
-{% import 'library/rules/clock.sql' as clock %}
+{% import 'library/rules/dates.sql' as dates %}
 CREATE OR REPLACE FUNCTION `{{ library }}.date_verdict`(
   p_date DATE,
   p_facts STRUCT<
@@ -42,8 +42,8 @@ AS (
     WHEN DATE_DIFF(p_run.last_built, p_date, DAY) BETWEEN 0 AND p_options.replace_additional_date_partitions - 1
       THEN 'additional'
     WHEN
-      {{ clock.is_settled('p_date', 'p_run.now', 'p_options') }}
-      AND NOT {{ clock.is_settled('p_date', 'p_facts.built_at', 'p_options') }}
+      {{ dates.is_settled('p_date', 'p_run.now', 'p_options') }}
+      AND NOT {{ dates.is_settled('p_date', 'p_facts.built_at', 'p_options') }}
       THEN 'settle'
     WHEN p_facts.hold = 'lifted' THEN 'held'
   END

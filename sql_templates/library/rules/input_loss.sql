@@ -16,8 +16,8 @@ CREATE OR REPLACE FUNCTION `{{ library }}.input_loss`(
   p_now {{ types.current_input }},
   p_trend STRING,
   p_around STRUCT<
-    is_oldest BOOL, is_only_date BOOL, stray_rows_before INT64, follows_loss BOOL, follows_trimming BOOL,
-    is_in_thinned_part BOOL, source_was_emptied BOOL
+    is_oldest BOOL, is_only_date BOOL, stray_rows_before INT64, follows_loss BOOL, follows_gap BOOL,
+    follows_trimming BOOL, is_in_thinned_part BOOL, source_was_emptied BOOL
   >
 )
 RETURNS STRING
@@ -42,7 +42,7 @@ AS (
 
     WHEN p_trend = 'whole' THEN NULL
     WHEN p_trend = 'gone' THEN IF(p_around.is_oldest AND NOT p_around.source_was_emptied, 'expired', 'doubtful')
-    WHEN p_trend = 'unknown' THEN IF(p_now.kind = 'partition' AND p_around.follows_loss, 'doubtful', NULL)
+    WHEN p_trend = 'unknown' THEN IF(p_now.kind = 'partition' AND p_around.follows_gap, 'doubtful', NULL)
     -- A shard that exists is taken at its word, unless it has lost most of its rows where retention is at work: late
     -- rows may stand in place of one that expired, or old shards are being thinned. A handful of rows shows no pattern.
     WHEN p_now.kind != 'partition' THEN IF(

@@ -3,7 +3,7 @@ Internal: records the dates that failed. One that failed an assertion is not rea
 changes. Any other error may pass, and costs nothing, so its date is tried again by every run.
 */
 {% import 'library/types.sql' as types %}
-{% import 'library/rules/clock.sql' as clock %}
+{% import 'library/rules/dates.sql' as dates %}
 {% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.record_failures`(
   p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_observation {{ types.observation }},
@@ -26,7 +26,7 @@ BEGIN
           failed.message,
           IF(
             failed.is_assertion,
-            {{ clock.failure_key('partition_date', 'windows.versions', '@definitions', '@options') }},
+            {{ dates.failure_key('partition_date', 'windows.versions', '@definitions', '@options') }},
             NULL
           ) AS failure_key
         FROM (

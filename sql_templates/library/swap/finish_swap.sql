@@ -17,7 +17,8 @@ BEGIN
   DECLARE v_old_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'old') }};
   DECLARE v_staged_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'staged') }};
   DECLARE v_list_tables STRING DEFAULT FORMAT(
-    'SELECT ARRAY(SELECT t.id FROM UNNEST(%s) AS t)', `{{ library }}.tables_sql`({{ companions.of('p_destination_id') }})
+    'SELECT ARRAY(SELECT t.id FROM UNNEST(%s) AS t)',
+    `{{ library }}.tables_sql`({{ companions.of('p_destination_id') }})
   );
   DECLARE v_tables ARRAY<STRING>;
 

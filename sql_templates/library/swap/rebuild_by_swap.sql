@@ -26,7 +26,7 @@ BEGIN
   BEGIN
     CALL `{{ library }}.create_successor`(
       p_flow.destination_id, TRUE, p_existing, v_layout, p_flow.table_options, p_plan.dates, NULL,
-      p_flow.sources[OFFSET(0)].may_lose
+      '*' IN UNNEST(p_flow.options.allow_history_loss)
     );
     CALL `{{ library }}.write_batches`(
       p_flow, v_lease, v_new_id, v_layout, p_observation, p_plan.batches, p_plan.guarded, v_built

@@ -61,7 +61,12 @@ FROM (
         FORMAT(
           '%d %d %d %d %d %x %x %x %x %s %x',
           source_position, UNIX_DATE(source_date), days,
-          CASE kind {% for kind in kinds.names %}WHEN '{{ kind }}' THEN {{ loop.index }} {% endfor %}ELSE 0 END,
+          CASE kind
+{% for kind in kinds.names %}
+            WHEN '{{ kind }}' THEN {{ loop.index }}
+{% endfor %}
+            ELSE 0
+          END,
           version, row_count, hours, size_bytes, IFNULL(UNIX_MILLIS(modified_at), 0),
           IF(is_streaming, 's', IFNULL(LEFT(upstream_says, 1), '')), IFNULL(UNIX_MILLIS(whole_since), 0)
         ),

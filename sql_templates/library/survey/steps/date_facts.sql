@@ -1,4 +1,4 @@
-{% import 'library/rules/clock.sql' as clock %}
+{% import 'library/rules/dates.sql' as dates %}
 -- All that is known of each date of the calendar, the state or the table.
 SELECT
   *,
@@ -11,7 +11,7 @@ SELECT
   CASE
     WHEN failure IS NULL THEN NULL
     WHEN failure_key IS NULL THEN 'error'
-    WHEN failure_key = {{ clock.failure_key('partition_date', 'versions', '@inspection.definitions', '@flow.options') }}
+    WHEN failure_key = {{ dates.failure_key('partition_date', 'versions', '@inspection.definitions', '@flow.options') }}
       THEN 'same'
     ELSE 'other'
   END AS failure_kind
@@ -23,7 +23,7 @@ FROM (
     IFNULL(d.present_rows, 0) AS present_rows,
     IFNULL(d.is_adopted, FALSE) AS is_adopted,
     IFNULL(d.accepts_doubt, FALSE) AS accepts_doubt,
-    {% include 'library/survey/steps/in_scope.sql' %} AS is_in_scope,
+    {{ dates.is_in_scope('partition_date', '@flow.options') }} AS is_in_scope,
     -- The record, as adoption and a decision leave it.
     IF(
       d.is_adopted OR (d.accepts_doubt AND d.present_rows > d.row_count), d.present_rows, d.row_count

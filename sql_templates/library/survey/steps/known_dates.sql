@@ -1,3 +1,4 @@
+{% import 'library/rules/dates.sql' as dates %}
 -- The dates that the state or the table has. Rows that no run of this flow wrote are adopted: they are history, and
 -- count as built from whatever was older than they are.
 SELECT
@@ -10,7 +11,7 @@ FROM (
   SELECT
     *,
     present_rows = 0 AND last_found_rows > 0 AS was_emptied,
-    {% include 'library/survey/steps/in_scope.sql' %} AS is_in_scope
+    {{ dates.is_in_scope('partition_date', '@flow.options') }} AS is_in_scope
   FROM (
     SELECT
       partition_date,

@@ -90,7 +90,8 @@ FROM (
   )
   CROSS JOIN (SELECT facts AS f FROM flow_facts AS facts)
   CROSS JOIN (
-    SELECT TO_HEX(MD5(STRING_AGG(FORMAT('%s %t', s.id, UNIX_MILLIS(s.created_at)), ' ' ORDER BY s.id))) AS new_sources_key
+    SELECT
+      TO_HEX(MD5(STRING_AGG(FORMAT('%s %t', s.id, UNIX_MILLIS(s.created_at)), ' ' ORDER BY s.id))) AS new_sources_key
     FROM UNNEST(@flow.sources) AS s
   )
 )

@@ -8,10 +8,11 @@ SELECT
     is_only_date,
     -- If the day before does not stand, the most rows that any earlier date has.
     IF(last_standing < place - 1, most_rows_before, NULL) AS stray_rows_before,
-    -- The day before is lost.
+    -- The day before is lost, or has even vanished.
     follows_loss,
-    -- Retention has taken all of an earlier date, piece by piece.
-    follows_trimming,
+    follows_gap,
+    -- Retention has taken all of an earlier date piece by piece, and has left nothing before this one but stray rows.
+    has_been_trimmed AND IFNULL(2 * most_rows_before < was.row_count, TRUE) AS follows_trimming,
     -- Every date that stands before it has lost rows too, and the newest has not.
     IFNULL(last_whole < last_retired, last_whole IS NULL) AND newest_is_whole AS is_in_thinned_part,
     -- Unless retention has just taken its last date.
@@ -24,8 +25,9 @@ FROM (
     MAX(IF(stands AND NOT is_smaller, place, NULL)) OVER earlier AS last_whole,
     MAX(IF(is_retired, place, NULL)) OVER earlier AS last_retired,
     MAX(IF(stands, now.row_count, NULL)) OVER earlier AS most_rows_before,
-    IFNULL(LOGICAL_OR(is_trimmed) OVER earlier, FALSE) AS follows_trimming,
+    IFNULL(LOGICAL_OR(is_trimmed) OVER earlier, FALSE) AS has_been_trimmed,
     IFNULL(LOGICAL_OR(is_lost) OVER day_before, FALSE) AS follows_loss,
+    IFNULL(LOGICAL_OR(is_lost AND trend = 'gone') OVER day_before, FALSE) AS follows_gap,
     MIN(place) OVER whole_source = MAX(place) OVER whole_source AS is_only_date,
     MAX(IF(is_smaller, place, NULL)) OVER whole_source
     < MAX(IF(was.row_count > 0, place, NULL)) OVER whole_source AS newest_is_whole,

@@ -11,3 +11,14 @@ TO_HEX(MD5(FORMAT(
   {{ definitions }}
 )))
 {%- endmacro %}
+
+{# Whether a date is one that the options let this run build. #}
+{% macro is_in_scope(date, options) -%}
+NOT IFNULL(
+  {{ date }} < {{ options }}.earliest_date OR {{ date }} > {{ options }}.latest_date OR (
+    {{ options }}.execution_mode = 'date_range'
+    AND ({{ date }} < {{ options }}.start_date OR {{ date }} > {{ options }}.end_date)
+  ),
+  FALSE
+)
+{%- endmacro %}
