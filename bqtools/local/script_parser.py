@@ -42,7 +42,7 @@ class Parser(script.Parser):  # type: ignore[misc]
 
     def scan(self, stops: Any = frozenset()) -> list[str]:
         """Split at commas, but not at those inside a type's angle brackets."""
-        pieces = super().scan(stops)
+        pieces: list[str] = super().scan(stops)
         items, depth = pieces[:1], 0
         for before, piece in itertools.pairwise(pieces):
             depth = _angles(before, depth) if depth or OPENS_FIELDS.search(before) else 0
