@@ -1,4 +1,4 @@
-{% import 'library/ids.sql' as ids %}
+{% import 'library/ids.sql' as ids with context %}
 
 {# The tables that exist only during a swap. #}
 {% macro of_swap(id) -%}

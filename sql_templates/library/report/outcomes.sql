@@ -1,6 +1,6 @@
 {# Outcomes and findings as plain expressions, which take no job. #}
-{% import 'library/types.sql' as types %}
-{% import 'library/state/locks.sql' as locks %}
+{% import 'library/types.sql' as types with context %}
+{% import 'library/state/locks.sql' as locks with context %}
 
 {# The outcome of work that built nothing. #}
 {% macro nothing(findings='[]') -%}

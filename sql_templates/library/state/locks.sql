@@ -1,7 +1,7 @@
 {# The lock on a destination, which is a row of its state table. #}
-{% import 'library/ids.sql' as ids %}
-{% import 'library/types.sql' as types %}
-{% import 'library/state/table.sql' as state %}
+{% import 'library/ids.sql' as ids with context %}
+{% import 'library/types.sql' as types with context %}
+{% import 'library/state/table.sql' as state with context %}
 
 {# The codes that open the message of a lost lock: another run holds it, or has written since the plan was made. #}
 {% set busy = 'lock_busy' %}

@@ -1,6 +1,6 @@
 {# The state table. docs/state.md describes its columns. #}
-{% import 'library/ids.sql' as ids %}
-{% import 'library/types.sql' as types %}
+{% import 'library/ids.sql' as ids with context %}
+{% import 'library/types.sql' as types with context %}
 
 {% set record_columns = {
   'built_from': 'ARRAY<' ~ types.recorded_input ~ '>', 'row_count': 'INT64', 'found_rows': 'INT64',

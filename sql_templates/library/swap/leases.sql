@@ -1,6 +1,6 @@
 {# A lease keeps other runs out during DDL, which cannot be in a transaction. Each transaction renews it. It expires
    after an hour, so that a cancelled run does not block the destination for good. #}
-{% import 'library/state/locks.sql' as locks %}
+{% import 'library/state/locks.sql' as locks with context %}
 
 {% macro first(destination_id, run_id, waits) -%}
 {{ locks.lock(destination_id, run_id, waits, lease_minutes=60) }}

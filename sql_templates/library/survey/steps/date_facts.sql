@@ -45,7 +45,7 @@ FROM (
     END AS stale_reason,
     IFNULL(
       i.has_loss AND NOT d.accepts_doubt AND (
-        d.has_missed_change OR i.has_unseen_change OR i.is_streaming OR d.was_emptied
+        (d.has_missed_change AND NOT d.was_restored) OR i.has_unseen_change OR i.is_streaming OR d.was_emptied
         OR (i.has_binding_loss AND d.present_rows > 0 AND (d.is_stale OR d.failure IS NOT NULL))
       ),
       FALSE

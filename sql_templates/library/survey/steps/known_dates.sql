@@ -11,6 +11,7 @@ FROM (
   SELECT
     *,
     present_rows = 0 AND last_found_rows > 0 AS was_emptied,
+    present_rows > 0 AND last_found_rows = 0 AS was_restored,
     {{ dates.is_in_scope('partition_date', '@flow.options') }} AS is_in_scope
   FROM (
     SELECT

@@ -120,7 +120,7 @@ def test_history_that_the_table_loses_is_reported_until_it_is_restored(bq):
     assert (reasons(result := flow.run()), found(result)) == ({2: "missing"}, {"history_gone": [1]})
 
     bq.query(f"INSERT INTO `{flow.destination}` (day, n) {rows_sql(1, [1])}")
-    assert found(flow.run("full", decision="keep_history")) == {"held": [1]}
+    assert found(flow.run("full")) == {"held": [1]}
     assert flow.rows() == {1: [1], 2: [2]}
 
 
