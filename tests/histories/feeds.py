@@ -6,6 +6,7 @@ from tests.histories.sources import DAILY, FRESH, INTRADAY, Row, Source
 
 STRAY_DAYS = {"stray old row": date(1999, 1, 1), "stray future row": date(2099, 1, 1)}
 DAY = timedelta(1)
+TINY_DAY_REFILLED = "retention of a tiny day, then late rows"
 
 
 class Feed:
@@ -150,8 +151,16 @@ class Feed:
         if not self.source.rows(day):
             self.revived.add(day)
         self.taken.add(day)
-        self.source.add([self.new_row(day)])
+        self._add_late_row(day)
         return [day]
+
+    def _add_late_row(self, day):
+        """Where retention took only a few rows, late ones can pass for a reload, so such a day is counted apart."""
+        self.source.add([self.new_row(day)])
+        retired = self.source.ledger.retired
+        ids = [id_ for id_, removal in retired.items() if (removal.source, removal.day) == (self.source.name, day)]
+        if len(ids) <= 4:
+            retired.update({id_: retired[id_]._replace(step=TINY_DAY_REFILLED) for id_ in ids})
 
     def rewrite(self, step, recent):
         """The row count stays."""
@@ -165,7 +174,7 @@ class Feed:
     def add_stray(self, step, recent):
         if STRAY_DAYS[step] in self.taken or (step == "stray old row" and self.source.expires):
             return []
-        self.source.add([self.new_row(STRAY_DAYS[step])])
+        self._add_late_row(STRAY_DAYS[step])
         return [STRAY_DAYS[step]]
 
     def _delete_share(self, days, share, step):

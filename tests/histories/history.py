@@ -59,7 +59,9 @@ class History:
             self._change_sources(event)
             self._run_round(event)
             if self.doubts and not self.plot.is_routine and self.random.random() < 0.25:
-                self._answer()
+                self._answer(self.random.choice(["keep_history", "rebuild"]))
+            elif self.doubts and self.plot.may_ask_once and not self.steps["decision keep_history"]:
+                self._answer("keep_history")
         self._run_again()
         if self.plot.is_routine and self.doubts:
             self.faults.append(f"routine retention leaves a decision on {sorted(map(str, self.doubts))}")
@@ -173,8 +175,7 @@ class History:
         for tail in self.pipelines[1:]:
             self.doubts |= self._run(tail).doubts()
 
-    def _answer(self):
-        decision = self.random.choice(["keep_history", "rebuild"])
+    def _answer(self, decision):
         self.tell(f"decision {decision}")
         for pipeline in self.pipelines:
             asked = pipeline.doubts

@@ -51,6 +51,12 @@ class Plot:
     adopts: bool = False
     settles: bool = False
 
+    @property
+    def may_ask_once(self) -> bool:
+        """The first time that hours leave a daily partition, nothing shows that this is routine."""
+        main = self.sources[0]
+        return self.is_routine and main.layout == "days" and "DELETE of hours" in main.retention
+
 
 def draw_habits(random, retention, **fixed) -> Habits:
     keep_days = 1 if "one day" in retention else 6 if "thinning" in retention else 8

@@ -2,8 +2,9 @@
 
 from collections import Counter
 
+from tests.histories.feeds import TINY_DAY_REFILLED
 from tests.histories.history import AT_THE_OLDEST_END, CUT_BEFORE_ADOPTION, History
-from tests.histories.oracle import AFTER_KEEPING, BEST_TO_WORST, DESTROYED, KEPT, LAPSED, SILENT, Verdict
+from tests.histories.oracle import AFTER_KEEPING, BEST_TO_WORST, DESTROYED, KEPT, SILENT, Verdict
 from tests.histories.plots import draw_plot
 
 # Metadata shows row counts, not intent. Each of these steps leaves the same counts as a step with the opposite intent.
@@ -11,16 +12,16 @@ from tests.histories.plots import draw_plot
 ALLOWANCES = {
     # Taking a third of a date that is not the oldest is also what deleting a few rows does.
     (DESTROYED, "thinning to two thirds"): 1.0,
-    # A shard that is written anew with fewer rows is also what a corrected export looks like.
+    # A small shard that is written anew with fewer rows is also what a corrected export looks like.
     (DESTROYED, "thinning to a fifth"): 0.6,
     # The date after the missed night vanishes behind a whole one, as a date that is deleted on purpose does.
     (DESTROYED, "nightly drop, one missed"): 0.25,
     # No run saw these inputs whole, and a total does not show how many rows went into it.
     (DESTROYED, CUT_BEFORE_ADOPTION): 1.0,
+    # One or two late rows are as many as a reload of the day would bring.
+    (DESTROYED, TINY_DAY_REFILLED): 0.6,
     # Rows that leave from the oldest end are what retention takes.
     (SILENT, AT_THE_OLDEST_END): 0.6,
-    # A doubt about the oldest date ends when the rest of it goes, as it must for retention by the hour.
-    (LAPSED, AT_THE_OLDEST_END): 0.5,
     # The user has said that this date's losses are not to be followed.
     (SILENT, AFTER_KEEPING): 1.0,
 }
