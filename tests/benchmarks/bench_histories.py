@@ -13,7 +13,7 @@ from tests.histories.oracle import AFTER_KEEPING, ASKED, DESTROYED, FOLLOWED, LA
 from tests.histories.tally import Tally
 from tests.support.sandbox import Sandbox
 
-SEEDS = range(1000, 1050)
+SEEDS = range(2000, 2050)
 
 
 def play(engine, seeds, is_verbose=False) -> Tally:

@@ -164,7 +164,7 @@ class History:
                 head.change_lookup()
                 stop = fail_after_one_batch(head.flow.destination)
                 self._run(head, {"execution_mode": "full", "batch_days": 3}, stop, scope=set())
-            case "edited transform":
+            case "edited transform" if head.has_run:  # An adopted table counts as built by the transform of the day.
                 head.edit_transform()
             case "additional dates":
                 options = {"replace_additional_date_partitions": 4}

@@ -10,7 +10,7 @@ from tests.histories.oracle import ASKED, FOLLOWED, KEPT
 from tests.histories.plots import EVENTS
 from tests.histories.tally import Tally
 
-QUICK_SEEDS = [3, 12]
+QUICK_SEEDS = [5, 12, 13]
 CI_SEEDS = range(30)
 LONG_SEEDS = range(200)
 REASONS = {
