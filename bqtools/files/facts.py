@@ -7,7 +7,7 @@ from typing import Any
 from google.api_core.exceptions import NotFound
 from google.cloud import bigquery
 
-from bqtools.library.own_tables import check_format, files_table
+from bqtools.library.own_tables import FILES_FORMAT, check_format, files_table
 from bqtools.sql import ResourceId
 from bqtools.stores.location import object_url
 from bqtools.text import plural
@@ -51,7 +51,7 @@ def read_record(client: bigquery.Client, destination: ResourceId) -> Record | No
         table = client.get_table(str(files_table(destination)))
     except NotFound:
         return None
-    check_format(table)
+    check_format(table, FILES_FORMAT)
     record = Record()
     for row in client.list_rows(table):
         values = dict(row.items())

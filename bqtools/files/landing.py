@@ -13,7 +13,15 @@ from bqtools.errors import BqtoolsError
 from bqtools.files.facts import Broken
 from bqtools.files.staging import COLUMNS, Batch
 from bqtools.files.tables import landing_script, table_statements
-from bqtools.library.own_tables import FORMAT_LABEL, check_format, dates_view, files_table, raw_table, staging_table
+from bqtools.library.own_tables import (
+    FILES_FORMAT,
+    FORMAT_LABEL,
+    check_format,
+    dates_view,
+    files_table,
+    raw_table,
+    staging_table,
+)
 from bqtools.sql import ResourceId
 
 # BigQuery cancels a transaction that meets a held lock; it does not queue it.
@@ -29,7 +37,7 @@ def prepare_tables(client: bigquery.Client, destination: ResourceId) -> bigquery
     """Create the tables that are missing or unfit, and return the raw table."""
     for id_, script in table_statements(destination).items():
         if table := find_table(client, id_):
-            check_format(table)
+            check_format(table, FILES_FORMAT)
             if id_ == files_table(destination) and table.num_rows == 0:
                 # It was truncated, and so has lost its lock. A new one also learns which files the raw table holds.
                 client.delete_table(table, not_found_ok=True)

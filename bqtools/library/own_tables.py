@@ -13,7 +13,8 @@ PREFIX = "bqtools_"
 STORED_FORMAT = 2
 FORMAT_KEY = "bqtools_format"
 # The tables of landed files have not changed since the first format.
-FORMAT_LABEL = {FORMAT_KEY: "1"}
+FILES_FORMAT = 1
+FORMAT_LABEL = {FORMAT_KEY: str(FILES_FORMAT)}
 
 
 def is_own(table: ResourceId) -> bool:
@@ -57,8 +58,8 @@ def staging_table(destination: ResourceId, batch_id: str) -> ResourceId:
     return _beside(destination, f"staging_{batch_id}")
 
 
-def check_format(table: "Table") -> None:
-    readable = [str(number) for number in range(1, STORED_FORMAT + 1)]
+def check_format(table: "Table", newest: int = STORED_FORMAT) -> None:
+    readable = [str(number) for number in range(1, newest + 1)]
     if table.labels.get(FORMAT_KEY) not in readable:
         raise BqtoolsError(
             f"{table.reference} lacks the label {FORMAT_KEY}:{' or '.join(readable)}, so this version of bqtools did "
