@@ -80,7 +80,8 @@ def play(engine: "Engine") -> Iterator[Scene]:
     )
 
     set_clock(yesterday, 16)
-    yield scene("The first run builds the table in full.", "events", _BY_DATE)
+    story = "The first run builds the table in full, from the day before the first shard, which has no rows."
+    yield scene(story, "events", _BY_DATE)
 
     set_clock(today, 15)
     export.write(yesterday)

@@ -19,7 +19,7 @@ def test_the_demo_tells_the_whole_story(engine, monkeypatch):
         engine.set_clock(None)
     assert result.exit_code == 0, result.output
     full, new_day, rewritten, idle, *_ = re.findall(r"^   (\w+), [\d,]+ rows written(.*)$", result.output, re.MULTILINE)
-    assert full == ("ok", "; new: 2026-03-01 to 2026-03-07")
+    assert full == ("ok", "; new: 2026-02-28 to 2026-03-07")
     assert new_day == ("ok", "; settle: 2026-03-05; changed: 2026-03-07; new: 2026-03-08")
     assert rewritten == ("ok", "; changed: 2026-03-02 to 2026-03-04")
     assert idle == ("idle", "")

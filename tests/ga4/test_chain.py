@@ -176,7 +176,8 @@ def test_incremental_equals_full_after_a_late_rewrite(chain, flows):
 def test_a_rewrite_rebuilds_only_the_dates_within_reach(flows):
     built = {name: sorted(map(day_of, dates)) for name, dates in flows.rebuilt.items()}
     assert built["bqtools_sessions_days"] == built["bqtools_transactions_events"] == built["events"] == [1, 2, 3]
-    assert built["sessions"] == built["transactions"] == [1, 2, 3, 4, 5, 6, 7]
+    assert built["sessions"] == [0, 1, 2, 3, 4, 5, 6, 7]
+    assert built["transactions"] == [-1, 0, 1, 2, 3, 4, 5, 6, 7]
     assert built["items"] == [1, 2, 3, 4]
 
 

@@ -33,13 +33,13 @@ class Orders:
         options = {"partition_expression": "DATE(paid_at)"}
         bq.deploy(transform_routines(Transform(sql, destination_table_options=options), self.table))
 
-    def run(self):
-        self.bq.run_flow(self.source, f"{self.table}_transform", str(self.table))
+    def run(self, options=None):
+        self.bq.run_flow(self.source, f"{self.table}_transform", str(self.table), options)
 
     def change(self):
         """January 1 loses a row, and January 3 its only one."""
         self.bq.query(f"DELETE FROM `{self.source}` WHERE n IN (12, 31)")
-        self.run()
+        self.run({"decision": "rebuild"})
 
     def deliver(self, output, *args, **options):
         return deliver(self.bq.client, output, self.bq.library, self.table, *args, **options)

@@ -73,15 +73,15 @@ def test_incremental_equals_full(bq, engine):
     # A new property: no daily shard yet, and nothing but an excluded event.
     flow.arrive(1, {"intraday_20260101": [event("2026-01-01 08:00", "session_start")]})
     flow.deploy(absent=["daily"])
-    assert flow.run() == [1]
+    assert flow.run() == [31, 1]  # The calendar reaches back by the look-ahead.
 
     # After a pause, with a gap, and with a day that never gets its daily shard.
     flow.arrive(6, {**daily(4), "intraday_20260102": DAYS[2]})
-    assert flow.run() == [1, 2, 3, 4]
+    assert flow.run() == [31, 1, 2, 3, 4]
 
     # Long after they were final: day 1's daily shard replaces its intraday one, and days 3 and 4 settle in place.
     flow.arrive(20, daily(1), gone=["intraday_20260101"])
-    assert flow.run() == [1, 2, 3, 4]
+    assert flow.run() == [31, 1, 2, 3, 4]
     assert flow.table() == rows(bq, absent=["daily"])
 
     flow.arrive(21, daily(3))
