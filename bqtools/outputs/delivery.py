@@ -86,6 +86,8 @@ def deliver(
             for entry in due:
                 day = date.fromisoformat(entry["day"])
                 rows = client.query_and_wait(_select(metadata, day, output))
+                if entry["row_count"] and not rows.total_rows:
+                    continue  # No run emptied it: the table has lost it, and the output may have the last copy.
                 try:
                     location = send(day, entry["version"], rows)
                 except RowsRefusedError as error:
