@@ -1,12 +1,19 @@
-"""Each public routine through CALL, on a small and a large source: time, statements and modelled bytes."""
+"""Each public routine through CALL, on a small and a large source: time, child jobs and modelled bytes.
 
+python -m tests.benchmarks.bench_flow [SHARDS ...]
+"""
+
+import sys
 import time
+from functools import partial
 
 from bqtools.library.routines import render_library
 from bqtools.local import Engine
 from bqtools.sql import literal
-from tests.support.flows import Flow, day, statements
+from tests.support.flows import Flow, day, observing
 from tests.support.sandbox import Sandbox
+
+SIZES = (30, 365, 3650)
 
 
 def cases(flow, count):
@@ -22,6 +29,14 @@ def cases(flow, count):
     yield "run_flow, idle", flow.run
     flow.put({count // 2: [2]})
     yield "run_flow, one changed day", flow.run
+    flow.put({count + 1: [1]})
+    yield "run_flow, one new day", flow.run
+    flow.carry({"batch_days": 366})
+    flow.run()
+    yield "run_flow, idle, with carried options", flow.run
+    flow.put({count + 2: [1]})
+    yield "run_flow, one new day, with carried options", flow.run
+    flow.bq.query(f"DROP FUNCTION `{flow.transform}_options`")
     yield "run_flow, full in place", lambda: flow.run("full")
     yield "run_flow, full by a swap", lambda: flow.run("full", table={"clustering_column_list": ["n"]})
     yield "get_date_shards", call("get_date_shards", flow.bq.dataset, "src_", out="ARRAY<DATE>")
@@ -32,28 +47,44 @@ def cases(flow, count):
     yield "insert, a week", call(f"insert_date_partitions_{suffix}", flow.destination, flow.transform, *week)
 
 
-def run(engine) -> list[tuple[str, str]]:
-    client, figures = engine.client("bench-project"), []
+def scattered_cases(flow):
+    """On 80 dates. Scattered dates should not cost a transaction each."""
+    flow.run()
+    flow.put({number: [2] for number in range(1, 81, 2)})
+    yield "run_flow, 40 alternating dates", flow.run
+    flow.put({number: [3] for number in range(1, 81)})
+    yield "run_flow, all 80 dates", flow.run
+
+
+def measure(engine, call) -> str:
+    steps = []
+    with engine.meter.record() as bills, observing(engine, steps.append):
+        start = time.perf_counter()
+        call()
+        seconds = time.perf_counter() - start
+    statements, jobs = sum(step.kind != "expression" for step in steps), sum(step.is_job for step in steps)
+    mib = sum(bill.billed() for bill in bills) // 2**20
+    return f"{seconds:.2f} s, {statements} statements, {jobs} child jobs, {mib} MiB"
+
+
+def run(engine, sizes=SIZES):
+    """Yields each case with its figures."""
+    client = engine.client("bench-project")
     with Sandbox(client) as library:
         library.deploy(render_library(library.dataset))
-        # The first size only warms the engine's caches.
-        for count in (8, 30, 365, 3650):
+
+        def play(count, cases_of):
             with Sandbox(client, lambda: library.dataset) as bq:
                 flow = Flow(bq).put({number: [1] for number in range(1, count + 1)}).define()
-                for name, call in cases(flow, count):
-                    with engine.meter.record() as bills, statements(engine) as seen:
-                        start = time.perf_counter()
-                        call()
-                        seconds = time.perf_counter() - start
-                    mib = sum(bill.billed() for bill in bills) // 2**20
-                    if count > 8:
-                        figures.append(
-                            (f"{name}, {count} shards", f"{seconds:.2f} s, {len(seen)} statements, {mib} MiB")
-                        )
-    return figures
+                return [(f"{name}, {count} shards", measure(engine, call)) for name, call in cases_of(flow)]
+
+        play(8, partial(cases, count=8))  # Warms the engine's caches.
+        for count in sizes:
+            yield from play(count, partial(cases, count=count))
+        yield from play(80, scattered_cases)
 
 
 if __name__ == "__main__":
     with Engine() as engine:
-        for case, figure in run(engine):
-            print(f"{case}: {figure}")
+        for case, figure in run(engine, list(map(int, sys.argv[1:])) or SIZES):
+            print(f"{case}: {figure}", flush=True)
