@@ -87,6 +87,8 @@ class Oracle:
         self.accepted: dict[date, set[int]] = {}
         self.asked: dict[date, set[int]] = defaultdict(set)
         self.adopted: set[date] = set()
+        self.wiped: set[date] = set()
+        """Dates that the user wiped, and no run has built since. A flow downstream sees no change to them."""
         self.verdicts: set[Verdict] = set()
         self.faults: list[str] = []
 
@@ -106,6 +108,7 @@ class Oracle:
 
     def wipe(self):
         """The user has dropped or truncated the table."""
+        self.wiped |= self.table.keys()
         self.table = {}
 
     def judge(self, run: Run, table, rebuild, origins, upstream=None):
@@ -113,9 +116,10 @@ class Oracle:
         self._check_history(run, table, upstream)
         self.see(table)
         self.adopted -= run.reasons.keys()
+        self.wiped -= run.reasons.keys()
         self.accepted = {day: ids for day, ids in self.accepted.items() if day not in run.reasons}
         self._check_equal_or_named(run, rebuild)
-        self._check_changes(run, rebuild, origins)
+        self._check_changes(run, rebuild, origins, unseen=upstream.wiped if upstream else set())
 
     def _check_history(self, run, table, upstream):
         """No row is gone that only retention took from the source."""
@@ -142,7 +146,7 @@ class Oracle:
                     f"stamps {set(found.stamps)} for {set(expected.stamps)}"
                 )
 
-    def _check_changes(self, run, rebuild, origins):
+    def _check_changes(self, run, rebuild, origins, unseen):
         """A date that misses a change made on purpose waits for a decision, until the user has made one."""
         deleted, doubts, behind = self.ledger.deleted, run.doubts(), run.named(codes=BEHIND)
         waiting = set()
@@ -151,7 +155,7 @@ class Oracle:
             missed = (stored & deleted.keys()) - set(expected.ids) | set(expected.ids) - stored
             if day in run.accepted:
                 self.accepted[day] = missed
-            if run.covers(day) and day not in behind:
+            if run.covers(day) and day not in behind | unseen:
                 for id_ in missed - self.accepted.get(day, set()):
                     cause = deleted.get(id_) if id_ in stored else origins.get(id_)
                     if id_ in stored and day in self.accepted and day not in doubts:
