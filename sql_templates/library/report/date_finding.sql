@@ -22,7 +22,7 @@ AS (
           THEN 'Held, since the source no longer has all that they were built from: <dates>.'
           || ' To replace them all the same, run a date_range with allow_history_loss.'
         WHEN 'first_loss'
-          THEN 'The source has begun to lose its oldest dates. The table keeps what it built from them: <dates>.'
+          THEN 'The source no longer has its oldest dates, and the table keeps what was built from them: <dates>.'
           || ' Later ones will be held without a warning. To replace one, run a date_range with allow_history_loss.'
         WHEN 'in_doubt'
           THEN 'Held in doubt: <dates>. The source has lost rows that they were built from, perhaps on purpose, or has'
@@ -33,7 +33,7 @@ AS (
         WHEN 'gained_rows'
           THEN 'Rows were added by hand: <dates>. {{ decide }} A date that is held can only be kept.'
         WHEN 'deleted_rows'
-          THEN 'Rows were deleted by hand, and stay away until their date is rebuilt: <dates>.'
+          THEN 'Rows were deleted by hand or have expired, and stay away until their date is rebuilt: <dates>.'
           || ' A date_range rebuilds those that are not held.'
         WHEN 'expired'
           THEN "Past the table's partition expiry: <dates>. To build them, raise partition_expiration_days."

@@ -18,3 +18,15 @@ STRUCT(ARRAY<DATE>[] AS dates, 0 AS rows_written, CAST({{ findings }} AS {{ type
   CAST(NULL AS STRING) AS detail
 )]
 {%- endmacro %}
+
+{# Findings that consist of one error. #}
+{% macro error(code, message) -%}
+[STRUCT(
+  '{{ code }}' AS code, 'error' AS level, ARRAY<DATE>[] AS dates, {{ message }} AS message,
+  CAST(NULL AS STRING) AS detail
+)]
+{%- endmacro %}
+
+{% set written_during_swap = error(
+  'swap_undone', "'The old table was changed after its history had been copied. Run again to copy it anew.'"
+) %}

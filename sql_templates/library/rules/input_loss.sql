@@ -17,7 +17,7 @@ CREATE OR REPLACE FUNCTION `{{ library }}.input_loss`(
   p_trend STRING,
   p_around STRUCT<
     is_oldest BOOL, is_only_date BOOL, stray_rows_before INT64, follows_loss BOOL, follows_gap BOOL,
-    follows_trimming BOOL, is_in_thinned_part BOOL, source_was_emptied BOOL
+    follows_trimming BOOL, is_in_thinned_part BOOL, source_was_emptied BOOL, usual_rows INT64
   >
 )
 RETURNS STRING
@@ -42,7 +42,16 @@ AS (
 
     WHEN p_trend = 'whole' THEN NULL
     WHEN p_trend = 'gone' THEN IF(p_around.is_oldest AND NOT p_around.source_was_emptied, 'expired', 'doubtful')
-    WHEN p_trend = 'unknown' THEN IF(p_now.kind = 'partition' AND p_around.follows_gap, 'doubtful', NULL)
+
+    -- With no rows on record, the source's usual size has to do. An adopted input has no version, and may never have
+    -- been larger. One of format 1 is known to have changed.
+    WHEN p_trend = 'unknown' THEN CASE
+      WHEN p_around.is_oldest AND p_now.hours > 0 AND (p_now.hours & 1) = 0 AND NOT p_around.is_only_date THEN 'trimmed'
+      WHEN p_now.kind = 'partition' AND p_around.follows_gap THEN 'doubtful'
+      WHEN NOT (p_around.follows_gap OR (p_around.is_oldest AND p_was.version IS NOT NULL)) THEN NULL
+      WHEN IF(p_now.kind = 'partition', 1, 2) * p_now.row_count < p_around.usual_rows THEN 'doubtful'
+    END
+
     -- A shard that exists is taken at its word, unless it has lost most of its rows where retention is at work: late
     -- rows may stand in place of one that expired, or old shards are being thinned. A handful of rows shows no pattern.
     WHEN p_now.kind != 'partition' THEN IF(

@@ -21,9 +21,11 @@ BEGIN
   DECLARE v_built {{ types.outcome }};
   DECLARE v_findings {{ types.findings }};
   DECLARE v_is_swapped BOOL;
+  DECLARE v_before, v_after {{ types.destination }};
 
   CALL `{{ library }}.begin_swap`(p_flow.destination_id, p_run_id, TRUE, v_lease);
   BEGIN
+    CALL `{{ library }}.find_destination`(p_flow.destination_id, v_before);
     CALL `{{ library }}.create_successor`(
       p_flow.destination_id, TRUE, p_existing, v_layout, p_flow.table_options, p_plan.dates, NULL,
       '*' IN UNNEST(p_flow.options.allow_history_loss)
@@ -32,6 +34,11 @@ BEGIN
       p_flow, v_lease, v_new_id, v_layout, p_observation, p_plan.batches, p_plan.guarded, v_built
     );
     CALL `{{ library }}.hold_lease`(v_lease);
+    -- The lease does not keep out a DELETE by hand, and the copy would bring its rows back.
+    CALL `{{ library }}.find_destination`(p_flow.destination_id, v_after);
+    IF ARRAY_LENGTH(p_plan.history) > 0 AND v_after.row_count != v_before.row_count THEN
+      SET v_built = {{ outcomes.nothing(outcomes.written_during_swap) }};
+    END IF;
     IF ARRAY_LENGTH(v_built.findings) = 0 THEN
       EXECUTE IMMEDIATE CONCAT(
         FORMAT(
@@ -60,12 +67,7 @@ BEGIN
     SET p_outcome = STRUCT(v_built.dates, v_built.rows_written, v_findings AS findings);
   ELSE
     SET v_findings = ARRAY_CONCAT(
-      [
-        STRUCT(
-          'swap_undone' AS code, 'error' AS level, ARRAY<DATE>[] AS dates,
-          'The new table could not be swapped in, so the old one stays.' AS message, CAST(NULL AS STRING) AS detail
-        )
-      ],
+      {{ outcomes.error('swap_undone', "'The new table could not be swapped in, so the old one stays.'") }},
       v_built.findings,
       v_findings
     );

@@ -2,6 +2,9 @@
 SELECT
   *,
   IFNULL(source_id != @flow.source_id, FALSE) AS is_moved,
+  IFNULL(
+    former_lookback < @flow.options.lookback_days OR former_lookahead < @flow.options.lookahead_days, FALSE
+  ) AS is_widened,
   table_created_at IS NOT NULL AND table_created_at IS DISTINCT FROM created_at AS is_other_table,
   DATE(TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL expiry_seconds SECOND), 'UTC') AS expired_through
 FROM (
@@ -10,6 +13,8 @@ FROM (
     MAX(format_version) AS format_version,
     MAX(source_id) AS source_id,
     MAX(sources_key) AS sources_key,
+    CAST(JSON_VALUE(MAX(source_options), '$.lookback_days') AS INT64) AS former_lookback,
+    CAST(JSON_VALUE(MAX(source_options), '$.lookahead_days') AS INT64) AS former_lookahead,
     MAX(table_created_at) AS table_created_at,
     MAX(table_modified_at) AS table_modified_at,
     MAX(s.expiry_seconds) AS recorded_expiry_seconds,

@@ -25,6 +25,9 @@ FROM (
         f.has_records AND NOT IFNULL(@inspection.is_adoption, FALSE), TIMESTAMP_MILLIS(0), p.written_at
       ) AS written_at,
       f.is_moved,
+      f.is_widened,
+      f.former_lookback,
+      f.former_lookahead,
       f.format_version < 2 AS is_migrating,
       f.is_other_table
       OR IFNULL(f.table_created_at IS NULL AND s.recorded_at < f.created_at, FALSE) AS is_in_other_table

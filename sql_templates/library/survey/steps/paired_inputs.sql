@@ -76,17 +76,20 @@ FROM (
       ) AS is_assumed
     FROM (
       SELECT
-        partition_date, source, source_date, ARRAY_AGG(was IGNORE NULLS)[SAFE_OFFSET(0)] AS recorded,
+        partition_date, source, source_date,
+        ARRAY_AGG(was IGNORE NULLS ORDER BY is_borrowed)[SAFE_OFFSET(0)] AS recorded,
         LOGICAL_OR(is_in_window) AS is_in_window
       FROM (
-        SELECT partition_date, was.source, was.source_date, was, FALSE AS is_in_window
+        SELECT partition_date, was.source, was.source_date, was, is_borrowed, FALSE AS is_in_window
         FROM recorded_inputs
         UNION ALL
-        SELECT partition_date, source, source_date, NULL AS was, TRUE AS is_in_window
+        SELECT partition_date, source, source_date, NULL AS was, FALSE AS is_borrowed, TRUE AS is_in_window
         FROM `{{ library }}.source_windows`(@observation, @flow.options)
         UNION ALL
         -- An adopted date that the main source lacks was built from an input that is lost, as were its neighbours.
-        SELECT reader, 0 AS source, lacking.partition_date AS source_date, NULL AS was, FALSE AS is_in_window
+        SELECT
+          reader, 0 AS source, lacking.partition_date AS source_date, NULL AS was, FALSE AS is_borrowed,
+          FALSE AS is_in_window
         FROM known_dates AS lacking
         CROSS JOIN
           UNNEST(
@@ -101,7 +104,7 @@ FROM (
           WHERE main.source = 0 AND main.kind IS NOT NULL
         )
         UNION ALL
-        SELECT halved, 0 AS source, halved AS source_date, NULL AS was, FALSE AS is_in_window
+        SELECT halved, 0 AS source, halved AS source_date, NULL AS was, FALSE AS is_borrowed, FALSE AS is_in_window
         FROM UNNEST(@halved) AS halved
       )
       GROUP BY partition_date, source, source_date

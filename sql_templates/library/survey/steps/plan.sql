@@ -86,7 +86,10 @@ FROM (
       COUNTIF(needs_notes) > 0 AS needs_notes,
       COUNTIF(purpose = 'report' AND name = 'expired') > 0 AS has_expired_dates,
       MAX(scope_size) AS scope_size
-    FROM (SELECT *, `{{ library }}.date_finding`(name, dates, failures) AS finding FROM date_lists)
+    FROM (
+      SELECT *, `{{ library }}.date_finding`(name, IF(purpose = 'report', dates, []), failures) AS finding
+      FROM date_lists
+    )
   )
   CROSS JOIN (SELECT facts AS f FROM flow_facts AS facts)
   CROSS JOIN (

@@ -1,9 +1,34 @@
 {% import 'library/sources/kinds.sql' as kinds %}
 -- What each date was built from. A flow that has moved knows nothing of its old source.
-SELECT partition_date, was
+SELECT partition_date, was, FALSE AS is_borrowed
 FROM known_dates
 CROSS JOIN UNNEST(built_from) AS was
 WHERE ARRAY_LENGTH(inputs) = 0 AND NOT (is_moved AND was.source = 0)
+
+UNION ALL
+
+-- A window that has just been widened may only have been declared too narrow. So the dates that now reach an input
+-- borrow its record: they are held if it is lost, and are rebuilt if not, since the record has no version.
+SELECT
+  reader AS partition_date,
+  STRUCT(
+    own.source, own.source_date, own.kind, CAST(NULL AS INT64) AS version, own.row_count, own.days, own.hours, own.loss,
+    own.fewest_rows, IFNULL(own.seen_version, own.version) AS seen_version,
+    IFNULL(own.seen_rows, own.row_count) AS seen_rows
+  ) AS was,
+  TRUE AS is_borrowed
+FROM known_dates
+CROSS JOIN UNNEST(built_from) AS own
+CROSS JOIN
+  UNNEST(
+    GENERATE_DATE_ARRAY(
+      DATE_SUB(partition_date, INTERVAL @flow.options.lookahead_days DAY),
+      DATE_ADD(partition_date, INTERVAL @flow.options.lookback_days DAY)
+    )
+  ) AS reader
+WHERE
+  is_widened AND NOT is_moved AND own.source_date = partition_date AND own.kind IS NOT NULL
+  AND DATE_DIFF(reader, partition_date, DAY) NOT BETWEEN -former_lookahead AND former_lookback
 
 UNION ALL
 
@@ -23,7 +48,8 @@ SELECT
     CAST(NULL AS INT64) AS fewest_rows,
     CAST(NULL AS INT64) AS seen_version,
     CAST(NULL AS INT64) AS seen_rows
-  ) AS was
+  ) AS was,
+  FALSE AS is_borrowed
 FROM known_dates
 CROSS JOIN UNNEST(inputs) AS old
 GROUP BY partition_date, old.source, old.source_date

@@ -16,7 +16,8 @@ SELECT
     -- Every date that stands before it has lost rows too, and the newest has not.
     IFNULL(last_whole < last_retired, last_whole IS NULL) AND newest_is_whole AS is_in_thinned_part,
     -- Unless retention has just taken its last date.
-    source_is_empty AND NOT (last_retired IS NOT NULL AND lost_one_date) AS source_was_emptied
+    source_is_empty AND NOT (last_retired IS NOT NULL AND lost_one_date) AS source_was_emptied,
+    usual_rows
   ) AS around
 FROM (
   SELECT

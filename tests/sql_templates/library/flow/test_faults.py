@@ -112,6 +112,31 @@ def test_a_swap_whose_rename_is_refused_is_undone_and_the_flow_goes_on(bq, engin
     assert (flow.rows(), flow.table().clustering_fields) == (OLD | {3: [3]}, None)
 
 
+@pytest.mark.parametrize("moment", ["while it builds", "after it was cancelled"])
+def test_a_swap_does_not_bring_back_held_rows_that_were_erased_meanwhile(bq, engine, moment):
+    flow = Flow(bq).put({1: [1, 9], 2: [2]})
+    flow.run()
+    flow.drop(1)
+
+    def erase():
+        bq.query(f"DELETE FROM `{flow.destination}` WHERE n = 9")
+
+    def interfere(step):
+        if moment == "while it builds" and step.text.startswith(f"INSERT INTO `{bq.id('bqtools_new_out')}`"):
+            if "_transform" in step.text:
+                erase()
+        elif moment != "while it builds" and "RENAME TO" in step.text and step.kind == "ddl":
+            raise Crash
+
+    with observing(engine, interfere), pytest.raises(GoogleAPIError):
+        flow.run("full", table=SWAP)
+    engine.set_clock(datetime.now(UTC) + timedelta(hours=2))
+    erase()
+    flow.run()
+    assert (flow.rows(), flow.table().clustering_fields) == ({1: [1], 2: [2]}, None)
+    assert flow.own_tables() == ["bqtools_runs", "bqtools_state_out", "out"]
+
+
 def test_a_swap_that_dies_between_the_renames_is_finished_when_its_lease_ends(bq, engine):
     flow = Flow(bq).put(OLD)
     flow.run()

@@ -137,11 +137,11 @@ def test_a_lost_shard_holds_every_date_that_read_it(bq):
 
 def test_a_held_date_reports_a_change_that_it_cannot_take(bq):
     flow = Flow(bq).put({1: [1], 2: [2], 3: [3]}).define_window(1, 0)
-    flow.carry({"lookback_days": 1})
     flow.run()
     flow.drop(1).run()
-    flow.carry({"lookback_days": 2})
-    assert found(flow.run()) == {"held": [1, 2]}
+    # The window was there all along, and is only now declared.
+    flow.carry({"lookback_days": 1})
+    assert (found(result := flow.run()), reasons(result)) == ({"held": [1, 2]}, {3: "changed"})
     assert found(flow.put({2: [20]}).run()) == {"held": [1], "in_doubt": [2]}
     assert found(flow.run(decision="keep_history")) == {"held": [1, 2]}
     assert found(flow.put({2: [21]}).run(dry_run=True))["in_doubt"] == [2]

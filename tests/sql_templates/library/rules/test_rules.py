@@ -36,6 +36,7 @@ AROUND = {
     "follows_trimming": False,
     "is_in_thinned_part": False,
     "source_was_emptied": False,
+    "usual_rows": 100,
 }
 FACTS = {
     "built_at": "TIMESTAMP '2024-01-06 00:00:00+00'",
@@ -136,6 +137,12 @@ def test_which_inputs_are_lost(module_bq, answers):
             (loss("beheaded", 200, is_oldest=True, is_only_date=True), "trimmed"),
             (loss("unknown", 5, follows_loss=True), None),
             (loss("unknown", 5, follows_gap=True), "doubtful"),
+            (loss("unknown", 99, is_oldest=True), "doubtful"),
+            (loss("unknown", 100, is_oldest=True), None),
+            (loss("unknown", 5, {"version": "NULL"}, is_oldest=True), None),
+            (loss("unknown", 99, now={"hours": 0b110}, is_oldest=True), "trimmed"),
+            (loss("unknown", 49, daily, daily, follows_gap=True), "doubtful"),
+            (loss("unknown", 50, daily, daily, follows_gap=True), None),
             (loss("shrunk", 49, lost("expired", 0)), "expired"),
             (loss("shrunk", 50, lost("expired", 0)), None),
             (loss("shrunk", 94, lost("trimmed", 90)), "trimmed"),
