@@ -14,7 +14,8 @@ from bqtools.cloud.parallel import side_by_side
 from bqtools.cloud.tables import find_table
 from bqtools.config.flow import Flow
 from bqtools.errors import BqtoolsError
-from bqtools.library.own_tables import check_format, run_log, state_table
+from bqtools.library.own_tables import STORED_FORMAT, check_format, run_log, state_table
+from bqtools.library.ownership import Signature
 from bqtools.library.templates import render_template
 from bqtools.sql import ResourceId, identifier, literal
 
@@ -104,7 +105,7 @@ class History:
 
 
 def deployment_gap(client: bigquery.Client, flow: Flow) -> str | None:
-    """What to do if the library or the flow's transform does not exist. It explains an error, so it raises none."""
+    """What to do if the library or the flow's transform cannot serve. It explains an error, so it raises none."""
     for routine in (f"{flow.library}.run_flow", str(flow.transform_id)):
         try:
             client.get_routine(routine)
@@ -113,6 +114,15 @@ def deployment_gap(client: bigquery.Client, flow: Flow) -> str | None:
             return f"{routine} does not exist: {'run `bqtools deploy`' if is_ours else 'create it, or correct its id'}."
         except GoogleAPICallError:
             break
+    return outdated_library(client, flow.library)
+
+
+def outdated_library(client: bigquery.Client, library: str) -> str | None:
+    """What to do if the library stores an older format: its `run_flow` follows other rules, and reports less."""
+    with suppress(GoogleAPICallError):
+        signature = Signature.of(client.get_routine(f"{library}.run_flow").description or "")
+        if signature and (signature.stored_format or 1) < STORED_FORMAT:
+            return f"The library in {library} is from bqtools {signature.version}: run `bqtools deploy` first."
     return None
 
 

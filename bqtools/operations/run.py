@@ -23,6 +23,7 @@ from bqtools.records import (
     findings_of,
     has_lower_bound,
     held_dates,
+    outdated_library,
     range_bytes,
     read_logged_work,
     read_state,
@@ -94,6 +95,9 @@ def run_flows(
     """
     options, flows = checked_options(execution_options), list(flows)
     _check_listed_sources(flows, options)
+    for region in dict.fromkeys(flow.region for flow in flows):
+        if problem := outdated_library(site.client(region), site.library(region)):
+            raise BqtoolsError(problem)
     results: list[RunResult] = []
     for flow in flows:
         own = _helper_options(site, flow, options) if flow.parent else options

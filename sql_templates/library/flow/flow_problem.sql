@@ -15,6 +15,13 @@ AS (
       THEN FORMAT(
         'earliest_date %t is after latest_date %t. Swap them.', p_options.earliest_date, p_options.latest_date
       )
+    WHEN
+      p_options.execution_mode = 'date_range' AND DATE_DIFF(
+        LEAST(p_options.end_date, IFNULL(p_options.latest_date, p_options.end_date)),
+        GREATEST(p_options.start_date, IFNULL(p_options.earliest_date, p_options.start_date)),
+        DAY
+      ) >= {{ types.max_dates }}
+      THEN 'The range has more than {{ types.max_dates }} days, the most that a flow can track. Name fewer.'
     WHEN REGEXP_CONTAINS({{ ids.name('p_destination_id') }}, r'^{{ own_prefix }}(runs$|state_|new_|old_|staged_)')
       THEN FORMAT('The name of %s is kept for tables of bqtools. Choose another destination.', p_destination_id)
     WHEN EXISTS (

@@ -10,10 +10,14 @@ FROM (
     FROM source_days AS s
     UNION ALL
     SELECT
-      IFNULL(@flow.options.start_date, @flow.options.end_date) AS first_date,
-      IFNULL(@flow.options.end_date, @flow.options.start_date) AS last_date
-    FROM UNNEST([@flow.options.execution_mode]) AS execution_mode
-    WHERE execution_mode = 'date_range'
+      GREATEST(first_date, IFNULL(@flow.options.earliest_date, first_date)) AS first_date,
+      LEAST(last_date, IFNULL(@flow.options.latest_date, last_date)) AS last_date
+    FROM (
+      SELECT
+        IFNULL(@flow.options.start_date, @flow.options.end_date) AS first_date,
+        IFNULL(@flow.options.end_date, @flow.options.start_date) AS last_date
+    )
+    WHERE @flow.options.execution_mode = 'date_range'
   )
   WHERE first_date IS NOT NULL
 )

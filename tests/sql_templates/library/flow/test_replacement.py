@@ -3,7 +3,7 @@
 import pytest
 from google.api_core.exceptions import BadRequest
 
-from tests.support.flows import Flow, day, days, found, statements
+from tests.support.flows import Flow, day, found, statements
 
 
 @pytest.fixture

@@ -43,7 +43,7 @@ def test_ten_years_of_daily_shards(bq, engine):
 
 def test_past_a_limit_a_run_refuses_at_once(bq):
     flow = Flow(bq, sharded=False).put({1: [1]})
-    with pytest.raises(BadRequest, match=r"more than 15000 days.*earliest_date"):
+    with pytest.raises(BadRequest, match=r"more than 15000 days.*Name fewer"):
         flow.run_range(-19000, 1)
     assert flow.run_range(-19000, 1, earliest_date=day(1), dry_run=True)["dates"] == days(1)
     with pytest.raises(BadRequest, match=r"more than 1000 batches.*batch_days"):
