@@ -53,11 +53,11 @@ AS (
     END
 
     -- A shard that exists is taken at its word, unless it has lost most of its rows where retention is at work: late
-    -- rows may stand in place of one that expired, or old shards are being thinned. A handful of rows shows no pattern.
+    -- rows may stand in place of one that expired, or old shards are being thinned. Under five rows show no pattern.
     WHEN p_now.kind != 'partition' THEN IF(
       2 * p_now.row_count < p_was.row_count AND (
         p_around.follows_loss OR (
-          p_was.row_count >= 10 AND (p_around.is_in_thinned_part OR (p_around.is_oldest AND NOT p_around.is_only_date))
+          p_was.row_count >= 5 AND (p_around.is_in_thinned_part OR (p_around.is_oldest AND NOT p_around.is_only_date))
         )
       ),
       'doubtful',

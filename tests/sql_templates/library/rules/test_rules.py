@@ -132,7 +132,7 @@ def test_which_inputs_are_lost(module_bq, answers):
             (loss("shrunk", 1, daily, daily), None),
             (loss("shrunk", 49, daily, daily, is_oldest=True), "doubtful"),
             (loss("shrunk", 50, daily, daily, is_oldest=True), None),
-            (loss("shrunk", 0, daily | {"row_count": 9}, daily, is_oldest=True), None),
+            (loss("shrunk", 0, daily | {"row_count": 4}, daily, is_oldest=True), None),
             (loss("shrunk", 1, daily, daily, follows_loss=True), "doubtful"),
             (loss("beheaded", 200, is_oldest=True, is_only_date=True), "trimmed"),
             (loss("unknown", 5, follows_loss=True), None),
