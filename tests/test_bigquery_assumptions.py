@@ -122,6 +122,21 @@ def test_a_table_function_sees_the_open_transactions_writes(data):
     assert count == 1
 
 
+def test_metadata_can_be_read_in_a_transaction(data):
+    [row] = data.query(f"""DECLARE shards, partitions INT64;
+        BEGIN TRANSACTION;
+        INSERT INTO `{copy(data, "written")}` (day, a) VALUES ('2026-02-01', 1);
+        SET shards = (SELECT COUNT(*) FROM `{data.id("__TABLES__")}` WHERE STARTS_WITH(table_id, 'raw_'));
+        SET partitions = (
+          SELECT COUNT(*) FROM `{data.dataset}`.INFORMATION_SCHEMA.PARTITIONS
+          WHERE table_name = 'daily' AND total_rows > 0
+        );
+        ROLLBACK TRANSACTION;
+        SELECT shards, partitions""")
+
+    assert row == {"shards": 3, "partitions": 3}
+
+
 def test_tablesample_fails_only_under_a_row_access_policy(data):
     table = copy(data, "guarded")
     probe = f"SELECT 1 FROM `{table}` TABLESAMPLE SYSTEM (1 PERCENT) LIMIT 0"

@@ -2,8 +2,8 @@
 Internal: deletes a range of dates, inserts a table function's rows for it, or both, in one transaction.
 
 If a flow maintains the table, this takes its lock and marks the dates stale, so that its next run builds them again. A
-replacement always takes the lock: two that find nothing to delete would otherwise both insert. It refuses held dates.
-To delete them is how a user clears them, so a deletion is recorded as on purpose.
+replacement always takes the lock: two that find nothing to delete would otherwise both insert. It refuses held dates
+that have rows, and takes the others off the record.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/state/locks.sql' as locks with context %}
@@ -71,15 +71,21 @@ BEGIN
         LEAVE;
       END;
     END IF;
+    IF v_deletes AND v_inserts AND v_table.has_state THEN
+      EXECUTE IMMEDIATE FORMAT(
+        '''DELETE FROM `%s`
+        WHERE partition_date BETWEEN @start_date AND @end_date
+          AND EXISTS (SELECT 1 FROM UNNEST(built_from) AS input WHERE input.loss IS NOT NULL)''',
+        v_lock.state_id
+      )
+      USING p_start AS start_date, p_end AS end_date;
+    END IF;
     EXECUTE IMMEDIATE FORMAT(
-      '''UPDATE `%s`
-      SET
-        is_stale = TRUE, stale_reason = NULL, recorded_at = CURRENT_TIMESTAMP(),
-        row_count = IF(@inserts, row_count, 0), found_rows = IF(@inserts, found_rows, NULL)
+      '''UPDATE `%s` SET is_stale = TRUE, stale_reason = NULL, recorded_at = CURRENT_TIMESTAMP()
       WHERE partition_date BETWEEN @start_date AND @end_date''',
       v_lock.state_id
     )
-    USING p_start AS start_date, p_end AS end_date, v_inserts AS inserts;
+    USING p_start AS start_date, p_end AS end_date;
   {% endcall %}
   IF v_error IS NOT NULL THEN
     RAISE USING MESSAGE = v_error;

@@ -30,6 +30,12 @@ BEGIN
   SET p_findings = [];
   SET p_is_swapped = FALSE;
   EXECUTE IMMEDIATE v_list_tables INTO v_tables, v_was_written;
+  IF p_destination_id IN UNNEST(v_tables) AND v_old_id IN UNNEST(v_tables) AND v_new_id IN UNNEST(v_tables) THEN
+    RAISE USING MESSAGE = FORMAT(
+      '%s was created while an unfinished swap had set the real table aside as %s. %s',
+      p_destination_id, v_old_id, 'Drop or rename the former, and run again: that finishes the swap.'
+    );
+  END IF;
   IF v_staged_id IN UNNEST(v_tables) THEN
     BEGIN
       IF v_new_id IN UNNEST(v_tables) AND v_was_written THEN

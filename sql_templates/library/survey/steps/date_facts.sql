@@ -5,7 +5,7 @@ SELECT
   CASE
     WHEN NOT has_loss OR (present_rows = 0 AND IFNULL(row_count, 0) = 0) THEN NULL
     WHEN NOT has_binding_loss THEN 'lifted'
-    WHEN has_doubtful_loss OR has_missed_change THEN 'in_doubt'
+    WHEN has_binding_doubt OR has_missed_change THEN 'in_doubt'
     ELSE 'held'
   END AS hold,
   CASE

@@ -13,8 +13,9 @@ SELECT
     END
   ) AS has_unseen_change,
   LOGICAL_OR(loss IS NOT NULL) AS has_loss,
-  LOGICAL_OR(loss IS NOT NULL AND (NOT may_lose OR (source = 0 AND source_is_empty))) AS has_binding_loss,
+  LOGICAL_OR(loss IS NOT NULL AND is_binding) AS has_binding_loss,
   COUNTIF(loss IN ('shrunk', 'doubtful')) > 0 AS has_doubtful_loss,
+  COUNTIF(loss IN ('shrunk', 'doubtful') AND is_binding) > 0 AS has_binding_doubt,
   COUNTIF(loss IN ('expired', 'trimmed') AND was.loss IS NULL AND NOT (may_lose OR accepts_doubt)) > 0
     AS has_new_routine_loss,
   COUNTIF(was.loss IN ('expired', 'trimmed')) > 0 AS had_routine_loss,
@@ -29,6 +30,7 @@ SELECT
 FROM (
   SELECT
     *,
+    NOT may_lose OR (source = 0 AND source_is_empty) AS is_binding,
     is_watched AND IFNULL(was.seen_version, was.version) IS DISTINCT FROM now.version AS is_unseen,
     -- The size of an input that is not lost follows the source, so that a deletion is judged once. Its version stays
     -- until the date is rebuilt. The rows of a lost input that nobody counted are taken to be the source's usual.

@@ -151,6 +151,10 @@ def test_a_swap_that_dies_between_the_renames_is_finished_when_its_lease_ends(bq
     assert flow.run()["status"] == "skipped"
 
     engine.set_clock(datetime.now(UTC) + timedelta(hours=2))
+    bq.query(f"CREATE TABLE `{flow.destination}` (day DATE)")
+    with pytest.raises(BadRequest, match=r"out was created while an unfinished swap.*Drop or rename"):
+        flow.run()
+    bq.query(f"DROP TABLE `{flow.destination}`")
     assert flow.run()["status"] == "idle"
     assert (flow.rows(), flow.table().clustering_fields) == (NEW, ["n"])
     assert flow.own_tables() == ["bqtools_runs", "bqtools_state_out", "out"]

@@ -167,7 +167,7 @@ def test_the_losses_of_a_listed_source_hold_nothing(bq):
     with pytest.raises(BadRequest, match=r"allow_history_loss lists \S+typo, but the sources are"):
         flow.run(allow_history_loss=[bq.id("typo")])
 
-    assert flow.run(allow_history_loss=[staging.source])["held_dates"] == days(1)
+    assert found(flow.run(allow_history_loss=[staging.source])) == {"held": [1]}
     assert flow.rows() == {1: [1], 2: [20]}
 
 

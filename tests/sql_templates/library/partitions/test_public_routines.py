@@ -98,3 +98,13 @@ def test_history_that_they_add_where_the_source_has_none_is_kept(bq):
     call(flow, "replace", 1, 3)
     assert flow.define().run()["held_dates"] == [day(1), day(3)]
     assert flow.rows() == {1: [7], 2: [2], 3: [7], 4: [4]}
+
+
+def test_deleting_the_oldest_held_dates_leaves_the_history_downstream(bq):
+    upstream = Flow(bq, name="upstream").put({1: [1], 2: [2]})
+    upstream.run()
+    flow = Flow(bq, upstream=upstream)
+    flow.run()
+    call(upstream.drop(1), "delete", 1, 1)
+    assert (upstream.run()["warnings"], upstream.rows()) == ([], {2: [2]})
+    assert (flow.run()["held_dates"], flow.rows()) == ([day(1)], {1: [1], 2: [2]})
