@@ -16,7 +16,7 @@ CREATE OR REPLACE FUNCTION `{{ library }}.input_loss`(
   p_now {{ types.current_input }},
   p_trend STRING,
   p_around STRUCT<
-    is_oldest BOOL, is_only_date BOOL, stray_rows_before INT64, follows_loss BOOL, follows_gap BOOL,
+    is_oldest BOOL, is_only_date BOOL, is_recent BOOL, stray_rows_before INT64, follows_loss BOOL, follows_gap BOOL,
     follows_trimming BOOL, is_in_thinned_part BOOL, source_was_emptied BOOL, usual_rows INT64
   >
 )
@@ -34,7 +34,7 @@ AS (
       WHEN p_now.is_streaming AND p_now.kind = 'intraday' THEN NULL
       -- It is back once it has regained half of what it lost. One row is not enough, unless that is all it ever had.
       WHEN
-        2 * p_now.row_count >= p_was.row_count + p_was.fewest_rows
+        2 * p_now.row_count >= IFNULL(p_was.row_count, p_around.usual_rows) + p_was.fewest_rows
         AND (p_now.row_count > p_was.fewest_rows + 1 OR (p_was.row_count = 1 AND p_was.fewest_rows = 0))
         THEN NULL
       ELSE p_was.loss
@@ -48,8 +48,11 @@ AS (
     WHEN p_trend = 'unknown' THEN CASE
       WHEN p_around.is_oldest AND p_now.hours > 0 AND (p_now.hours & 1) = 0 AND NOT p_around.is_only_date THEN 'trimmed'
       WHEN p_now.kind = 'partition' AND p_around.follows_gap THEN 'doubtful'
-      WHEN NOT (p_around.follows_gap OR (p_around.is_oldest AND p_was.version IS NOT NULL)) THEN NULL
-      WHEN IF(p_now.kind = 'partition', 1, 2) * p_now.row_count < p_around.usual_rows THEN 'doubtful'
+      WHEN p_around.is_only_date OR p_now.row_count >= p_around.usual_rows THEN NULL
+      WHEN p_now.kind = 'partition' AND p_around.is_oldest AND p_was.version IS NOT NULL THEN 'doubtful'
+      WHEN 2 * p_now.row_count >= p_around.usual_rows THEN NULL
+      WHEN p_around.is_oldest OR p_around.follows_gap THEN 'doubtful'
+      WHEN p_was.version IS NOT NULL AND NOT p_around.is_recent THEN 'doubtful'
     END
 
     -- A shard that exists is taken at its word, unless it has lost most of its rows where retention is at work: late

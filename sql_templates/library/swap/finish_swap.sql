@@ -20,26 +20,34 @@ BEGIN
   DECLARE v_list_tables STRING DEFAULT FORMAT(
     '''SELECT
       IFNULL(ARRAY_AGG(t.id), []),
-      MAX(IF(t.id = %T, t.modified_at, NULL)) > MAX(IF(t.id = %T, t.created_at, NULL))
+      MAX(IF(t.id = %T, t.modified_at, NULL)) > MAX(IF(t.id = %T, t.created_at, NULL)),
+      MAX(IF(t.id = %T, t.created_at, NULL)) > MAX(IF(t.id = %T, t.created_at, NULL))
     FROM UNNEST(%s) AS t''',
-    p_destination_id, v_staged_id, `{{ library }}.tables_sql`({{ companions.of('p_destination_id') }})
+    p_destination_id, v_staged_id, p_destination_id, v_staged_id,
+    `{{ library }}.tables_sql`({{ companions.of('p_destination_id') }})
   );
   DECLARE v_tables ARRAY<STRING>;
-  DECLARE v_was_written BOOL;
+  -- Whether the table under the destination's name was written to, or even created, after the swap was staged.
+  DECLARE v_was_written, v_was_created BOOL;
 
   SET p_findings = [];
   SET p_is_swapped = FALSE;
-  EXECUTE IMMEDIATE v_list_tables INTO v_tables, v_was_written;
-  IF p_destination_id IN UNNEST(v_tables) AND v_old_id IN UNNEST(v_tables) AND v_new_id IN UNNEST(v_tables) THEN
+  EXECUTE IMMEDIATE v_list_tables INTO v_tables, v_was_written, v_was_created;
+  IF
+    p_destination_id IN UNNEST(v_tables) AND v_old_id IN UNNEST(v_tables)
+    AND (v_new_id IN UNNEST(v_tables) OR v_was_created)
+  THEN
     RAISE USING MESSAGE = FORMAT(
       '%s was created while an unfinished swap had set the real table aside as %s. %s',
-      p_destination_id, v_old_id, 'Drop or rename the former, and run again: that finishes the swap.'
+      p_destination_id, v_old_id, 'Drop or rename the former, and run again: that finishes or undoes the swap.'
     );
   END IF;
   IF v_staged_id IN UNNEST(v_tables) THEN
     BEGIN
       IF v_new_id IN UNNEST(v_tables) AND v_was_written THEN
         SET p_findings = {{ outcomes.written_during_swap }};
+      ELSEIF v_new_id NOT IN UNNEST(v_tables) AND p_destination_id NOT IN UNNEST(v_tables) THEN
+        SET p_findings = {{ outcomes.error('swap_undone', "'The new table was dropped.'") }};
       ELSEIF v_new_id IN UNNEST(v_tables) THEN
         IF p_destination_id IN UNNEST(v_tables) THEN
           CALL `{{ library }}.rename_table`(p_destination_id, v_old_id);
@@ -59,7 +67,7 @@ BEGIN
       CALL `{{ library }}.hold_lease`(p_lease);
     END IF;
     EXECUTE IMMEDIATE FORMAT('DROP TABLE `%s`', v_staged_id);
-    EXECUTE IMMEDIATE v_list_tables INTO v_tables, v_was_written;
+    EXECUTE IMMEDIATE v_list_tables INTO v_tables, v_was_written, v_was_created;
   END IF;
 
   IF v_old_id IN UNNEST(v_tables) THEN

@@ -33,23 +33,28 @@ WHERE
 UNION ALL
 
 -- Format 1 has a row for each kind of shard, with the kind as a number, and no row counts. Its version 1 stands for
--- a partition that was streamed to, or for a shard that an adopted date lacked.
+-- a partition that was streamed to, or for a shard that an adopted date lacked, which is lost.
 SELECT
   partition_date,
   STRUCT(
-    old.source,
-    old.source_date,
-    IFNULL({{ kinds.names | literal }}[SAFE_ORDINAL(MIN(old.kind))], 'partition') AS kind,
-    IF(MIN(old.kind) > 0 AND BIT_XOR(old.version) = 1, NULL, BIT_XOR(old.version)) AS version,
-    IF(MIN(old.kind) = 0 AND BIT_XOR(old.version) = 1, 0, NULL) AS row_count,
+    source,
+    source_date,
+    IFNULL({{ kinds.names | literal }}[SAFE_ORDINAL(kind_number)], 'partition') AS kind,
+    IF(was_lacking, NULL, version) AS version,
+    IF(kind_number = 0 AND version = 1, 0, NULL) AS row_count,
     1 AS days,
     0 AS hours,
-    CAST(NULL AS STRING) AS loss,
-    CAST(NULL AS INT64) AS fewest_rows,
-    CAST(NULL AS INT64) AS seen_version,
-    CAST(NULL AS INT64) AS seen_rows
+    IF(was_lacking, 'expired', NULL) AS loss,
+    IF(was_lacking, 0, NULL) AS fewest_rows,
+    IF(was_lacking, 0, NULL) AS seen_version,
+    IF(was_lacking, 0, NULL) AS seen_rows
   ) AS was,
   FALSE AS is_borrowed
-FROM known_dates
-CROSS JOIN UNNEST(inputs) AS old
-GROUP BY partition_date, old.source, old.source_date
+FROM (
+  SELECT
+    partition_date, old.source, old.source_date, MIN(old.kind) AS kind_number, BIT_XOR(old.version) AS version,
+    MIN(old.kind) > 0 AND BIT_XOR(old.version) = 1 AS was_lacking
+  FROM known_dates
+  CROSS JOIN UNNEST(inputs) AS old
+  GROUP BY partition_date, old.source, old.source_date
+)

@@ -6,6 +6,8 @@ SELECT
     -- Nothing stands between the date and where retention has come to.
     IFNULL(last_standing < last_retired, last_standing IS NULL) AS is_oldest,
     is_only_date,
+    -- One of the two newest, which may still be filling.
+    is_recent,
     -- If the day before does not stand, the most rows that any earlier date has.
     IF(last_standing < place - 1, most_rows_before, NULL) AS stray_rows_before,
     -- The day before is lost, or has even vanished.
@@ -30,6 +32,7 @@ FROM (
     IFNULL(LOGICAL_OR(is_lost) OVER day_before, FALSE) AS follows_loss,
     IFNULL(LOGICAL_OR(is_lost AND trend = 'gone') OVER day_before, FALSE) AS follows_gap,
     MIN(place) OVER whole_source = MAX(place) OVER whole_source AS is_only_date,
+    place >= MAX(place) OVER whole_source - 1 AS is_recent,
     MAX(IF(is_smaller, place, NULL)) OVER whole_source
     < MAX(IF(was.row_count > 0, place, NULL)) OVER whole_source AS newest_is_whole,
     MIN(IF(has_just_gone, place, NULL)) OVER whole_source

@@ -137,6 +137,25 @@ def test_a_swap_does_not_bring_back_held_rows_that_were_erased_meanwhile(bq, eng
     assert flow.own_tables() == ["bqtools_runs", "bqtools_state_out", "out"]
 
 
+def test_the_old_table_is_kept_if_another_has_replaced_the_new_one(bq, engine):
+    flow = Flow(bq).put(OLD)
+    flow.run()
+    flow.drop(1)
+
+    def crash(step):
+        if step.text.startswith("SELECT ANY_VALUE(assertions)"):
+            raise Crash
+
+    with observing(engine, crash), pytest.raises(GoogleAPIError):
+        flow.run("full", table=SWAP)
+    engine.set_clock(datetime.now(UTC) + timedelta(hours=2))
+    bq.query(f"DROP TABLE `{flow.destination}`; CREATE TABLE `{flow.destination}` (day DATE, n INT64) PARTITION BY day")
+    with pytest.raises(BadRequest, match="Drop or rename"):
+        flow.run()
+    bq.query(f"DROP TABLE `{flow.destination}`")
+    assert (flow.run()["held_dates"], flow.rows()) == (days(1), OLD)
+
+
 def test_a_swap_that_dies_between_the_renames_is_finished_when_its_lease_ends(bq, engine):
     flow = Flow(bq).put(OLD)
     flow.run()
