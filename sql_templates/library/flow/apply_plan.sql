@@ -79,7 +79,7 @@ BEGIN
 
   IF p_must_plan THEN
     IF TIMESTAMP_DIFF(CURRENT_TIMESTAMP(), p_run.started_at, MINUTE) >= 5 AND NOT v_needs_swap THEN
-      RAISE USING MESSAGE = 'Other runs kept writing to the destination for five minutes. Try again when they are done.';
+      RAISE USING MESSAGE = 'Other runs have kept writing to the destination for five minutes. Try again later.';
     END IF;
     CALL `{{ library }}.find_destination`(p_flow.destination_id, p_destination);
   END IF;

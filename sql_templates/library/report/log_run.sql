@@ -26,7 +26,7 @@ BEGIN
     CALL `{{ library }}.create_if_missing`(
       v_log_id,
       CONCAT(
-        '({% for name, type in columns.items() %}{{ name }} {{ type }}{{ "" if loop.last else ", " }}{% endfor %})',
+        '({{ columns.items() | map("join", " ") | join(", ") }})',
         ' CLUSTER BY destination_id ', v_options
       )
     );

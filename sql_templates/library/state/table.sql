@@ -50,7 +50,7 @@ VALUES (record.partition_date, {{ inputs }}{% for name in record_columns %}, rec
 
 {# The clauses of an ALTER TABLE that adds whichever of some columns are missing. #}
 {% macro added_columns(wanted) -%}
-{% for name, type in wanted.items() %}ADD COLUMN IF NOT EXISTS {{ name }} {{ type }}{{ '' if loop.last else ', ' }}{% endfor %}
+ADD COLUMN IF NOT EXISTS {{ wanted.items() | map('join', ' ') | join(', ADD COLUMN IF NOT EXISTS ') }}
 {%- endmacro %}
 
 {# The options of a table that bqtools keeps. BigQuery skips a NULL expiry in CREATE, so only a far one overrides the

@@ -1,4 +1,4 @@
-{% import 'library/types.sql' as types %}
+{% import 'library/types.sql' as types with context %}
 {% import 'library/sources/kinds.sql' as kinds %}
 -- Packs the rows of all sources, as `source_days` reads them, and says what is wrong with a source.
 SELECT

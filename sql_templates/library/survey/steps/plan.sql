@@ -1,4 +1,4 @@
-{% import 'library/types.sql' as types %}
+{% import 'library/types.sql' as types with context %}
 -- The plan, in one row. Past a limit it raises, since the lists would not fit into a variable.
 SELECT
   CASE
