@@ -114,7 +114,7 @@ def test_an_adopted_date_whose_first_hours_have_expired_is_held(bq):
 
 def test_a_month_that_loses_its_first_days_is_held_whole(bq):
     bq.query(f"CREATE TABLE `{bq.id('src')}` (day DATE, n INT64) PARTITION BY DATE_TRUNC(day, MONTH)")
-    flow = Flow(bq, sharded=False).put({1: [1], 2: [2], 20: [3], 25: [3], 40: [4]})
+    flow = Flow(bq, sharded=False).put({1: [1], 2: [2], 20: [3] * 9, 25: [3], 40: [4]})
     flow.run()
     assert found(flow.drop(1, 2).run()) == {"in_doubt": [1, 2, 20, 25]}
     assert list(flow.rows()) == [1, 2, 20, 25, 40]
