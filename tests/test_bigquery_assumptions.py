@@ -75,6 +75,7 @@ def test_a_table_function_over_a_wildcard_runs_in_a_transaction(data):
     assert data.value(f"SELECT COUNT(*) FROM `{table}`") == 4 * ROWS
 
 
+@pytest.mark.slow
 def test_two_simultaneous_first_runs_write_each_row_once(data):
     assert data.library
 

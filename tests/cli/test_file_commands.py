@@ -42,6 +42,7 @@ def project(bq, engine, tmp_path, monkeypatch):
     return deploy
 
 
+@pytest.mark.slow
 def test_files_go_from_s3_to_a_table_and_an_api(bq, project, bucket, receiver):
     command = project(
         files={"url": f"s3://{bucket.name}/daily/", "endpoint": bucket.endpoint, "events_field": "events"},
@@ -67,6 +68,7 @@ def test_files_go_from_s3_to_a_table_and_an_api(bq, project, bucket, receiver):
     assert json.loads(command("deliver", "--json").stdout)[0]["dates"] == ["2025-01-02"]
 
 
+@pytest.mark.slow
 def test_a_file_that_leaves_the_oldest_date_is_not_counted_twice(bq, project, tmp_path):
     command = project(actions=[])
     file = tmp_path / "in" / "latest.json"

@@ -57,6 +57,7 @@ def changed(plan):
     return [(change.action, change.name.rpartition(".")[2]) for change in plan.changes]
 
 
+@pytest.mark.slow
 def test_the_starter_is_planned_deployed_scheduled_run_and_inspected(starter, cli, client):
     folder, planned = starter
     assert f"+ library {PROJECT}.eu" in planned
@@ -69,6 +70,7 @@ def test_the_starter_is_planned_deployed_scheduled_run_and_inspected(starter, cl
     assert "exists already" in cli("init", folder, status=2).stderr
 
 
+@pytest.mark.slow
 def test_the_manuals_python_example_runs(starter, monkeypatch, capsys):
     monkeypatch.chdir(starter[0])
     page = (Path(__file__).parents[2] / "docs" / "python-api.md").read_text("utf-8")
@@ -102,6 +104,7 @@ def test_any_text_arrives_unchanged(project, client):
     assert deployed.plan().changes == []
 
 
+@pytest.mark.slow
 def test_an_edit_shows_its_diff_its_columns_and_the_dates_it_leaves(project, client):
     before = project([flow("a")], a=DAYS)
     before.deploy()
@@ -120,6 +123,7 @@ def test_an_edit_shows_its_diff_its_columns_and_the_dates_it_leaves(project, cli
     assert rebuilding.plan().notes == [f"a: the next run rebuilds {min(dates)} to {max(dates)}."]
 
 
+@pytest.mark.slow
 def test_a_broken_transform_fails_before_any_live_one_is_replaced(project, client, observe):
     project([flow("a"), flow("b")], a=DAYS, b=DAYS).deploy()
     writes = []
@@ -164,6 +168,7 @@ def test_a_new_flow_is_priced_for_its_dates(project, client):
     assert whole.dollars == whole.bytes / 2**40 * 6.25
 
 
+@pytest.mark.slow
 def test_a_failure_in_a_scheduled_chain_holds_up_no_other_flow_and_is_raised(project, client):
     flows = [flow("a", "schedule: every 1 hours, assertions: [first.sql]"), flow("b", "source: marts.a")]
     first = (

@@ -48,6 +48,7 @@ def routine(name):
     return next(routine for routine in render_library(EU) if routine.id.name == name)
 
 
+@pytest.mark.slow
 def test_each_region_gets_a_working_library_in_its_location(project, client):
     for dataset, location in [("eu", "EU"), ("europe_west1", "europe-west1")]:
         assert client.get_dataset(dataset).location == location

@@ -59,6 +59,7 @@ def test_commands_and_their_options_exist(page):
         assert set(re.findall(r"(?<![\w-])--[a-z0-9-]+", line)) <= known, line
 
 
+@pytest.mark.slow
 def test_the_first_flow_of_the_readme(engine, tmp_path, monkeypatch):
     monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", engine.endpoint)
     monkeypatch.chdir(tmp_path)
@@ -74,6 +75,7 @@ def test_the_first_flow_of_the_readme(engine, tmp_path, monkeypatch):
     assert "No changes" in CliRunner().invoke(main, ["plan"]).output
 
 
+@pytest.mark.slow
 def test_the_examples_of_run_flow(bq):
     def run(sql):
         sql = sql.replace("acme-data.eu", bq.library)

@@ -50,6 +50,7 @@ def space(space):
 @pytest.mark.parametrize(
     "harm", [pytest.param(harm, marks=[] if harm == "drop both" else pytest.mark.slow) for harm in HARM]
 )
+@pytest.mark.slow
 def test_a_late_file_does_not_replace_what_the_raw_table_has_lost(space, harm):
     empty_bucket(space)
     space.query(HARM[harm])
@@ -79,6 +80,7 @@ def test_a_loss_is_reported_and_a_file_that_comes_after_it_waits_for_a_decision(
     space.cli("status --check")
 
 
+@pytest.mark.slow
 def test_a_file_that_is_replaced_by_a_smaller_or_an_empty_one_is_followed(space):
     put(space, "01")
     put(space, "03", 32)

@@ -117,6 +117,7 @@ def test_a_date_depends_only_on_its_declared_window(module_bq, chain, name, mode
         assert unordered(rows) == unordered(row for row in whole if row[partition] == day)
 
 
+@pytest.mark.slow
 def test_the_attribution_window_reads_only_narrow_columns(engine, module_bq, chain):
     day = date(2026, 1, 8)
     with engine.meter.record() as bills:

@@ -140,6 +140,7 @@ def test_item_options(chain):
     assert lists(plain, "picks") == ["-", "Own", "-", "Cart"]
 
 
+@pytest.mark.slow
 def test_items_are_the_same_when_the_events_table_attributes_and_enriches_them(module_bq, items):
     module_bq.query(f"CREATE TABLE `{module_bq.id('products')}` AS SELECT 'a' AS item_id, 0.5 AS margin")
     lookup = {"name": "p", "level": "item", "source": module_bq.id("products"), "join_key": "item_id"}

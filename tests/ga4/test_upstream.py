@@ -67,6 +67,7 @@ UPSTREAMS = {
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=() if name == "app" else pytest.mark.slow) for name in UPSTREAMS]
 )
+@pytest.mark.slow
 def test_models_read_what_the_events_table_has(engine, bq, name):
     options, differences = UPSTREAMS[name]
     load_shards(bq, by_day(EXPORT))

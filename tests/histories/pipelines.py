@@ -65,7 +65,7 @@ class Head(Pipeline):
 
     def change_lookup(self):
         self.rate += 1
-        self.bq.query(f"CREATE OR REPLACE TABLE `{self.bq.id('rate')}` AS SELECT {self.rate} AS rate")
+        self.bq.query(f"CREATE OR REPLACE TABLE `{self.bq.id('rates')}` AS SELECT {self.rate} AS rate")
 
     def edit_transform(self):
         self.edition += 1
@@ -85,7 +85,7 @@ class Head(Pipeline):
               WHERE output_day BETWEEN start_date AND end_date
             )
             SELECT day, ids, FORMAT('{self.edition} %d %d', rate, IF({is_final}, 1, 0)) AS stamp
-            FROM (SELECT day, {ids} AS ids FROM windowed {grouping}), `{self.bq.id("rate")}`""",
+            FROM (SELECT day, {ids} AS ids FROM windowed {grouping}), `{self.bq.id("rates")}`""",
         )
 
     def create_table(self, first, last):

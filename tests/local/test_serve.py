@@ -30,6 +30,7 @@ def test_fixtures(bqtools_engine, bqtools_client, bqtools_dataset):
 """
 
 
+@pytest.mark.slow
 def test_a_server_keeps_its_data_and_users_tests_get_fixtures(tmp_path):
     with subprocess.Popen([*SERVE, "0", "--data-dir", tmp_path / "data"], stdout=subprocess.PIPE, text=True) as server:
         try:

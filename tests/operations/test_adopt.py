@@ -1,3 +1,4 @@
+import pytest
 from google.cloud.bigquery import PolicyTagList, SchemaField, Table
 
 from tests.support.workspace import SELECT
@@ -23,6 +24,7 @@ def add(space, *days, is_final=True):
     space.query(f"INSERT INTO `~.old` (n, day, data_is_final) VALUES {rows}")
 
 
+@pytest.mark.slow
 def test_columns_and_fields_are_matched_by_name_at_every_depth(space):
     space.shard(2, 2)
     space.deploy({"copy": NESTED}, orders={})
@@ -55,6 +57,7 @@ def test_columns_and_fields_are_matched_by_name_at_every_depth(space):
     ]
 
 
+@pytest.mark.slow
 def test_history_stays_and_only_outdated_unfinished_and_missing_dates_are_built(space):
     for day in (3, 4, 6, 7, 8, 9):
         space.shard(day, day)
@@ -82,6 +85,7 @@ def test_history_stays_and_only_outdated_unfinished_and_missing_dates_are_built(
     assert space.rows() == [(1, 101), (3, 3), (4, 4), (5, 105), (6, 66), (7, 7), (8, 8), (9, 9)]
 
 
+@pytest.mark.slow
 def test_what_the_flow_has_built_is_kept_and_its_gaps_are_filled(space):
     space.shard(2, 2, 2)
     space.shard(4, 0)
@@ -96,6 +100,7 @@ def test_what_the_flow_has_built_is_kept_and_its_gaps_are_filled(space):
     assert space.rows() == [(1, 101), (2, 2), (2, 2), (3, 103)]
 
 
+@pytest.mark.slow
 def test_without_partition_times_every_date_with_a_source_is_rebuilt_but_none_before_the_first(space):
     for day in (1, 3):
         space.shard(day, day)
@@ -108,6 +113,7 @@ def test_without_partition_times_every_date_with_a_source_is_rebuilt_but_none_be
     assert space.rows() == [(2, 102), (3, 3)]
 
 
+@pytest.mark.slow
 def test_what_would_lose_change_or_expose_rows_is_refused(space):
     space.shard(1, 1)
     space.deploy(orders={"destination_table_options": {"partition_expiration_days": 30}})

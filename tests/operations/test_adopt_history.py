@@ -83,6 +83,7 @@ def built_then_offered_an_old_table(space):
     create(space, "old", (1, 101), (2, 102), (3, 103))
 
 
+@pytest.mark.slow
 def test_the_records_of_dates_that_a_run_built_stay_as_they_are(space):
     built_then_offered_an_old_table(space)
     before = records(space)

@@ -19,6 +19,7 @@ def found(space, arguments="", exit_code=1):
     return {key: "\n".join(texts) for key, texts in results.items()}
 
 
+@pytest.mark.slow
 def test_a_sound_project_passes_and_an_edit_or_a_stray_table_is_noticed(space):
     space.shard(1, 1)
     space.shard(2, 2)
@@ -46,6 +47,7 @@ def test_a_sound_project_passes_and_an_edit_or_a_stray_table_is_noticed(space):
     assert "warning: What is live differs" in findings[PROJECT, "deployment"]
 
 
+@pytest.mark.slow
 def test_transforms_that_do_not_prune(space):
     space.shard(1, 1)
     space.shard(2, 2)
@@ -63,6 +65,7 @@ def test_transforms_that_do_not_prune(space):
     assert "does not prune by date: it reads 16 B" in findings["unfiltered", "pruning"]
 
 
+@pytest.mark.slow
 def test_expiry_and_row_access_policies(space, monkeypatch):
     space.query("CREATE TABLE `~.source` PARTITION BY day AS SELECT DATE '2026-01-01' AS day, 1 AS n")
     space.query(

@@ -130,6 +130,7 @@ def test_rows_deleted_by_hand(space):
     assert space.rows() == ALL
 
 
+@pytest.mark.slow
 def test_the_command_under_one_finding_leaves_the_dates_of_another_and_names_the_target(space):
     build(space)
     file = space.folder / "bqtools.yaml"

@@ -13,6 +13,7 @@ CHAIN = {"totals": {"source": "~.orders", "transform": "totals.sql"}, "orders": 
 
 
 @pytest.mark.billed
+@pytest.mark.slow
 def test_a_chain_is_priced_then_built_upstream_first_and_then_idle(space):
     space.shard(1, 1, 2)
     space.shard(2, 5)
@@ -63,6 +64,7 @@ def test_bad_arguments_are_refused_before_any_request(space, arguments, message)
     assert told == []
 
 
+@pytest.mark.slow
 def test_a_failure_reports_the_dates_that_were_built_and_the_other_flows_go_on(space):
     space.shard(1, 1)
     space.shard(2, -1)
@@ -101,6 +103,7 @@ def slow(space, monkeypatch):
     space.engine.observers.remove(observe)
 
 
+@pytest.mark.slow
 def test_a_long_run_gives_its_link_and_progress_and_ctrl_c_cancels_it(space, slow, monkeypatch):
     monkeypatch.setattr(jobs, "PROGRESS_SECONDS", 0.2)
     lines, cancelled = [], threading.Event()
@@ -126,6 +129,7 @@ def test_a_long_run_gives_its_link_and_progress_and_ctrl_c_cancels_it(space, slo
     assert space.json("run")[0]["dates"] == ["2026-01-02"]
 
 
+@pytest.mark.slow
 def test_a_backend_error_is_reported_and_the_script_is_not_submitted_again(space, slow):
     from local_bigquery.errors import BigQueryError
 
@@ -138,6 +142,7 @@ def test_a_backend_error_is_reported_and_the_script_is_not_submitted_again(space
     assert space.rows() == [(1, 1)]
 
 
+@pytest.mark.slow
 def test_a_helper_covers_its_owners_window_and_is_rebuilt_in_full_only_when_it_must_be(space):
     def dates(came_along=True, **options):
         [result] = project.run([replace(helper, came_along=came_along)], **options)
@@ -156,6 +161,7 @@ def test_a_helper_covers_its_owners_window_and_is_rebuilt_in_full_only_when_it_m
     assert dates(execution_mode="full", dry_run=True, came_along=False) == [1, 2, 3, 4]
 
 
+@pytest.mark.slow
 def test_files_land_first_and_a_broken_one_fails_the_command_but_not_the_flow(space):
     (space.folder / "in").mkdir()
     (space.folder / "in" / "2026-01-01.jsonl").write_text(json.dumps({"n": 7}))

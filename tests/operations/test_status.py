@@ -1,10 +1,13 @@
 import re
 
+import pytest
+
 from tests.support.workspace import SELECT
 
 POSITIVE = {"positive": "SELECT day, n FROM {{ destination }} WHERE {{ bqtools.in_range('day') }} AND n < 0"}
 
 
+@pytest.mark.slow
 def test_the_calendar_tells_every_state_apart_without_colour(space):
     for day in (1, 2, 4):
         space.shard(day, day)
@@ -42,6 +45,7 @@ def test_the_calendar_tells_every_state_apart_without_colour(space):
     assert status["calendar"]["2026-01-06"] == "current"
 
 
+@pytest.mark.slow
 def test_stale_means_an_overdue_schedule_an_old_source_or_dates_that_nothing_will_build(space):
     def staleness(arguments=""):
         [status] = space.json(f"status {arguments}")

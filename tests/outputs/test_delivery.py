@@ -60,6 +60,7 @@ def numbers(content):
     return sorted(int(json.loads(line)["n"]) for line in content.splitlines())
 
 
+@pytest.mark.slow
 def test_every_kind_of_output_gets_the_changed_dates_and_no_others(bq, bucket, receiver, tmp_path, engine):
     orders = Orders(bq)
     s3 = Output(url=f"s3://{bucket.name}/out", endpoint=bucket.endpoint)
@@ -141,6 +142,7 @@ def test_a_store_that_refuses_is_reported(built, bucket):
     assert report.dates == [] and "cannot write s3://missing/out/dt=2025-01-01" in report.errors[0]
 
 
+@pytest.mark.slow
 def test_a_slow_delivery_that_overwrites_a_newer_one_leaves_the_date_due(bq, tmp_path, monkeypatch):
     orders, output, write_lines = Orders(bq), Output(url="out"), delivery._write_lines
     orders.run()

@@ -3,7 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.slow
 def test_a_run_on_a_named_project_skips_engine_tests_and_leaves_no_dataset(engine):
     """The embedded engine stands in for the project."""
     jobs = []

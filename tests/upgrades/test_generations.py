@@ -123,6 +123,7 @@ def names(plan, action):
     return {change.name.rpartition(".")[2] for change in plan.changes if change.action == action}
 
 
+@pytest.mark.slow
 def test_wherever_a_deploy_dies_a_run_uses_one_generation(world):
     call, old, used = world.project().flow("pages").call(), rendered(), []
     with next_generation():
@@ -237,6 +238,7 @@ def test_a_downgrade_to_an_older_format_is_refused_once_the_switch_has_begun(wor
     world.client.delete_routine(f"{EU}.run_flow")
 
 
+@pytest.mark.slow
 def test_a_changed_function_reaches_only_the_target_that_is_deployed(world):
     path = "SELECT path FROM `{}.pages_transform`('2024-01-01', '2024-01-01')"
     with shouting_paths():

@@ -3,6 +3,8 @@
 import json
 from decimal import Decimal
 
+import pytest
+
 from tests.support.actions import column, messages, parameter
 
 # The same values as a program writes them, and as the BigQuery console saves them.
@@ -38,6 +40,7 @@ TRUE_CONDITIONS = [
 ]
 
 
+@pytest.mark.slow
 def test_conditions_work_on_numbers_however_they_were_saved(apply, request):
     actions = json.dumps([{"assert": {"condition": condition}} for condition in TRUE_CONDITIONS])
     events = [NUMBERS | COMMON, {key: json.dumps(value) for key, value in NUMBERS.items()} | COMMON]

@@ -54,6 +54,7 @@ def bqtools(engine, module_bq, tmp_path_factory):
     return Workspace(module_bq, tmp_path_factory.mktemp("project"), engine.endpoint)
 
 
+@pytest.mark.slow
 def test_a_bad_date_waits_for_its_file_while_the_others_are_built(bqtools):
     bqtools.define("guarded", load(GA4_ACTIONS), events_field="events")
     bqtools.write("guarded/2025-01-01.json", ga4_event("page_view", user_pseudo_id=None), ga4_event("purchase"))
@@ -73,6 +74,7 @@ def test_a_bad_date_waits_for_its_file_while_the_others_are_built(bqtools):
     assert column(bqtools.rows("guarded"), "bqtools_problem") == [None] * 3
 
 
+@pytest.mark.slow
 def test_trace_shows_each_action_without_a_deploy_and_writes_nothing(bqtools):
     bqtools.define("traced", [])
     bqtools("deploy")

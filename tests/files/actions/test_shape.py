@@ -1,5 +1,7 @@
 """`json`, `expand-events`, `flatten` and `rename`, and the columns that they give."""
 
+import pytest
+
 from tests.support.actions import column, messages, parameter
 
 PARAMETERS = [
@@ -76,6 +78,7 @@ def test_expanding_what_is_not_an_array_fails_and_empty_arrays_can_be_kept(apply
     assert not any(messages(rows))
 
 
+@pytest.mark.slow
 def test_flattening_gives_one_field_a_leaf_and_one_a_key(apply):
     odd = {"a.b": 1, 'c"d': None, "e\\f": {}, "é x": [1]}
     event = {"event_params": PARAMETERS, "device": {"web": {"browser": "b"}}, "items": [{"id": 1}], "odd": odd}

@@ -32,6 +32,7 @@ def daily(*days):
     return {f"2026010{day}": DAYS[day] for day in days}
 
 
+@pytest.mark.slow
 def test_a_date_depends_on_its_own_window_only(bq):
     load_shards(bq, {**daily(1, 4), "intraday_20260102": DAYS[2], "intraday_20260103": DAYS[3]})
     whole = rows(bq)

@@ -2,6 +2,8 @@
 
 from datetime import UTC, date, datetime
 
+import pytest
+
 from tests.ga4.events.support import build_table, compiled, over
 from tests.ga4.export import event, load_shards
 
@@ -42,6 +44,7 @@ CASES = {
 }
 
 
+@pytest.mark.slow
 def test_each_kind_of_damage_is_reported_for_its_own_date(engine, bq):
     transform = compiled(bq)
     load_shards(bq, {suffix: before for suffix, (before, _, _) in CASES.items()})
@@ -63,6 +66,7 @@ def test_each_kind_of_damage_is_reported_for_its_own_date(engine, bq):
     } in found
 
 
+@pytest.mark.slow
 def test_dropped_copies_are_no_violation_but_a_lost_event_is(bq):
     transform = compiled(bq, deduplicate=True, preset="web")
     load_shards(bq, {"20260101": usual(1) * 2, "20260102": usual(2)})

@@ -83,6 +83,7 @@ def unordered(value):
 
 
 @pytest.mark.parametrize("name", ["default", "full"])
+@pytest.mark.slow
 def test_the_rows_equal_the_package_s(module_bq, reference, name):
     options = full_options(module_bq) if name == "full" else {}
     ours = json.loads(json.dumps(sparse(rows(module_bq, **options)), default=str))

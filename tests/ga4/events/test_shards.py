@@ -89,6 +89,7 @@ def test_the_transform_chooses_alike_when_all_kinds_share_one_wildcard(export):
     assert by_day(export, transform.sql) == MIXES["dfi"]
 
 
+@pytest.mark.slow
 def test_only_the_dates_asked_for_are_read_whole(bq):
     export = SampleExport(bq.client, bq.dataset, events_per_day=200)
     sizes = [bq.client.get_table(export.write(date(2026, 3, day))).num_bytes for day in range(1, 6)]
@@ -97,6 +98,7 @@ def test_only_the_dates_asked_for_are_read_whole(bq):
     assert sizes[2] < read < sizes[2] + 0.7 * (sizes[1] + sizes[3])
 
 
+@pytest.mark.slow
 def test_an_app_in_auckland_has_screens_and_its_own_clock(engine, bq):
     screen = event("2026-01-07 01:00", "screen_view", params={"firebase_screen": "Home", "session_engaged": "1"})
     load_shards(bq, {"20260107": [screen], **shard("20260108", 1), **shard("intraday_20260111", 1)})

@@ -209,6 +209,7 @@ def test_zetasql_gives_the_same_rows(export, found):
     assert comparable(evaluate(export, sql)) == comparable(ours)
 
 
+@pytest.mark.slow
 def test_any_column_but_the_date_can_be_excluded(export):
     everything = [name for name in Ga4Events().columns if name != "event_date"]
     transform = compiled(export, excluded_columns=everything, deduplicate=False)
@@ -219,6 +220,7 @@ def test_any_column_but_the_date_can_be_excluded(export):
     assert "settle_after_days" not in transform.execution_options
 
 
+@pytest.mark.slow
 def test_custom_steps_follow_the_standard_ones(export):
     steps = [
         {"name": "cities", "query": "SELECT session_id, MAX(geo.city) AS city FROM event_data GROUP BY 1 -- a note"},

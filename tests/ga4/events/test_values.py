@@ -201,6 +201,7 @@ def test_a_row_dated_unlike_its_shard_goes_with_the_shard(found):
     assert [str(day) for day in of(found, "wrong date", "event_date")] == [DAY]
 
 
+@pytest.mark.slow
 def test_the_order_of_rows_and_the_kind_of_shard_change_nothing(found, bq):
     load_shards(bq, {"intraday_20260101": EVENTS[::-1]})
     assert rows(bq, absent=["daily"]) == [row | {"export_type": "intraday"} for row in found]

@@ -48,6 +48,7 @@ def test_bad_ids_are_refused(untouched, argument, name, message):
         untouched.bq.run_flow(*ids)
 
 
+@pytest.mark.slow
 def test_ids_and_empty_options_come_in_many_spellings(bq):
     flow = Flow(bq, name="Übersicht 2-b")
     flow.transform = bq.id("copy")
@@ -94,6 +95,7 @@ def test_a_new_table_needs_a_clear_partition_column(bq):
     assert flow.own_tables() == ["bqtools_runs"]
 
 
+@pytest.mark.slow
 def test_a_transform_carries_defaults_and_the_caller_wins_key_by_key(bq):
     flow = Flow(bq).put({1: [1], 2: [2], 3: [3]}).define()
     flow.carry(

@@ -14,6 +14,7 @@ def flow(bq):
 
 
 @pytest.mark.parametrize("columns", ["day, n", "n"], ids=["rows name their date", "rows name no date"])
+@pytest.mark.slow
 def test_failing_dates_keep_their_old_rows_and_block_no_others(flow, columns):
     with pytest.raises(BadRequest, match=r"check returned 1 row for 2024-01-02. For example: .*-20"):
         flow.run(assertions=[flow.assertion("n < 0", columns)])
@@ -25,6 +26,7 @@ def test_failing_dates_keep_their_old_rows_and_block_no_others(flow, columns):
     assert '"n"' not in f"{state} {logged}"
 
 
+@pytest.mark.slow
 def test_later_runs_raise_without_reading_until_inputs_or_definitions_change(flow, engine):
     check = flow.assertion("n < 0")
     flow.carry({"assertions": [check]})

@@ -32,6 +32,7 @@ def test_an_empty_main_source_holds_no_other_back(bq):
         ("America/Denver", days(1, 2), {2: "changed", 3: "new"}, {1: [1], 2: [2, 3]}),
     ],
 )
+@pytest.mark.slow
 def test_a_local_day_reads_both_of_its_utc_partitions(bq, zone, first, late, rows):
     flow = Flow(bq)
     flow.source = bq.id("hits")

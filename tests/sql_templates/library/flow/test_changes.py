@@ -39,6 +39,7 @@ def test_only_the_wanted_kinds_of_shard_count(bq):
     assert reasons(flow.run()) == {2: "changed"}
 
 
+@pytest.mark.slow
 def test_the_newest_intraday_shard_streams_for_two_days_and_goes_last_under_a_cap(bq, engine):
     engine.set_clock(at(2))
     flow = Flow(bq).put({1: [1], 2: [2]}, "intraday")
@@ -75,6 +76,7 @@ def test_a_streaming_buffer_makes_today_and_the_newest_partition_due(bq, engine)
 
 
 @pytest.mark.parametrize("updates", [{}, {"n": "1"}], ids=["by rebuild", "by update"])
+@pytest.mark.slow
 def test_a_date_settles_once(bq, engine, updates):
     engine.set_clock(at(3))
     is_old = "DATE_DIFF(CURRENT_DATE('Pacific/Auckland'), day, DAY) > 3"

@@ -14,6 +14,7 @@ def at_once(*runs):
         return [future.result()["status"] for future in [pool.submit(run) for run in runs]]
 
 
+@pytest.mark.slow
 def test_eight_simultaneous_runs_leave_every_row_once(bq):
     flow = Flow(bq).put({1: [1], 2: [2, 2]}).define()
     statuses = at_once(*[flow.run] * 8)
@@ -33,6 +34,7 @@ def before_first(prefix, action):
     return lambda step: pending and step.text.startswith(prefix) and pending.pop()()
 
 
+@pytest.mark.slow
 def test_an_open_transaction_skips_a_rival_but_not_another_destination(bq, engine):
     flow = Flow(bq).put({1: [1]}).define()
     other = Flow(bq, name="other").define()

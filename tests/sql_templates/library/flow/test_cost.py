@@ -49,6 +49,7 @@ def test_a_new_day_takes_25_jobs_at_most_with_an_assertion(bq, engine):
     assert flow.rows() == {1: [1], 2: [2]}
 
 
+@pytest.mark.slow
 def test_scattered_dates_share_a_transaction_and_read_nothing_between_them(bq, engine):
     flow = Flow(bq, sharded=False).put({number: [number] for number in range(1, 21)})
     flow.run()
@@ -90,6 +91,7 @@ def test_each_batch_reads_only_its_own_day_of_a_source_that_requires_a_filter(bq
 
 
 @pytest.mark.parametrize("column", ["day", "TIMESTAMP(day)"])
+@pytest.mark.slow
 def test_replacing_one_day_of_600_scans_only_that_day(bq, engine, column):
     flow = Flow(bq, sharded=False).define(f"SELECT {column} AS moment, n FROM source")
     bq.query(f"""INSERT INTO `{flow.source}` (day, n)

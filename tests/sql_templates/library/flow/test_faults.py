@@ -96,6 +96,7 @@ def test_a_fault_in_a_first_build_is_repaired(bq, engine):
 
 
 @pytest.mark.parametrize("refused", ["out", "bqtools_new_out"])
+@pytest.mark.slow
 def test_a_swap_whose_rename_is_refused_is_undone_and_the_flow_goes_on(bq, engine, refused):
     flow = Flow(bq).put(OLD)
     flow.run()
@@ -113,6 +114,7 @@ def test_a_swap_whose_rename_is_refused_is_undone_and_the_flow_goes_on(bq, engin
 
 
 @pytest.mark.parametrize("moment", ["while it builds", "after it was cancelled"])
+@pytest.mark.slow
 def test_a_swap_does_not_bring_back_held_rows_that_were_erased_meanwhile(bq, engine, moment):
     flow = Flow(bq).put({1: [1, 9], 2: [2]})
     flow.run()
@@ -156,6 +158,7 @@ def test_the_old_table_is_kept_if_another_has_replaced_the_new_one(bq, engine):
     assert (flow.run()["held_dates"], flow.rows()) == (days(1), OLD)
 
 
+@pytest.mark.slow
 def test_a_swap_that_dies_between_the_renames_is_finished_when_its_lease_ends(bq, engine):
     flow = Flow(bq).put(OLD)
     flow.run()

@@ -38,6 +38,7 @@ def test_retention_is_mentioned_once_and_a_late_row_does_not_undo_it(bq):
     assert found(flow.run(decision="keep_history")) == found(flow.run()) == {"held": [1, 2, 3]}
 
 
+@pytest.mark.slow
 def test_a_lost_input_is_followed_again_once_it_has_grown_back(bq):
     flow = counting(bq, 3)
     assert found(flow.drop(1, 2, 3).run()) == {"in_doubt": [1, 2, 3]}
@@ -54,6 +55,7 @@ def test_deletions_on_purpose_are_followed_where_retention_cannot_be_the_cause(b
     assert flow.rows() == {1: [8], 2: [8], 3: [4], 4: [8], 6: [8], 7: [8], 8: [8], 9: [1]}
 
 
+@pytest.mark.slow
 def test_days_that_are_eaten_from_the_oldest_end_are_in_doubt_until_one_is_kept(bq):
     flow = counting(bq, 4)
     assert found(keep(flow, {1: 6}).run()) == {"in_doubt": [1]}
@@ -76,6 +78,7 @@ def test_thinning_old_days_is_not_taken_for_a_deletion(bq):
     assert keep(flow, {4: 5, 5: 5}).run(dry_run=True)["dates"] == days(2, 3, 4, 5)
 
 
+@pytest.mark.slow
 def test_a_purge_that_misses_a_night_destroys_nothing(bq):
     flow = counting(bq, 5)
     flow.drop(1).run()
@@ -120,6 +123,7 @@ def test_a_month_that_loses_its_first_days_is_held_whole(bq):
     assert list(flow.rows()) == [1, 2, 20, 25, 40]
 
 
+@pytest.mark.slow
 def test_a_lost_shard_holds_every_date_that_read_it(bq):
     flow = Flow(bq).put({1: [1], 2: [2], 3: [3], 4: [4]}).define_window(1, 0)
     flow.carry({"lookback_days": 1})
@@ -135,6 +139,7 @@ def test_a_lost_shard_holds_every_date_that_read_it(bq):
     assert flow.rows() == {1: [10], 2: [1, 2], 3: [30], 4: [4, 30]}
 
 
+@pytest.mark.slow
 def test_a_held_date_reports_a_change_that_it_cannot_take(bq):
     flow = Flow(bq).put({1: [1], 2: [2], 3: [3]}).define_window(1, 0)
     flow.run()
@@ -156,6 +161,7 @@ def test_neither_a_worse_kind_of_shard_nor_late_rows_replace_an_expired_one(bq):
     assert flow.rows() == {1: [1, 1], 2: [2, 2, 2], 3: [3, 3, 3], 4: [9]}
 
 
+@pytest.mark.slow
 def test_the_losses_of_a_listed_source_hold_nothing(bq):
     flow = Flow(bq).put({1: [1], 2: [2]})
     staging = Flow(bq, sharded=False).put({1: [1], 2: [1]})
@@ -172,6 +178,7 @@ def test_the_losses_of_a_listed_source_hold_nothing(bq):
 
 
 @pytest.mark.parametrize("table", [None, {"clustering_column_list": ["n"]}], ids=["in place", "by swap"])
+@pytest.mark.slow
 def test_an_input_that_shrinks_between_plan_and_read_is_held(bq, engine, table):
     flow = counting(bq, 3)
     pending = [lambda: keep(flow, {1: 5, 3: 9})]
@@ -185,6 +192,7 @@ def test_an_input_that_shrinks_between_plan_and_read_is_held(bq, engine, table):
     assert (result["dates"], result["held_dates"], counts(flow)) == (days(2, 3), days(1), [8, 8, 9])
 
 
+@pytest.mark.slow
 def test_an_upstream_flow_vouches_for_what_it_emptied_or_found_deleted(bq):
     upstream = Flow(bq, name="upstream").put({1: [1], 2: [1, 2], 3: [3], 4: [4]})
     upstream.run()
@@ -198,6 +206,7 @@ def test_an_upstream_flow_vouches_for_what_it_emptied_or_found_deleted(bq):
     assert flow.rows() == {2: [2], 3: [3]}
 
 
+@pytest.mark.slow
 def test_an_upstream_flow_does_not_vouch_for_expiry_or_for_what_it_never_had(bq, engine):
     engine.set_clock(datetime(2024, 1, 6, tzinfo=UTC))
     upstream = Flow(bq, name="upstream").put({1: [], 2: [2], 3: [3], 4: [4, 4, 4], 5: [5]})

@@ -90,6 +90,7 @@ def test_real_shards_go_through_each_mode(bq, shared):
         }
 
 
+@pytest.mark.slow
 def test_a_view_serves_only_a_range_with_both_dates(bq):
     flow = Flow(bq, sharded=False).put({1: [1], 2: [2]}).define()
     bq.query(f"CREATE VIEW `{bq.id('a_view')}` AS SELECT * FROM `{flow.source}`")
@@ -127,6 +128,7 @@ def test_an_empty_source_creates_a_table_but_never_empties_one(bq):
     [("TIMESTAMP({}, 'UTC')", "timestamp_trunc(`at`, DAY)"), ("{}", "DATE(at)")],
     ids=["timestamp", "datetime"],
 )
+@pytest.mark.slow
 def test_a_time_column_partitions_by_utc_day_in_any_script_time_zone(bq, moment, expression):
     # Odd values stand in the first microsecond of their day, and even ones in the last.
     time = "DATETIME_ADD(DATETIME(day), INTERVAL IF(MOD(n, 2) = 1, 0, 86399999999) MICROSECOND)"
@@ -143,6 +145,7 @@ def test_a_time_column_partitions_by_utc_day_in_any_script_time_zone(bq, moment,
     assert flow.table().time_partitioning.field == "at"
 
 
+@pytest.mark.slow
 def test_bounds_caps_and_batches_limit_a_run(bq):
     flow = Flow(bq, sharded=False).put({number: [number] for number in range(1, 9)})
     bounds = {"earliest_date": 20240102, "latest_date": "20240107"}
@@ -190,6 +193,7 @@ def test_empty_dates_do_not_use_up_the_cap(bq):
     assert (flow.rows(), found(result)) == ({1: [1], 20: [2]}, {"pending": [40]})
 
 
+@pytest.mark.slow
 def test_additional_days_count_back_from_the_newest_real_date(bq, engine):
     engine.set_clock(datetime(2024, 1, 5, tzinfo=UTC))
     flow = Flow(bq).put({1: [1], 2: [2], 3: [3], 900: [9]})

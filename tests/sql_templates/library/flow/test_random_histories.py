@@ -10,7 +10,6 @@ from tests.histories.oracle import ASKED, FOLLOWED, KEPT
 from tests.histories.plots import EVENTS
 from tests.histories.tally import Tally
 
-QUICK_SEEDS = [5, 12, 13]
 CI_SEEDS = range(30)
 LONG_SEEDS = range(200)
 REASONS = {
@@ -36,19 +35,13 @@ def play(open_sandbox, engine, seeds) -> Tally:
     return tally
 
 
-def test_a_few_histories(open_sandbox, engine):
-    tally = play(open_sandbox, engine, QUICK_SEEDS)
-
-    assert tally.reasons.keys() >= {"new", "changed", "streaming"}
-    assert {outcome for outcome, _ in tally.dates} >= {KEPT, FOLLOWED, ASKED}
-
-
 @pytest.mark.slow
 def test_histories_of_every_kind(open_sandbox, engine, pytestconfig):
     tally = play(open_sandbox, engine, LONG_SEEDS if pytestconfig.getoption("long") else CI_SEEDS)
 
     assert REASONS - tally.reasons.keys() == set()
     assert STEPS - tally.steps.keys() == set()
+    assert {outcome for outcome, _ in tally.dates} >= {KEPT, FOLLOWED, ASKED}
     plots = [history.plot for history in tally.histories]
     assert {len(plot.sources) for plot in plots} == {1, 2, 3}
     assert {(plot.lookback > 0, plot.lookahead > 0) for plot in plots} >= {(True, False), (False, True), (True, True)}

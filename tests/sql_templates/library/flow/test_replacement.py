@@ -22,6 +22,7 @@ def test_zero_new_rows_under_a_required_partition_filter_leave_nothing_behind(bq
 
 
 @pytest.mark.parametrize(("stray", "shown"), [("DATE '2024-01-02'", "2024-01-02"), ("NULL", "NULL")])
+@pytest.mark.slow
 def test_rows_outside_the_range_are_refused_or_dropped_but_never_doubled(flow, stray, shown):
     flow.define(f"SELECT day, n FROM source UNION ALL SELECT {stray}, 9")
     with pytest.raises(BadRequest, match=f"row whose day is {shown}, outside 2024-01-01 to 2024-01-01"):
@@ -31,6 +32,7 @@ def test_rows_outside_the_range_are_refused_or_dropped_but_never_doubled(flow, s
     assert flow.rows() == {1: [1], 2: [2, 3]}
 
 
+@pytest.mark.slow
 def test_late_rows_get_advice_that_keeps_them_and_dropping_them_all_is_no_clean_run(flow):
     flow.define("SELECT day - 1 AS day, n FROM source")
     with pytest.raises(BadRequest, match=r"2024-01-02 failed in the INSERT.*lookahead_days.*lookback_days.* drop"):
@@ -66,6 +68,7 @@ def test_eight_years_go_in_monthly_batches(bq):
     assert (len(batches), batches[0]["start_date"], batches[-1]["end_date"]) == (95, day(-2920), day(1))
 
 
+@pytest.mark.slow
 def test_an_old_row_lands_whatever_the_default_partition_expiry_of_the_dataset(bq):
     flow = Flow(bq).put({1: [1]})
     flow.run()

@@ -41,6 +41,7 @@ def test_ten_years_of_daily_shards(bq, engine):
     assert flow.put({-2000: [2]}).run()["dates"] == days(-2000)
 
 
+@pytest.mark.slow
 def test_past_a_limit_a_run_refuses_at_once(bq):
     flow = Flow(bq, sharded=False).put({1: [1]})
     with pytest.raises(BadRequest, match=r"more than 15000 days.*Name fewer"):

@@ -24,6 +24,7 @@ def test_a_table_is_adopted_after_a_neighbour_was_rewritten(bq):
     assert flow.run(lookahead_days=1)["dates"] == days(2)
 
 
+@pytest.mark.slow
 def test_adopted_history_without_a_source_is_held(bq):
     flow = Flow(bq).put({2: [2], 4: [4]})
     foreign_table(flow, {1: [1], 2: [2], 3: [3], 4: [4]})
@@ -32,6 +33,7 @@ def test_adopted_history_without_a_source_is_held(bq):
     assert flow.rows() == {1: [1], 2: [2], 3: [3], 4: [4]}
 
 
+@pytest.mark.slow
 def test_an_adopted_date_that_its_first_rebuild_would_halve_waits_for_a_decision(bq):
     flow = Flow(bq)
     foreign_table(flow, {1: [1, 1], 2: [2, 2, 2], 3: [3, 3, 3]})
@@ -70,6 +72,7 @@ def test_an_adopted_partition_is_settled_if_it_was_written_late_enough(bq, engin
     assert reasons(flow.run(settle_after_days=3)) == {2: "settle"}
 
 
+@pytest.mark.slow
 def test_a_first_range_sets_a_lower_bound_that_full_removes(bq):
     flow = Flow(bq).put({2: [2], 3: [3], 4: [4]})
     flow.run_range(3, 3)
@@ -81,6 +84,7 @@ def test_a_first_range_sets_a_lower_bound_that_full_removes(bq):
     assert flow.put({1: [1]}).run()["dates"] == days(1)
 
 
+@pytest.mark.slow
 def test_the_state_follows_the_table(bq):
     contents = {1: [1], 2: [2], 3: []}
     flow = Flow(bq).put(contents)
@@ -124,6 +128,7 @@ def test_history_that_the_table_loses_is_reported_until_it_is_restored(bq):
     assert flow.rows() == {1: [1], 2: [2]}
 
 
+@pytest.mark.slow
 def test_rows_changed_by_hand_are_reported_and_left(bq):
     flow = Flow(bq).put({1: [1, 2, 3], 2: [2], 3: [3]})
     flow.run()
@@ -147,6 +152,7 @@ def test_expired_partitions_are_reported_and_refilled_once_the_expiry_is_lifted(
     assert reasons(flow.run()) == {1: "missing", 2: "missing"}
 
 
+@pytest.mark.slow
 def test_another_source_is_refused_until_a_full_run_moves_the_flow(bq):
     flow = Flow(bq, sharded=False).put({1: [1], 2: [2], 3: [3]})
     flow.run()
@@ -167,6 +173,7 @@ def test_a_state_that_was_restored_on_top_of_itself_is_repaired(bq):
     assert bq.value(f"SELECT COUNT(*) FROM `{flow.state}`") == 4
 
 
+@pytest.mark.slow
 def test_a_destination_partitioned_by_month_is_refused_until_a_full_run(bq):
     flow = Flow(bq).put({1: [1], 2: [2]})
     foreign_table(flow, {1: [1]}, "DATE_TRUNC(day, MONTH)")
@@ -176,6 +183,7 @@ def test_a_destination_partitioned_by_month_is_refused_until_a_full_run(bq):
     assert (flow.rows(), flow.table().time_partitioning.type_) == ({1: [1], 2: [2]}, "DAY")
 
 
+@pytest.mark.slow
 def test_every_run_is_on_record_in_tables_that_do_not_expire(bq):
     bq.query(f"ALTER SCHEMA `{bq.dataset}` SET OPTIONS (default_table_expiration_days = 1)")
     flow = Flow(bq).put({1: [1, 1]})

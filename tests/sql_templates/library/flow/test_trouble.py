@@ -12,6 +12,7 @@ def inserts(flow, seen):
     return [step for step in seen if step.text.startswith(f"INSERT INTO `{flow.destination}`")]
 
 
+@pytest.mark.slow
 def test_dates_that_fail_on_their_data_block_no_others_and_are_tried_again(bq):
     flow = Flow(bq, sharded=False).put({1: [1], 2: [0], 3: [3], 4: [4], 5: [0]}).define(DIVIDING)
     with pytest.raises(BadRequest, match=r"(?i)Building 2024-01-02 failed in the INSERT.*by zero"):
@@ -24,6 +25,7 @@ def test_dates_that_fail_on_their_data_block_no_others_and_are_tried_again(bq):
     assert reasons(flow.define().run()) == {2: "retry", 5: "retry", 6: "new"}
 
 
+@pytest.mark.slow
 def test_an_error_that_every_date_meets_is_found_in_six_statements(bq, engine):
     flow = Flow(bq, sharded=False).put({number: [0] for number in range(1, 101)}).define(DIVIDING)
     with statements(engine) as seen, pytest.raises(BadRequest, match="every date tried from among them failed"):
@@ -62,6 +64,7 @@ def test_a_value_in_an_error_reaches_only_the_caller_and_is_no_lock(bq, value):
     assert (kept[0]["status"], value in str(kept)) == ("failed", False)
 
 
+@pytest.mark.slow
 def test_a_cancelled_backfill_is_finished_by_the_next_run(bq, engine):
     class Cancelled(BaseException):
         pass

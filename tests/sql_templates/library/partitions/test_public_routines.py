@@ -19,6 +19,7 @@ def call(flow, verb, first, last, column="day", options=None):
     flow.bq.query(f"CALL `{flow.bq.library}.{name}`({', '.join(map(literal, arguments))})")
 
 
+@pytest.mark.slow
 def test_each_routine_does_its_job(bq):
     flow = Flow(bq).put({1: [1], 2: [2], 3: [3]}).define()
     call(flow, "create", 1, 2, options={"clustering_column_list": ["n"], "description": "made"})
@@ -57,6 +58,7 @@ def test_bad_calls_change_nothing(bq):
     assert flow.own_tables() == ["bqtools_state_out", "out"]
 
 
+@pytest.mark.slow
 def test_the_next_run_repairs_what_they_did_to_a_flow(bq):
     contents = {1: [1], 2: [2], 3: [3], 4: [4]}
     flow = Flow(bq).put(contents)
@@ -75,6 +77,7 @@ def test_the_next_run_repairs_what_they_did_to_a_flow(bq):
     assert flow.rows() == contents
 
 
+@pytest.mark.slow
 def test_they_do_not_replace_history_unless_it_is_deleted_first(bq):
     flow = Flow(bq).put({1: [1], 2: [2], 3: [3]})
     flow.run()
@@ -91,6 +94,7 @@ def test_they_do_not_replace_history_unless_it_is_deleted_first(bq):
     assert (flow.run()["findings"], flow.rows()) == ([], {2: [2], 3: [3]})
 
 
+@pytest.mark.slow
 def test_history_that_they_add_where_the_source_has_none_is_kept(bq):
     flow = Flow(bq).put({2: [2], 4: [4]})
     flow.run()

@@ -23,6 +23,7 @@ def test_the_same_layout_is_rebuilt_in_place_with_the_new_options(flow):
     assert [field.description for field in table.schema] == ["a day", "a number"]
 
 
+@pytest.mark.slow
 def test_a_new_schema_is_swapped_in_and_keeps_layout_and_options(flow):
     result = flow.define(AS_TEXT).run("full", batch_days=1)
     assert (result["dates"], result["rows_written"], flow.rows()) == (days(1, 2), 2, {1: ["1"], 2: ["2"]})
@@ -32,6 +33,7 @@ def test_a_new_schema_is_swapped_in_and_keeps_layout_and_options(flow):
     assert flow.run()["status"] == "idle"
 
 
+@pytest.mark.slow
 def test_held_dates_cross_a_swap_and_the_flow_goes_on(flow):
     flow.drop(1)
     flow.define("SELECT day, -n AS m FROM source").run("full", table={"clustering_column_list": []})
@@ -61,6 +63,7 @@ def test_a_swap_refuses_to_drop_policy_tags(flow, engine):
     assert flow.rows() == {1: [1], 2: [2]}
 
 
+@pytest.mark.slow
 def test_the_old_table_comes_back_if_the_new_one_fails_an_assertion(flow):
     check = flow.assertion("CAST(n AS STRING) = '-2'")
     with pytest.raises(BadRequest, match=r"(?s)the old one stays.*1 row for 2024-01-02"):
@@ -70,6 +73,7 @@ def test_the_old_table_comes_back_if_the_new_one_fails_an_assertion(flow):
     assert flow.define().run()["status"] == "idle"
 
 
+@pytest.mark.slow
 def test_an_unpartitioned_table_is_replaced_only_if_its_rows_can_be_dated(bq):
     flow = Flow(bq).put({2: [2]})
     bq.query(f"CREATE TABLE `{flow.destination}` AS SELECT DATE '2024-01-01' AS other, 1 AS n")
