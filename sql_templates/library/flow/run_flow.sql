@@ -15,6 +15,7 @@ and `problems`.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/report/outcomes.sql' as outcomes %}
+{% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.run_flow`(
   source_table_id STRING, transform_resource_id STRING, destination_table_id STRING,
   execution_options JSON, destination_table_options JSON
@@ -34,6 +35,7 @@ BEGIN
   DECLARE v_outcome {{ types.outcome }} DEFAULT {{ outcomes.nothing() }};
   DECLARE v_must_plan BOOL DEFAULT TRUE;
   DECLARE v_status STRING DEFAULT 'planned';
+  DECLARE v_step, v_error STRING;
 
   BEGIN
     CALL `{{ library }}.open_flow`(
@@ -46,13 +48,16 @@ BEGIN
     WHILE v_must_plan DO
       SET v_must_plan = FALSE;
       IF v_destination.is_swapping AND NOT v_is_dry_run THEN
+        SET v_step = 'ending an earlier swap';
         CALL `{{ library }}.resume_swap`(
           v_flow.destination_id, v_run.run_id, v_flow.options.execution_mode != 'incremental', v_destination
         );
       END IF;
+      SET v_step = 'planning';
       CALL `{{ library }}.observe_sources`(v_flow, v_observation);
       CALL `{{ library }}.survey_flow`(v_flow, v_destination, v_observation, v_inspection, v_plan);
       IF NOT v_is_dry_run AND NOT v_plan.is_refused THEN
+        SET v_step = 'preparing the destination';
         CALL `{{ library }}.apply_plan`(
           v_run, v_flow, v_observation, v_inspection, v_plan, v_destination, v_outcome, v_must_plan
         );
@@ -62,7 +67,15 @@ BEGIN
     IF v_is_dry_run THEN
       RAISE;
     END IF;
-    SET v_outcome = {{ outcomes.nothing(outcomes.stopped('@@error.message', 'v_flow')) }};
+    -- Our own refusals say what they are about. BigQuery's errors need the step, and the dates that it was for.
+    SET v_error = @@error.message;
+    IF v_step IS NOT NULL AND NOT (STARTS_WITH(@@error.statement_text, 'RAISE') OR {{ locks.is_lost('v_error') }}) THEN
+      SET v_error = CONCAT(
+        'The run failed in ', v_step, IFNULL(CONCAT(' for ', `{{ library }}.dates_text`(v_plan.dates)), ''), ': ',
+        v_error
+      );
+    END IF;
+    SET v_outcome = {{ outcomes.nothing(outcomes.stopped('v_error', 'v_flow')) }};
   END;
 
   IF NOT v_is_dry_run THEN

@@ -89,7 +89,8 @@ def test_a_fault_in_a_first_build_is_repaired(bq, engine):
         if step.kind == "ddl" and flow.state in step.text:
             raise RuntimeError("an injected fault")
 
-    with observing(engine, fail_to_create_the_state), pytest.raises(BadRequest):
+    message = "failed in preparing the destination for 2024-01-01 to 2024-01-02: .*an injected fault"
+    with observing(engine, fail_to_create_the_state), pytest.raises(BadRequest, match=message):
         flow.run()
     assert flow.run()["dates"] == days(1, 2)
     assert flow.rows() == OLD
