@@ -11,19 +11,23 @@ class KilledError(Exception):
     pass
 
 
-def deploy_one_change(project):
-    """Start a deploy and kill it after its first change, which is returned. None if there was nothing to do."""
+def deploy_one_change(project, creations=1):
+    """Start a deploy, kill it after its first change and return that. None if there was nothing to do.
+
+    Routines that are merely added count as one change for each `creations` of them.
+    """
     made = []
 
     def kill(change):
         made.append(change)
-        raise KilledError
+        if change.action != "create" or len(made) >= creations:
+            raise KilledError
 
     plan = project.plan(check_unchanged=False)
     with pytest.MonkeyPatch.context() as patch, suppress(KilledError):
         patch.setattr(changes, "side_by_side", lambda function, items: [function(item) for item in items])
         plan.apply(kill)
-    return made[0] if made else None
+    return made[-1] if made else None
 
 
 def once(condition, action):

@@ -51,9 +51,9 @@ def assert_nothing_changed(site, cli, before):
     assert site.calendars(cli("status", "--file", site.folder, "--json").stdout) == calendars
 
 
-def test_the_deploy_dies_after_every_step_and_the_schedules_fire_each_time(site, cli, before):
+def test_the_deploy_dies_after_every_step_and_the_schedules_fire_each_time(site, cli, before, pytestconfig):
     changes = []
-    while change := deploy_one_change(site.project):
+    while change := deploy_one_change(site.project, creations=1 if pytestconfig.getoption("long") else 40):
         changes.append(change.name)
         if change.action != "create":  # Runs write after each step that they could notice.
             site.tick()
