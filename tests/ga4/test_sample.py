@@ -1,11 +1,14 @@
 from datetime import date, time
 
+import pytest
+
 from bqtools.ga4.sample import SampleExport
 from bqtools.ga4.schema import EXPORT
 
 DAY = date(2026, 3, 2)
 
 
+@pytest.mark.slow
 def test_every_kind_of_shard_holds_the_same_seeded_events(bq):
     export = SampleExport(bq.client, bq.dataset, events_per_day=1000, time_zone="Asia/Tokyo")
     tables = [export.write(DAY, "intraday", until=time(12)), export.write(DAY, "fresh"), export.write(DAY, late=True)]

@@ -72,6 +72,7 @@ def test_stale_means_an_overdue_schedule_an_old_source_or_dates_that_nothing_wil
     assert "max_source_age_hours is 3" in late
 
 
+@pytest.mark.slow
 def test_a_table_with_no_state_and_a_flow_that_is_not_deployed(space):
     for day in (1, 2, 3):
         space.shard(day, day)

@@ -136,6 +136,7 @@ def test_wherever_a_deploy_dies_a_run_uses_one_generation(world):
     assert used[-2:] == ["new", "new"]
 
 
+@pytest.mark.slow
 def test_a_run_in_flight_finishes_on_its_own_generation(world):
     call, old = world.project().flow("pages").call(), rendered()
 

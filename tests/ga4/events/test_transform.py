@@ -177,6 +177,7 @@ def test_a_list_travels_with_its_index_and_within_one_batch(found):
     assert of(found, "one batch", "items.item_list_name") == [["Home"], ["Home"]]
 
 
+@pytest.mark.slow
 def test_item_lists_by_time_reach_across_sessions_and_dates(export):
     by_time = {"item_list_attribution": {"lookback_type": "TIME", "lookback_time_ms": 24 * HOUR_MS}, "buffer_days": 0}
     found = rows(export, "2026-01-02", "2026-01-02", **by_time, **only("user_pseudo_id", "items"))
@@ -198,6 +199,7 @@ def test_a_lookup_with_two_answers_for_a_key_is_refused(export):
         rows(export, enrichments=[members(export)], **only("user_id", "tier"))
 
 
+@pytest.mark.slow
 def test_zetasql_gives_the_same_rows(export, found):
     sql = over(compiled(export, **options(export), excluded_columns=["row_inserted_timestamp", "data_is_final"]).sql)
     ours = [{name: value for name, value in row.items() if name != "data_is_final"} for row in found]

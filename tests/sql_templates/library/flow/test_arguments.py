@@ -62,6 +62,7 @@ def test_ids_and_empty_options_come_in_many_spellings(bq):
     assert flow.run(lookback_days=None)["status"] == "idle"
 
 
+@pytest.mark.slow
 def test_table_options_arrive_unchanged(bq):
     flow = Flow(bq).put({1: [1]}).define("SELECT day, n, 1 AS `100% 'odd'`, 2 AS `select` FROM source")
     flow.run(

@@ -54,6 +54,7 @@ def test_a_warning_lets_the_rows_in(flow):
     assert result["warnings"] == [logged + ' For example: {"day":"2024-01-02","n":-20}']
 
 
+@pytest.mark.slow
 def test_a_streaming_date_that_failed_is_tried_again(bq, engine):
     engine.set_clock(datetime(2024, 1, 2, 12, tzinfo=UTC))
     flow = Flow(bq).put({1: [1]}).define()

@@ -59,6 +59,7 @@ def test_rows_with_no_partition_are_reported(bq):
     assert f"left out: 3 in {flow.source}." in result["warnings"][0]
 
 
+@pytest.mark.slow
 def test_a_source_partitioned_by_integers_that_look_like_dates_is_refused(bq):
     flow = Flow(bq).put({1: [1]})
     flow.run()

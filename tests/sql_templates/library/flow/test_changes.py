@@ -28,6 +28,7 @@ def test_a_date_whose_output_is_empty_is_not_built_again(bq):
     assert flow.run()["status"] == "idle"
 
 
+@pytest.mark.slow
 def test_only_the_wanted_kinds_of_shard_count(bq):
     flow = Flow(bq).put({1: [1]}).put({1: [1], 2: [2]}, "intraday").define()
     flow.carry({"export_types": ["daily", "intraday"], "daily_supersedes": True})
@@ -63,6 +64,7 @@ def test_the_age_of_an_intraday_shard_is_counted_in_the_time_zone(bq, engine):
     assert "streaming" not in reasons(flow.run(dry_run=True, time_zone="Pacific/Auckland")).values()
 
 
+@pytest.mark.slow
 def test_a_streaming_buffer_makes_today_and_the_newest_partition_due(bq, engine):
     engine.set_clock(at(3))
     flow = Flow(bq, sharded=False).put({1: [1], 2: [2]})
@@ -90,6 +92,7 @@ def test_a_date_settles_once(bq, engine, updates):
     assert flow.run()["status"] == "idle"
 
 
+@pytest.mark.slow
 def test_additional_sources_count(bq):
     flow = Flow(bq).put({1: [1], 2: [2]})
     rates = Flow(bq, sharded=False).put({1: [1], 2: [1]})

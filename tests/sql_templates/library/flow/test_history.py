@@ -115,6 +115,7 @@ def test_an_adopted_date_whose_first_hours_have_expired_is_held(bq):
     assert flow.rows() == {1: [5], 2: [1]}
 
 
+@pytest.mark.slow
 def test_a_month_that_loses_its_first_days_is_held_whole(bq):
     bq.query(f"CREATE TABLE `{bq.id('src')}` (day DATE, n INT64) PARTITION BY DATE_TRUNC(day, MONTH)")
     flow = Flow(bq, sharded=False).put({1: [1], 2: [2], 20: [3] * 9, 25: [3], 40: [4]})

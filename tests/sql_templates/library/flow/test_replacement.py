@@ -90,6 +90,7 @@ def test_new_columns_are_added_and_filled_and_dropped_ones_become_null(flow):
     assert flow.table().schema[2].description == "new"
 
 
+@pytest.mark.slow
 def test_schema_changes_can_be_refused_or_ignored(flow):
     flow.put({2: [20]}).define("SELECT 1 AS extra, n AS N, day FROM source")
     with pytest.raises(BadRequest, match="has the new column extra"):
@@ -98,6 +99,7 @@ def test_schema_changes_can_be_refused_or_ignored(flow):
     assert ([field.name for field in flow.table().schema], flow.rows()) == (["day", "n"], {1: [1], 2: [20]})
 
 
+@pytest.mark.slow
 def test_a_changed_type_or_struct_is_refused_before_any_row_changes(bq):
     flow = Flow(bq).put({1: [1]}).define("SELECT day, n, STRUCT(1 AS a, 2 AS b) AS s FROM source")
     flow.run()

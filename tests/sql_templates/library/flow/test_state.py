@@ -105,6 +105,7 @@ def test_the_state_follows_the_table(bq):
     assert bq.value(f"SELECT COUNTIF(partition_date IS NULL) FROM `{flow.state}`") == 1
 
 
+@pytest.mark.slow
 def test_an_older_copy_that_is_renamed_into_place_is_refilled(bq):
     flow = Flow(bq).put({1: [1], 2: [2]})
     flow.run()
@@ -116,6 +117,7 @@ def test_an_older_copy_that_is_renamed_into_place_is_refilled(bq):
     assert flow.rows() == {1: [1], 2: [20]}
 
 
+@pytest.mark.slow
 def test_history_that_the_table_loses_is_reported_until_it_is_restored(bq):
     flow = Flow(bq).put({1: [1], 2: [2]})
     flow.run()
@@ -141,6 +143,7 @@ def test_rows_changed_by_hand_are_reported_and_left(bq):
     assert flow.rows() == {1: [1], 2: [2, 9], 3: [3]}
 
 
+@pytest.mark.slow
 def test_expired_partitions_are_reported_and_refilled_once_the_expiry_is_lifted(bq, engine):
     engine.set_clock(datetime(2024, 1, 4, tzinfo=UTC))
     flow = Flow(bq).put({1: [1], 2: [2], 3: [3]})
@@ -163,6 +166,7 @@ def test_another_source_is_refused_until_a_full_run_moves_the_flow(bq):
     assert (moved.run()["status"], moved.rows()) == ("idle", {1: [1], 2: [20], 3: [30]})
 
 
+@pytest.mark.slow
 def test_a_state_that_was_restored_on_top_of_itself_is_repaired(bq):
     flow = Flow(bq).put({1: [1], 2: [2]})
     flow.run()

@@ -181,6 +181,7 @@ def test_which_losses_were_on_purpose(module_bq, answers):
     assert got == right
 
 
+@pytest.mark.slow
 def test_the_verdict_on_a_date(module_bq, answers):
     def verdict(facts=None, run=None, **options):
         typed = f"{module_bq.routine('typed_options')}({literal(options)})"

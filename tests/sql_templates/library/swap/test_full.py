@@ -45,6 +45,7 @@ def test_held_dates_cross_a_swap_and_the_flow_goes_on(flow):
     assert (flow.rows(), flow.table().created) == ({1: [1], 2: [None], 3: [None]}, created)
 
 
+@pytest.mark.slow
 def test_a_swap_refuses_to_drop_row_access_policies(flow, engine):
     flow.bq.query(f"""CREATE ROW ACCESS POLICY everyone ON `{flow.destination}`
         GRANT TO ('allAuthenticatedUsers') FILTER USING (TRUE)""")
