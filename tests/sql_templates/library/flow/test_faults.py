@@ -8,7 +8,8 @@ from google.api_core.exceptions import BadRequest, GoogleAPIError
 from tests.support.flows import Flow, days, observing
 
 OLD = {1: [1, 1], 2: [2, 2]}
-NEW = {1: [10, 10, 10], 2: [20]}
+NEW = {1: [10, 10], 2: [20]}
+HELD = {0: [0]}
 SWAP = {"clustering_column_list": ["n"]}
 
 
@@ -42,14 +43,15 @@ def whole_days(flow):
     if "out" not in names:
         return "bqtools_old_out" in names and "bqtools_new_out" in names
     rows = flow.rows()
-    return rows.keys() == OLD.keys() and all(rows[number] in (OLD[number], NEW[number]) for number in rows)
+    return rows in [HELD | {1: first[1], 2: second[2]} for first in (OLD, NEW) for second in (OLD, NEW)]
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("mode", ["incremental", "date_range", "full", "swap"])
 def test_a_fault_at_each_statement_leaves_whole_days_and_is_repaired(bq, engine, pytestconfig, mode):
-    flow = Flow(bq, sharded=False).put(OLD).define()
+    flow = Flow(bq, sharded=False).put(HELD | OLD).define()
     flow.run()
+    flow.drop(0)
     assertions = [flow.assertion("n < 0")]
     old, new = OLD, NEW
     # A failed read precedes the same writes in every mode, so the quick run fails reads in one mode only.
@@ -66,20 +68,20 @@ def test_a_fault_at_each_statement_leaves_whole_days_and_is_repaired(bq, engine,
             if fault.hit is None:
                 break
             # The run got around the fault, by building its dates one by one.
-            assert flow.rows() == new
+            assert flow.rows() == HELD | new
         except BadRequest as error:
             assert "an injected fault" in str(error)
 
         where = f"after a fault in {fault.hit.procedure}: {fault.hit.text[:80]}"
         assert whole_days(flow), where
         flow.run()
-        assert flow.rows() == new, where
+        assert flow.rows() == HELD | new, where
         assert flow.own_tables() == ["bqtools_runs", "bqtools_state_out", "out"], where
         old, new = new, old
 
     assert fault.hit is None
     assert len(fault.tried) >= 7
-    assert flow.rows() == new
+    assert flow.rows() == HELD | new
 
 
 def test_a_fault_in_a_first_build_is_repaired(bq, engine):
