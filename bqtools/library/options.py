@@ -38,6 +38,7 @@ Days = Annotated[int, Field(ge=0, le=3660)]
 Id = Annotated[str, AfterValidator(lambda text: str(ResourceId.parse(text))), Field(json_schema_extra={"format": "id"})]
 TimeZone = Annotated[str, AfterValidator(_time_zone), Field(json_schema_extra={"format": "time-zone"})]
 Column = Annotated[str, StringConstraints(pattern=r"^[^`\\.,\x00-\x1f]{1,300}$")]
+KeyColumn = Annotated[str, StringConstraints(pattern=r"^(?:[^`\\.,\x00-\x1f]{1,300}\.)?[^`\\.,\x00-\x1f]{1,300}$")]
 ExportType = Annotated[Literal["daily", "fresh", "intraday"], ANY_CASE]
 Mode = Annotated[Literal["incremental", "full", "date_range"], ANY_CASE]
 
@@ -62,6 +63,30 @@ class Assertion(Options):
     """`fail` keeps the date out of the table; `warn` only reports."""
 
 
+class Lookup(Options):
+    table: Id
+    """A table of any kind, or a view, that the transform does not read by date. A final `_` means all its shards."""
+    on_change: Annotated[Literal["rebuild", "keep"], ANY_CASE] = "rebuild"
+    """`keep` leaves each date with the values that the lookup had when the date was built."""
+    key: KeyColumn | list[KeyColumn] = []
+    """Columns of both tables on which the transform LEFT JOINs. Write `items.item_id` for a field of an array."""
+    columns: list[Column] = []
+    """The columns that the transform reads of it; by default all. Only these are compared."""
+    fills: list[Column] = []
+    """The destination's columns that depend on it; by default all. Only these are checked for lost values."""
+    reads: list[Id] = []
+    """For a view: every table and view behind it. It is then compared when one of them changes, not once a day."""
+
+
+class Definitions(Options):
+    views: list[Id] = []
+    """The views that the transform reads, directly or not."""
+    functions: list[Id] = []
+    """The functions and table functions that it calls, directly or not."""
+    names: list[str] = []
+    """The qualified names in all their SQL and in the transform's. A run reports any other that turns up there."""
+
+
 class ExecutionOptions(Options):
     execution_mode: Mode = "incremental"
     """`incremental` builds what changed, `full` every date, `date_range` the dates that you name."""
@@ -83,6 +108,10 @@ class ExecutionOptions(Options):
     """The zone in which a date's age is counted."""
     additional_sources: list[Id] = []
     """More sharded or partitioned tables whose changes count."""
+    lookups: Annotated[list[Id | Lookup], Field(max_length=100)] = []
+    """Other tables that the transform reads: ids, or objects with `table`, `on_change` (`rebuild`, `keep`) and `key`."""
+    definitions: Definitions = Definitions()
+    """The `views` and `functions` that count as part of the transform. `bqtools deploy` writes it."""
     export_types: Annotated[list[ExportType], Field(min_length=1)] = ["daily", "fresh", "intraday"]
     """The kinds of shard that count."""
     daily_supersedes: bool = False
@@ -97,6 +126,8 @@ class ExecutionOptions(Options):
     """The most days in one transaction. BigQuery lets one job change 4,000 partitions."""
     max_source_gb: Annotated[float, Field(gt=0)] = 1000
     """An incremental run that plans to read more than this, by the source's metadata, fails first."""
+    max_rebuild_gb: Annotated[float, Field(ge=0)] = 100
+    """The most that changed definitions and lookups may cost in 24 hours, unasked, by the source's metadata."""
     max_source_age_hours: Annotated[float, Field(gt=0)] | None = None
     """Raise, after doing the work, if the source has not changed for this long."""
     on_schema_change: Annotated[Literal["extend", "fail", "ignore"], ANY_CASE] = "extend"

@@ -7,6 +7,24 @@ _QUOTED_OR_COMMENT = re.compile(
 )
 _TOKEN = re.compile(rf"{_QUOTED_OR_COMMENT.pattern}|\w+|\S", re.DOTALL)
 
+# The library applies these to live routines and views. RE2 and Python read them alike. \x27 and \x22 are the
+# quotes, so that a pattern can stand in any SQL string.
+_STRING = "|".join(
+    [
+        *(rf"{quote}{{3}}(?:\\[\s\S]|[^\\])*?{quote}{{3}}" for quote in (r"\x27", r"\x22")),
+        *(rf"{quote}(?:\\.|[^\\{quote}])*{quote}" for quote in (r"\x27", r"\x22")),
+    ]
+)
+_COMMENT = r"--[^\n]*|#[^\n]*|/\*[\s\S]*?\*/"
+# Its group is what to keep of a match: a quoted name, but no string or comment.
+NOT_CODE_PATTERN = rf"(`[^`\n]*`)|{_STRING}|{_COMMENT}"
+TOKEN_PATTERN = rf"`[^`\n]*`|{_STRING}|{_COMMENT}|\w+|\S"
+_PART = r"(?:`[^`\n]*`|[\w-]+)"
+# What may be a table or a routine: a path after FROM or JOIN, one that is called, or one with three parts.
+NAME_PATTERN = rf"(?i)\b(?:FROM|JOIN)\s+{_PART}(?:\.{_PART})+|{_PART}(?:\.{_PART})+\(|{_PART}(?:\.{_PART}){{2,}}|`[^`\n]*\.[^`\n]*`"
+# What to take off such a match.
+NAME_TRIM_PATTERN = r"(?i)^(?:FROM|JOIN)\s+|[`(]"
+
 
 def code_of(sql: str, *, keep_strings: bool = False) -> str:
     """The SQL with its comments and strings blanked out, and everything else where it was."""
@@ -18,6 +36,12 @@ def tables_named(sql: str) -> set[str]:
     code = code_of(sql)
     quoted = re.findall(r"`([^`]+)`", code.replace("`.`", "."))
     return {*quoted, *re.findall(r"(?<![\w.:-])[\w:-]+(?:\.[\w:-]+){2,}", code.replace("`", ""))}
+
+
+def qualified_names(sql: str) -> set[str]:
+    """Whatever might name a table or a routine, as the library finds it. Some are paths of columns."""
+    found = re.findall(NAME_PATTERN, re.sub(NOT_CODE_PATTERN, r"\1", sql), re.ASCII)
+    return {re.sub(NAME_TRIM_PATTERN, "", name) for name in found}
 
 
 def without_layout(sql: str) -> str:
