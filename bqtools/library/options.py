@@ -109,7 +109,7 @@ class ExecutionOptions(Options):
     additional_sources: list[Id] = []
     """More sharded or partitioned tables whose changes count."""
     lookups: Annotated[list[Id | Lookup], Field(max_length=100)] = []
-    """Other tables that the transform reads: ids, or objects with `table`, `on_change` (`rebuild`, `keep`) and `key`."""
+    """Tables that the transform does not read by date: ids, or objects with `table`, `on_change` and `key`."""
     definitions: Definitions = Definitions()
     """The `views` and `functions` that count as part of the transform. `bqtools deploy` writes it."""
     export_types: Annotated[list[ExportType], Field(min_length=1)] = ["daily", "fresh", "intraday"]

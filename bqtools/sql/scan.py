@@ -21,7 +21,14 @@ NOT_CODE_PATTERN = rf"(`[^`\n]*`)|{_STRING}|{_COMMENT}"
 TOKEN_PATTERN = rf"`[^`\n]*`|{_STRING}|{_COMMENT}|\w+|\S"
 _PART = r"(?:`[^`\n]*`|[\w-]+)"
 # What may be a table or a routine: a path after FROM or JOIN, one that is called, or one with three parts.
-NAME_PATTERN = rf"(?i)\b(?:FROM|JOIN)\s+{_PART}(?:\.{_PART})+|{_PART}(?:\.{_PART})+\(|{_PART}(?:\.{_PART}){{2,}}|`[^`\n]*\.[^`\n]*`"
+NAME_PATTERN = "|".join(
+    [
+        rf"\b(?i:FROM|JOIN)\s+{_PART}(?:\.{_PART})+",
+        rf"{_PART}(?:\.{_PART})+\(",
+        rf"{_PART}(?:\.{_PART}){{2,}}",
+        r"`[^`\n]*\.[^`\n]*`",
+    ]
+)
 # What to take off such a match.
 NAME_TRIM_PATTERN = r"(?i)^(?:FROM|JOIN)\s+|[`(]"
 
