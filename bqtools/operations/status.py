@@ -31,6 +31,7 @@ from bqtools.records import (
     read_history,
     read_state,
 )
+from bqtools.sql import ResourceId
 from bqtools.text import plural
 
 DayState = Literal[
@@ -147,7 +148,9 @@ def _status(site: Site, flow: Flow) -> FlowStatus:
 
 
 def _read_preview(client: bigquery.Client, flow: Flow, status: FlowStatus) -> None:
-    job = client.query(flow.call(dry_run=True, execution_mode="incremental", max_dates_per_run=_NO_CAP))
+    is_undated = _has_undated_range(client, flow)
+    mode = {} if is_undated else {"execution_mode": "incremental", "max_dates_per_run": _NO_CAP}
+    job = client.query(flow.call(dry_run=True, **mode))
     [preview] = job.result()
     status.checked_at, status.source_modified_at = job.ended, preview["source_modified_at"]
     status.pending = {entry["date"]: entry["reason"] for entry in preview["reasons"]}
@@ -158,8 +161,30 @@ def _read_preview(client: bigquery.Client, flow: Flow, status: FlowStatus) -> No
         if finding.level == "error":
             (status.staleness if finding.code == "source_too_old" else status.failures).append(finding.message)
     records = read_state(client, flow.destination) or _unrecorded(client, flow, job.ended)
+    if is_undated:
+        status.pending = _outdated(status.pending, records, status.source_modified_at)
     status.newest_date = max((day for day, record in records.items() if record.row_count), default=None)
     status.calendar = _calendar(records, status.findings, status.pending, preview["revision"])
+
+
+def _has_undated_range(client: bigquery.Client, flow: Flow) -> bool:
+    """Whether the flow builds a fixed range from a source without dates, which an incremental preview would refuse."""
+    if flow.execution_options.get("execution_mode") != "date_range":
+        return False
+    tables = (find_table(client, id_) for id_ in map(ResourceId.parse, flow.inputs) if not id_.is_sharded)
+    return any(table and not table.time_partitioning for table in tables)
+
+
+def _outdated(dates: Iterable[date], records: dict[date, DateRecord], modified_at: datetime | None) -> dict[date, str]:
+    """Every run builds the whole range, so only the dates that are unbuilt, or older than the source, are pending."""
+    pending = {}
+    for day in dates:
+        built_at = records[day].built_at if day in records else None
+        if built_at is None:
+            pending[day] = "new"
+        elif modified_at and modified_at > built_at:
+            pending[day] = "changed"
+    return pending
 
 
 def _unrecorded(client: bigquery.Client, flow: Flow, now: datetime) -> dict[date, DateRecord]:

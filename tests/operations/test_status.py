@@ -88,3 +88,18 @@ def test_a_table_with_no_state_and_a_flow_that_is_not_deployed(space):
     assert orders["last_run"] is None
     assert undeployed["health"] == "failing"
     assert "run `bqtools deploy`" in undeployed["failures"][0]
+
+
+@pytest.mark.slow
+def test_a_fixed_range_over_a_plain_table_is_healthy_until_the_table_changes(space):
+    space.query("CREATE TABLE `~.plain` AS SELECT 1 AS n")
+    fixed = {"execution_mode": "date_range", "start_date": "2000-01-01", "end_date": "2000-01-01"}
+    flow = {"source": "~.plain", "execution_options": fixed}
+    space.deploy({"copy": "SELECT start_date AS day, n FROM {{ source }}"}, orders=flow)
+    assert space.json("status --check", exit_code=1)[0]["pending"] == {"2000-01-01": "new"}
+    space.cli("run")
+    assert space.json("status --check")[0]["calendar"] == {"2000-01-01": "current"}
+    space.at("10 09:00")
+    space.query("INSERT `~.plain` VALUES (2)")
+    [status] = space.json("status --check", exit_code=1)
+    assert (status["health"], status["pending"]) == ("stale", {"2000-01-01": "changed"})
