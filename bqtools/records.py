@@ -67,7 +67,7 @@ class Finding:
 
 
 def held_dates(findings: Iterable[Finding]) -> list[date]:
-    held = ("held", "in_doubt", "history_gone", "source_shrank")
+    held = ("held", "in_doubt", "history_gone", "source_shrank", "lookup_shrank")
     return sorted({day for finding in findings if finding.code in held for day in finding.dates})
 
 

@@ -132,8 +132,8 @@ class ExecutionOptions(Options):
     """Raise, after doing the work, if the source has not changed for this long."""
     on_schema_change: Annotated[Literal["extend", "fail", "ignore"], ANY_CASE] = "extend"
     """What to do when the transform gains or loses a column."""
-    on_transform_change: Annotated[Literal["keep", "rebuild"], ANY_CASE] = "keep"
-    """`rebuild` also replaces the dates that an older definition built."""
+    on_transform_change: Annotated[Literal["keep", "rebuild"], ANY_CASE] = "rebuild"
+    """Whether to replace the dates that an older definition built. An explicit `rebuild` takes in adopted ones too."""
     on_rows_outside_range: Annotated[Literal["fail", "drop"], ANY_CASE] = "fail"
     """What to do with a row whose date is NULL or outside the dates being replaced."""
     assertions: list[Id | Assertion] = []

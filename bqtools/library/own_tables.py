@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 PREFIX = "bqtools_"
 # The newest format of any table that the library writes. A library can follow another while this is no lower.
-STORED_FORMAT = 2
+STORED_FORMAT = 3
 FORMAT_KEY = "bqtools_format"
 # The tables of landed files have not changed since the first format.
 FILES_FORMAT = 1

@@ -9,7 +9,7 @@ import jinja2
 from bqtools.library.option_rules import option_rules
 from bqtools.library.own_tables import PREFIX, STORED_FORMAT
 from bqtools.library.shards import INFIXES
-from bqtools.sql import BACKTICKS_PATTERN, PROJECT_PATTERN, identifier, literal
+from bqtools.sql import BACKTICKS_PATTERN, PROJECT_PATTERN, identifier, literal, scan
 
 ROOT = Path(str(files("bqtools.sql_templates")))
 
@@ -22,6 +22,8 @@ def environment() -> jinja2.Environment:
     env.filters.update(identifier=identifier, literal=literal)
     env.globals.update(option_rules=option_rules, project_pattern=PROJECT_PATTERN, backticks_pattern=BACKTICKS_PATTERN)
     env.globals.update(shard_infixes=INFIXES, own_prefix=PREFIX, stored_format=STORED_FORMAT)
+    env.globals.update(token_pattern=scan.TOKEN_PATTERN, not_code_pattern=scan.NOT_CODE_PATTERN)
+    env.globals.update(name_pattern=scan.NAME_PATTERN, name_trim_pattern=scan.NAME_TRIM_PATTERN)
     return env
 
 

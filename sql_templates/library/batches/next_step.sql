@@ -18,7 +18,8 @@ AS ((
     IF(gives_up, ARRAY_CONCAT(findings, [`{{ library }}.date_finding`('untried', rest, NULL)]), findings) AS findings,
     ARRAY(
       SELECT AS STRUCT
-        ARRAY_AGG(one_date ORDER BY one_date) AS dates, p_batch.is_update, p_batch.replaces_rows, probes_left
+        ARRAY_AGG(one_date ORDER BY one_date) AS dates, p_batch.is_update, p_batch.replaces_rows,
+        p_batch.lookup_risk, probes_left
       FROM UNNEST(rest) AS one_date WITH OFFSET AS position
       WHERE NOT gives_up AND NOT must_stop
       GROUP BY is_split AND 2 * position >= ARRAY_LENGTH(rest)
@@ -28,7 +29,10 @@ AS ((
     has_failed AS has_failed_dates,
     ARRAY(
       SELECT one_date FROM UNNEST(findings) AS f, UNNEST(f.dates) AS one_date WHERE f.code = 'in_doubt'
-    ) AS halved_dates
+    ) AS halved_dates,
+    ARRAY(
+      SELECT one_date FROM UNNEST(findings) AS f, UNNEST(f.dates) AS one_date WHERE f.code = 'lookup_shrank'
+    ) AS drained_dates
   FROM (
     SELECT
       *,
@@ -61,7 +65,7 @@ AS ((
             FROM UNNEST(p_outcome.findings) AS f WITH OFFSET AS position
             WHERE
               ARRAY_LENGTH(p_outcome.dates) > 0
-              OR f.code IN ('refused', 'in_doubt', 'source_shrank')
+              OR f.code IN ('refused', 'in_doubt', 'lookup_shrank', 'source_shrank')
               OR (f.level = 'error' AND (f.code = 'assertion' OR ARRAY_LENGTH(p_tried) = 1))
             ORDER BY position
           ) AS findings

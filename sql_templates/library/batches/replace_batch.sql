@@ -1,6 +1,6 @@
 /*
-Internal: replaces some dates in one transaction, or changes nothing and says what stands in the way. DELETE and INSERT
-rather than MERGE, which bills the old partitions and does not conflict with a rival when it only inserts.
+Internal: replaces some dates of a batch in one transaction, or changes nothing and says what stands in the way. DELETE
+and INSERT rather than MERGE, which bills the old partitions and does not conflict with a rival when it only inserts.
 
 If `p_table_id` is the successor of a swap, there is nothing to delete, and the assertions and records come later.
 */
@@ -10,7 +10,7 @@ If `p_table_id` is the successor of a swap, there is nothing to delete, and the 
 {% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.replace_batch`(
   p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_table_id STRING, p_layout {{ types.layout }},
-  p_observation {{ types.observation }}, p_dates ARRAY<DATE>, p_replaces_rows BOOL, p_guarded ARRAY<DATE>,
+  p_observation {{ types.observation }}, p_batch {{ types.batch }}, p_dates ARRAY<DATE>, p_guarded ARRAY<DATE>,
   OUT p_outcome {{ types.outcome }}
 )
 OPTIONS (description = {{ description | literal }})
@@ -25,11 +25,17 @@ BEGIN
   DECLARE v_counts {{ types.row_counts }};
   DECLARE v_rows INT64;
   DECLARE v_built_at TIMESTAMP;
-  DECLARE v_is_sound BOOL;
+  DECLARE v_is_sound, v_lookup_shrank BOOL;
+  DECLARE v_values_sql STRING;
+  DECLARE v_built_with {{ types.built_with }};
 
   BEGIN
   {% call locks.locked('p_lock') %}
     SET v_built_at = CURRENT_TIMESTAMP();
+    IF p_batch.lookup_risk IS NOT NULL THEN
+      SET v_step = 'counting the old values';
+      CALL `{{ library }}.count_old_values`(p_flow, p_table_id, p_layout, p_dates, v_values_sql);
+    END IF;
     IF v_is_in_place THEN
       SET v_step = 'the DELETE';
       EXECUTE IMMEDIATE FORMAT('DELETE FROM `%s` AS bqtools_row WHERE %s', p_table_id, v_sql.condition);
@@ -52,8 +58,14 @@ BEGIN
     USING p_dates AS dates;
 
     SET v_step = 'checking for lost history';
-    IF p_replaces_rows THEN
+    CALL `{{ library }}.confirm_lookups`(p_flow, p_observation.built_with, v_built_with, v_lookup_shrank);
+    IF p_batch.replaces_rows AND v_lookup_shrank THEN
+      SET v_findings = [`{{ library }}.date_finding`('source_shrank', p_dates, NULL)];
+    ELSEIF p_batch.replaces_rows THEN
       CALL `{{ library }}.guard_history`(p_flow, p_observation, p_dates, v_counts, p_guarded, v_findings);
+    END IF;
+    IF v_values_sql IS NOT NULL AND ARRAY_LENGTH(v_findings) = 0 THEN
+      CALL `{{ library }}.guard_values`(v_values_sql, p_layout.columns, p_batch.lookup_risk = 'shrunk', v_findings);
     END IF;
     SET v_is_sound = ARRAY_LENGTH(v_findings) = 0;
     IF v_is_sound AND v_is_in_place THEN
@@ -77,7 +89,8 @@ BEGIN
 ) AS record {{ state.merge_clauses() }}"""
       )
       USING
-        v_counts AS counts, v_built_at AS built_at, p_flow AS flow, p_observation AS observation, p_dates AS dates;
+        v_counts AS counts, v_built_at AS built_at, p_flow AS flow, p_observation AS observation, p_dates AS dates,
+        v_built_with AS built_with;
     END IF;
     SET v_step = 'the COMMIT';
   {% endcall %}

@@ -4,7 +4,6 @@ column called like the destination's partition column. Those that name none give
 code `assertion_undated`. Only an assertion's first 20 dates get a finding of their own.
 */
 {% import 'library/types.sql' as types %}
-{% import 'library/report/outcomes.sql' as outcomes %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.run_assertions`(
   p_assertions {{ types.assertions }}, p_date_column STRING, p_dates ARRAY<DATE>, p_ranges {{ types.ranges }},
   OUT p_findings {{ types.findings }}, OUT p_is_sound BOOL

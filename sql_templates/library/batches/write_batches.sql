@@ -6,6 +6,7 @@ every date, so the building of a successor ends at the first that is set aside.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/report/outcomes.sql' as outcomes %}
+{% import 'library/state/table.sql' as state %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.write_batches`(
   p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_table_id STRING, p_layout {{ types.layout }},
   p_observation {{ types.observation }}, p_batches {{ types.batches }}, p_guarded ARRAY<DATE>,
@@ -38,7 +39,7 @@ BEGIN
         CALL `{{ library }}.settle_batch`(p_flow, p_lock, p_layout, v_tried, v_result);
       ELSE
         CALL `{{ library }}.replace_batch`(
-          p_flow, p_lock, p_table_id, p_layout, p_observation, v_tried, v_batch.replaces_rows, p_guarded, v_result
+          p_flow, p_lock, p_table_id, p_layout, p_observation, v_batch, v_tried, p_guarded, v_result
         );
       END IF;
       SET v_built = ARRAY_CONCAT(v_built, v_result.dates);
@@ -49,8 +50,11 @@ BEGIN
 
       SET v_next = `{{ library }}.next_step`(v_batch, v_tried, v_result);
       SET v_findings = `{{ library }}.fewer_findings`(ARRAY_CONCAT(v_findings, v_next.findings));
-      IF ARRAY_LENGTH(v_next.halved_dates) > 0 THEN
-        CALL `{{ library }}.note_dates`(p_flow, p_lock, p_observation, NULL, [], v_next.halved_dates);
+      IF ARRAY_LENGTH(v_next.halved_dates) + ARRAY_LENGTH(v_next.drained_dates) > 0 THEN
+        CALL `{{ library }}.note_dates`(
+          p_flow, p_lock, p_observation, NULL,
+          {{ state.marks(halved='v_next.halved_dates', drained='v_next.drained_dates') }}
+        );
       ELSEIF v_next.has_failed_dates AND v_is_in_place THEN
         CALL `{{ library }}.record_failures`(p_flow, p_lock, p_observation, v_next.findings);
       END IF;

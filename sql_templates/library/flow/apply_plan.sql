@@ -6,6 +6,7 @@ skipped when another run is the cause; the other modes were asked for, so they g
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/report/outcomes.sql' as outcomes %}
+{% import 'library/state/table.sql' as state %}
 {% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.apply_plan`(
   p_run {{ types.run }}, p_flow {{ types.flow }}, p_observation {{ types.observation }},
@@ -51,7 +52,8 @@ BEGIN
     BEGIN
       -- If a run that was asked for stops, the next run finishes it. A swap is whole or undone.
       CALL `{{ library }}.note_dates`(
-        p_flow, v_lock, p_observation, p_inspection, IF(v_was_asked AND NOT v_needs_swap, p_plan.dates, []), []
+        p_flow, v_lock, p_observation, p_inspection,
+        {{ state.marks(due='IF(v_was_asked AND NOT v_needs_swap, p_plan.dates, [])', admits='p_plan.admits_rebuild') }}
       );
     EXCEPTION WHEN ERROR THEN
       IF NOT (v_was_asked AND {{ locks.is_overtaken('@@error.message') }}) THEN

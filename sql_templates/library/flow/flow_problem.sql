@@ -22,17 +22,21 @@ AS (
         DAY
       ) >= {{ types.max_dates }}
       THEN 'The range has more than {{ types.max_dates }} days, the most that a flow can track. Name fewer.'
-    WHEN REGEXP_CONTAINS({{ ids.name('p_destination_id') }}, r'^{{ own_prefix }}(runs$|state_|new_|old_|staged_)')
+    WHEN REGEXP_CONTAINS({{ ids.name('p_destination_id') }}, r'^{{ own_prefix }}(runs$|state_|keys_|new_|old_|staged_)')
       THEN FORMAT('The name of %s is kept for tables of bqtools. Choose another destination.', p_destination_id)
     WHEN EXISTS (
       SELECT 1 FROM UNNEST(p_options.allow_history_loss) AS listed
-      WHERE listed NOT IN ('*', p_source_id) AND listed NOT IN UNNEST(p_options.additional_sources)
+      WHERE
+        listed NOT IN ('*', p_source_id) AND listed NOT IN UNNEST(p_options.additional_sources)
+        AND listed NOT IN (SELECT l.id FROM UNNEST(p_options.lookups) AS l)
     )
       THEN FORMAT(
-        'allow_history_loss lists %s, but the sources are %s. List only sources.',
+        'allow_history_loss lists %s, but the sources are %s. List only sources and lookups.',
         ARRAY_TO_STRING(p_options.allow_history_loss, ', '),
         ARRAY_TO_STRING(ARRAY_CONCAT([p_source_id], p_options.additional_sources), ', ')
       )
+    WHEN EXISTS (SELECT 1 FROM UNNEST(p_options.lookups) AS l WHERE l.id = p_destination_id)
+      THEN FORMAT('%s is both a lookup and the destination. A transform cannot read its own table.', p_destination_id)
     ELSE (
       SELECT
         MIN(

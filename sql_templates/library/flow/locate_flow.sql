@@ -1,8 +1,11 @@
 /*
 Internal: puts a flow together from checked ids and options, with what free metadata says of its tables.
+
+The account may be allowed to read a lookup, but not its dataset's metadata. Lookups then go without versions.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
+{% import 'library/dependencies/dependencies.sql' as dependencies with context %}
 {% import 'library/metadata/companions.sql' as companions %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.locate_flow`(
   p_source_id STRING, p_transform {{ types.transform }}, p_destination_id STRING, p_execution JSON,
@@ -12,9 +15,10 @@ OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_options {{ types.options }};
   DECLARE v_sources {{ types.sources }};
-  DECLARE v_problem, v_tables_sql, v_observe_sql STRING;
+  DECLARE v_dependencies {{ types.dependencies }};
+  DECLARE v_problem, v_tables_sql, v_lookup_tables_sql, v_functions_sql, v_observe_sql STRING;
 
-  SET (v_options, v_problem, v_tables_sql) = (
+  SET (v_options, v_problem, v_tables_sql, v_lookup_tables_sql, v_functions_sql) = (
     SELECT AS STRUCT
       typed,
       `{{ library }}.flow_problem`(p_source_id, p_destination_id, typed) AS problem,
@@ -28,30 +32,54 @@ BEGIN
               UNNEST([id, {{ ids.own_table('id', 'state') }}]) AS table_id
           )
         )
-      ) AS tables_sql
+      ) AS tables_sql,
+      `{{ library }}.lookup_tables_sql`(typed.lookups, typed.definitions.views) AS lookup_tables_sql,
+      `{{ library }}.functions_sql`(typed.definitions.functions) AS functions_sql
     FROM (SELECT `{{ library }}.typed_options`(p_execution) AS typed)
   );
   IF v_problem IS NOT NULL THEN
     RAISE USING MESSAGE = v_problem;
   END IF;
 
-  EXECUTE IMMEDIATE FORMAT(
-    '''SELECT
-      sources,
-      `{{ library }}.observe_sql`(sources, @options.time_zone),
-      `{{ library }}.destination_facts`(@destination_id, tables)
-    FROM (
-      SELECT tables, `{{ library }}.flow_sources`(@source_id, @options, tables) AS sources
-      FROM (SELECT IFNULL(ARRAY_AGG(t), []) AS tables FROM UNNEST(%s) AS t)
-    )''',
-    v_tables_sql
-  )
-  INTO v_sources, v_observe_sql, p_destination
-  USING p_source_id AS source_id, p_destination_id AS destination_id, v_options AS options;
+  LOOP
+    BEGIN
+      EXECUTE IMMEDIATE FORMAT(
+        '''SELECT
+          sources,
+          `{{ library }}.observe_sql`(sources, @options.time_zone),
+          `{{ library }}.destination_facts`(@destination_id, tables),
+          ARRAY_CONCAT(%s, %s)
+        FROM (
+          SELECT tables, `{{ library }}.flow_sources`(@source_id, @options, tables) AS sources
+          FROM (SELECT IFNULL(ARRAY_AGG(t), []) AS tables FROM UNNEST(%s) AS t)
+        )''',
+        IFNULL({{ dependencies.of_tables_sql('v_lookup_tables_sql') }}, {{ dependencies.nothing() }}),
+        IFNULL(
+          FORMAT('`{{ library }}.function_dependencies`(@options.definitions.functions, %s)', v_functions_sql),
+          {{ dependencies.nothing() }}
+        ),
+        v_tables_sql
+      )
+      INTO v_sources, v_observe_sql, p_destination, v_dependencies
+      USING p_source_id AS source_id, p_destination_id AS destination_id, v_options AS options;
+      LEAVE;
+    EXCEPTION WHEN ERROR THEN
+      IF IFNULL(v_lookup_tables_sql = {{ dependencies.no_tables() }}, TRUE) OR STRPOS(@@error.message, 'Access Denied') = 0 THEN
+        RAISE;
+      END IF;
+      SET v_lookup_tables_sql = {{ dependencies.no_tables() }};
+    END;
+  END LOOP;
 
   SET p_flow = STRUCT(
     p_source_id AS source_id, p_transform.id AS transform_id, p_destination_id AS destination_id,
     p_transform.revision, p_transform.body_length AS transform_length, p_table_options AS table_options,
-    v_options AS options, v_sources AS sources, v_observe_sql AS observe_sql
+    v_options AS options, v_sources AS sources, v_observe_sql AS observe_sql,
+    -- A view or a table function may select any column.
+    CONCAT(
+      IF(ARRAY_LENGTH(v_options.definitions.views) > 0 OR v_functions_sql IS NOT NULL, '*', ''), p_transform.code.words
+    ) AS words,
+    ARRAY_CONCAT({{ dependencies.of_transform('p_transform') | indent(4) }}, v_dependencies) AS dependencies,
+    v_lookup_tables_sql AS lookup_tables_sql
   );
 END

@@ -1,6 +1,6 @@
 /*
-Internal: checks that a transform exists, and reads its revision and the options that it carries in
-`<transform>_options()`, which it checks too.
+Internal: checks that a transform exists, and reads its code and the options that it carries in `<transform>_options()`.
+Where that function is the user's, a deploy puts what it has found into `<transform>_found_options()`.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
@@ -10,55 +10,38 @@ OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_revision STRING;
   DECLARE v_length INT64;
-  DECLARE v_has_options, v_is_well_formed BOOL;
-  DECLARE v_carried, v_execution, v_table_options JSON;
+  DECLARE v_code {{ types.code }};
+  DECLARE v_routines ARRAY<STRING>;
+  DECLARE v_name STRING DEFAULT {{ ids.name('p_id') }};
+  DECLARE v_execution, v_table_options JSON;
 
   EXECUTE IMMEDIATE FORMAT(
-    '''SELECT
-      MAX(IF(routine_name = @name AND routine_type = 'TABLE FUNCTION', {{ routines.revision }}, NULL)),
-      MAX(IF(routine_name = @name, LENGTH(routine_definition), NULL)),
-      COUNTIF(routine_name != @name) > 0
-    FROM `%s`.INFORMATION_SCHEMA.ROUTINES
-    WHERE routine_name IN (%T, %T)''',
-    {{ ids.dataset('p_id') }}, {{ ids.name('p_id') }}, CONCAT({{ ids.name('p_id') }}, '_options')
+    '''SELECT {{ routines.revision }}, LENGTH(routine_definition), `{{ library }}.read_code`(routine_definition, TRUE), names
+    FROM (
+      SELECT
+        MAX(IF(routine_name = @name AND routine_type = 'TABLE FUNCTION', routine_definition, NULL)) AS routine_definition,
+        ARRAY_AGG(routine_name) AS names
+      FROM `%s`.INFORMATION_SCHEMA.ROUTINES
+      WHERE routine_name IN (%T, %T, %T)
+    )''',
+    {{ ids.dataset('p_id') }}, v_name, CONCAT(v_name, '_options'), CONCAT(v_name, '_found_options')
   )
-  INTO v_revision, v_length, v_has_options
-  USING {{ ids.name('p_id') }} AS name;
+  INTO v_revision, v_length, v_code, v_routines
+  USING v_name AS name;
   IF v_revision IS NULL THEN
     RAISE USING MESSAGE = FORMAT(
       'The transform %s does not exist. Create it as a table function of (start_date DATE, end_date DATE).', p_id
     );
   END IF;
 
-  IF v_has_options THEN
-    EXECUTE IMMEDIATE FORMAT(
-      '''SELECT
-        carried,
-        JSON_TYPE(carried) = 'object' AND NOT EXISTS (
-          SELECT 1 FROM UNNEST(JSON_KEYS(carried, 1)) AS key
-          WHERE key NOT IN ('execution_options', 'destination_table_options')
-        )
-      FROM (SELECT `%s_options`() AS carried)''',
-      p_id
-    )
-    INTO v_carried, v_is_well_formed;
-    IF NOT v_is_well_formed THEN
-      RAISE USING MESSAGE = FORMAT(
-        '%s_options() returns %s. It must return a JSON object with %s.',
-        p_id, LEFT(TO_JSON_STRING(v_carried), 200), 'execution_options, destination_table_options or both'
-      );
-    END IF;
-    SET v_execution = JSON_QUERY(v_carried, '$.execution_options');
-    SET v_table_options = JSON_QUERY(v_carried, '$.destination_table_options');
-    BEGIN
-      CALL `{{ library }}.check_options`(v_execution, v_table_options, NULL);
-    EXCEPTION WHEN ERROR THEN
-      RAISE USING MESSAGE = FORMAT('In %s_options(): %s', p_id, @@error.message);
-    END;
+{% for suffix in ('_options', '_found_options') %}
+  IF CONCAT(v_name, '{{ suffix }}') IN UNNEST(v_routines) THEN
+    CALL `{{ library }}.read_carried_options`(CONCAT(p_id, '{{ suffix }}'), v_execution, v_table_options);
   END IF;
+{% endfor %}
 
   SET p_transform = STRUCT(
-    p_id AS id, v_revision AS revision, v_length AS body_length, v_execution AS execution_options,
+    p_id AS id, v_revision AS revision, v_length AS body_length, v_code AS code, v_execution AS execution_options,
     v_table_options AS table_options
   );
 END

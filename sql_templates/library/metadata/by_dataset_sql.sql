@@ -1,6 +1,6 @@
 /*
 Internal: an array subquery that looks ids up, with one query for each of their datasets. `p_query` is a FORMAT template
-that takes the dataset as text, the dataset as a name, and the array of names in it.
+that takes the dataset as text, the dataset as a name, and the array of names in it. With no ids it gives NULL.
 */
 {% import 'library/ids.sql' as ids %}
 CREATE OR REPLACE FUNCTION `{{ library }}.by_dataset_sql`(p_ids ARRAY<STRING>, p_query STRING)

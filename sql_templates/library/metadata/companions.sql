@@ -7,5 +7,5 @@
 
 {# An array of a destination and every table that bqtools may keep beside it. #}
 {% macro of(id) -%}
-[{{ id }}, {{ ids.own_table(id, 'state') }}, {{ ids.run_log(id) }}, {{ of_swap(id) }}]
+[{{ id }}, {{ ids.own_table(id, 'state') }}, {{ ids.own_table(id, 'keys') }}, {{ ids.run_log(id) }}, {{ of_swap(id) }}]
 {%- endmacro %}

@@ -11,8 +11,10 @@ AS ((
     MAX(IF(t.id = p_id, t.created_at, NULL)) AS created_at,
     MAX(IF(t.id = p_id, t.modified_at, NULL)) AS modified_at,
     MAX(IF(t.id = p_id, t.row_count, NULL)) AS row_count,
+    MAX(IF(t.id = p_id, t.size_bytes, NULL)) AS size_bytes,
     COUNTIF(t.id = {{ ids.own_table('p_id', 'state') }}) > 0 AS has_state,
     COUNTIF(t.id = {{ ids.run_log('p_id') }}) > 0 AS has_log,
+    COUNTIF(t.id = {{ ids.own_table('p_id', 'keys') }}) > 0 AS has_keys,
     COUNTIF(t.id IN ({{ companions.of_swap('p_id') }})) > 0 AS is_swapping
   FROM UNNEST(p_tables) AS t
 ))

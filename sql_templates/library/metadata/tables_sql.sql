@@ -7,8 +7,8 @@ AS (
   `{{ library }}.by_dataset_sql`(
     p_ids,
     '''SELECT
-      CONCAT(%T, '.', table_id) AS id, type = 1 AS is_table, row_count, TIMESTAMP_MILLIS(creation_time) AS created_at,
-      TIMESTAMP_MILLIS(last_modified_time) AS modified_at
+      CONCAT(%T, '.', table_id) AS id, type = 1 AS is_table, row_count, size_bytes,
+      TIMESTAMP_MILLIS(creation_time) AS created_at, TIMESTAMP_MILLIS(last_modified_time) AS modified_at
     FROM `%s.__TABLES__` WHERE table_id IN UNNEST(%T)'''
   )
 )

@@ -11,24 +11,37 @@ AS (
 {% set text = "JSON_VALUE(p_options, '$." ~ rule.key ~ "')" %}
 {% if rule.key == 'assertions' %}
     ARRAY(
-      SELECT AS STRUCT
-        {{ ids.checked("COALESCE(JSON_VALUE(item), JSON_VALUE(item, '$.function'))", 'An assertion') }} AS function_id,
-        IFNULL(LOWER(JSON_VALUE(item, '$.on_failure')), 'fail') = 'fail' AS is_fatal
-      FROM UNNEST(JSON_QUERY_ARRAY(p_options, '$.assertions')) AS item WITH OFFSET AS position
-      ORDER BY position
+      SELECT AS STRUCT function_id, ARRAY_AGG(is_fatal ORDER BY position)[OFFSET(0)] AS is_fatal
+      FROM (
+        SELECT
+          position,
+          {{ ids.checked("COALESCE(JSON_VALUE(item), JSON_VALUE(item, '$.function'))", 'An assertion') }}
+            AS function_id,
+          IFNULL(LOWER(JSON_VALUE(item, '$.on_failure')), 'fail') = 'fail' AS is_fatal
+        FROM UNNEST(JSON_QUERY_ARRAY(p_options, '$.assertions')) AS item WITH OFFSET AS position
+      )
+      GROUP BY function_id
+      ORDER BY MIN(position)
     )
+{%- elif rule.key == 'lookups' %}
+    `{{ library }}.typed_lookups`(JSON_QUERY_ARRAY(p_options, '$.lookups'))
+{%- elif rule.key == 'definitions' %}
+    STRUCT(
+{% for part in ('views', 'functions') %}
+      `{{ library }}.checked_ids`(JSON_VALUE_ARRAY(p_options, '$.definitions.{{ part }}'), 'A definition') AS {{ part }},
+{% endfor %}
+      IFNULL(JSON_VALUE_ARRAY(p_options, '$.definitions.names'), []) AS names
+    )
+{%- elif rule.key == 'on_transform_change' %}
+    LOWER({{ text }})
 {%- elif rule.key == 'additional_sources' %}
-    ARRAY(
-      SELECT DISTINCT {{ ids.checked('item', 'An additional source') }}
-      FROM UNNEST(JSON_VALUE_ARRAY(p_options, '$.additional_sources')) AS item
-    )
+    `{{ library }}.checked_ids`(JSON_VALUE_ARRAY(p_options, '$.additional_sources'), 'An additional source')
 {%- elif rule.key == 'allow_history_loss' %}
     IF(
       {{ text }} = 'true',
       ['*'],
-      ARRAY(
-        SELECT {{ ids.checked('item', 'A source in allow_history_loss') }}
-        FROM UNNEST(JSON_VALUE_ARRAY(p_options, '$.allow_history_loss')) AS item
+      `{{ library }}.checked_ids`(
+        JSON_VALUE_ARRAY(p_options, '$.allow_history_loss'), 'A source in allow_history_loss'
       )
     )
 {%- elif rule.key == 'export_types' %}

@@ -9,7 +9,6 @@ is due only if it has rows. The mark outlives a crash, so a half-sent date is se
 - `p_due`: objects with `day`, `version` and `row_count`, oldest first.
 */
 {% import 'library/ids.sql' as ids %}
-{% import 'library/types.sql' as types %}
 {% import 'library/state/table.sql' as state %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.export_claim_dates`(
   p_destination_id STRING, p_output STRING, p_resend BOOL, p_dry_run BOOL, OUT p_due JSON
@@ -20,7 +19,7 @@ BEGIN
   DECLARE v_deliveries_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'deliveries') }};
   DECLARE v_deliveries STRING DEFAULT FORMAT('`%s`', v_deliveries_id);
   DECLARE v_description STRING DEFAULT FORMAT('What each output has of %s.', p_destination_id);
-  DECLARE v_tables {{ types.tables }};
+  DECLARE v_tables ARRAY<STRING>;
   DECLARE v_no_deliveries STRING DEFAULT """(
     SELECT
       '' AS output, CURRENT_DATE() AS partition_date, '' AS version, 0 AS row_count, '' AS location,
@@ -29,12 +28,15 @@ BEGIN
   )""";
 
   SET p_due = JSON '[]';
-  EXECUTE IMMEDIATE CONCAT('SELECT ', `{{ library }}.tables_sql`([v_state_id, v_deliveries_id])) INTO v_tables;
-  IF NOT `{{ library }}.has_table`(v_tables, v_state_id) THEN
+  EXECUTE IMMEDIATE FORMAT(
+    'SELECT IFNULL(ARRAY_AGG(t.id), []) FROM UNNEST(%s) AS t', `{{ library }}.tables_sql`([v_state_id, v_deliveries_id])
+  )
+  INTO v_tables;
+  IF v_state_id NOT IN UNNEST(v_tables) THEN
     RETURN;
   END IF;
 
-  IF NOT `{{ library }}.has_table`(v_tables, v_deliveries_id) THEN
+  IF v_deliveries_id NOT IN UNNEST(v_tables) THEN
     IF p_dry_run THEN
       SET v_deliveries = v_no_deliveries;
     ELSE

@@ -41,7 +41,10 @@ BEGIN
 
   CALL `{{ library }}.locate_flow`(
     {{ ids.checked('v_source_id', 'The source on record') }},
-    STRUCT('' AS id, '' AS revision, 1 AS body_length, JSON '{}' AS execution_options, JSON '{}' AS table_options),
+    STRUCT(
+      '' AS id, '' AS revision, 1 AS body_length, CAST(NULL AS {{ types.code }}) AS code,
+      JSON '{}' AS execution_options, JSON '{}' AS table_options
+    ),
     p_table_id,
     -- With both dates, a view may be the source.
     JSON_SET(

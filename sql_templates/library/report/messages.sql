@@ -20,4 +20,4 @@ ARRAY(
 )
 {%- endmacro %}
 
-{% set held_codes = ['held', 'in_doubt', 'history_gone', 'source_shrank'] %}
+{% set held_codes = ['held', 'in_doubt', 'history_gone', 'source_shrank', 'lookup_shrank'] %}

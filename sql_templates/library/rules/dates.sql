@@ -3,10 +3,13 @@
 IFNULL(DATE_DIFF(DATE({{ time }}, {{ options }}.time_zone), {{ date }}, DAY) > {{ options }}.settle_after_days, FALSE)
 {%- endmacro %}
 
-{# A hash of all that could change the result of a failed assertion. `versions` is the XOR of those in its window. #}
-{% macro failure_key(date, versions, definitions, options) -%}
+{# A hash of all that could change the result of a failed assertion. `versions` is the XOR of those in its window.
+   The transform is among the `definitions`; `built_with` has the other dependencies. #}
+{% macro failure_key(date, versions, definitions, built_with, options) -%}
 TO_HEX(MD5(FORMAT(
-  '%d %t %s', IFNULL({{ versions }}, 0),
+  '%d %t %s',
+  IFNULL({{ versions }}, 0)
+  ^ (SELECT IFNULL(BIT_XOR(w.content), 0) FROM UNNEST({{ built_with }}) AS w WHERE w.dependency != 0),
   {{ is_settled(date, 'CURRENT_TIMESTAMP()', options) }},
   {{ definitions }}
 )))

@@ -8,7 +8,8 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.observe_sources`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  EXECUTE IMMEDIATE p_flow.observe_sql INTO p_observation USING p_flow.options AS options, p_flow.sources AS sources;
+  EXECUTE IMMEDIATE p_flow.observe_sql INTO p_observation
+  USING p_flow.options AS options, p_flow.sources AS sources, p_flow.words AS words;
   IF p_observation.problem IS NOT NULL THEN
     RAISE USING MESSAGE = p_observation.problem;
   END IF;

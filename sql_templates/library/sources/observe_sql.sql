@@ -1,6 +1,6 @@
 /*
-Internal: one query for the version of every shard and partition of a flow's sources. It takes `@options` and
-`@sources`. Only a flow with a time zone pays to learn which sources are partitioned by UTC time.
+Internal: one query for the version of every shard and partition of a flow's sources. It takes `@options`, `@sources`
+and `@words`. Only a flow with a time zone pays to learn which sources are partitioned by UTC time.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}

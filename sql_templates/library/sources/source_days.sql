@@ -29,7 +29,8 @@ AS (
       TIMESTAMP_MILLIS(NULLIF(CAST(CONCAT('0x', part[OFFSET(8)]) AS INT64), 0)) AS modified_at,
       part[OFFSET(9)] = 's' AS is_streaming,
       CASE part[OFFSET(9)] WHEN 'b' THEN 'built' WHEN 'e' THEN 'edited' END AS upstream_says,
-      TIMESTAMP_MILLIS(CAST(CONCAT('0x', part[OFFSET(10)]) AS INT64)) AS whole_since
+      TIMESTAMP_MILLIS(CAST(CONCAT('0x', part[OFFSET(10)]) AS INT64)) AS whole_since,
+      CASE part[SAFE_OFFSET(11)] WHEN 't' THEN 'temporarily' WHEN 'p' THEN 'permanently' END AS lacks_column
     FROM (SELECT SPLIT(line, ' ') AS part FROM UNNEST(SPLIT(NULLIF(p_observation.inputs, ''), ';')) AS line)
     INNER JOIN (SELECT f.*, position FROM UNNEST(p_observation.sources) AS f WITH OFFSET AS position) AS facts
       ON CAST(part[OFFSET(0)] AS INT64) = facts.position

@@ -26,7 +26,7 @@ BEGIN
           failed.message,
           IF(
             failed.is_assertion,
-            {{ dates.failure_key('partition_date', 'windows.versions', '@definitions', '@options') }},
+            {{ dates.failure_key('partition_date', 'windows.versions', '@definitions', '@observation.built_with', '@options') }},
             NULL
           ) AS failure_key
         FROM (

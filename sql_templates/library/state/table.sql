@@ -5,11 +5,14 @@
 {% set record_columns = {
   'built_from': 'ARRAY<' ~ types.recorded_input ~ '>', 'row_count': 'INT64', 'found_rows': 'INT64',
   'built_at': 'TIMESTAMP', 'recorded_at': 'TIMESTAMP', 'revision': 'STRING', 'is_stale': 'BOOL',
-  'stale_reason': 'STRING', 'has_missed_change': 'BOOL', 'failure': 'STRING', 'failure_key': 'STRING'
+  'stale_reason': 'STRING', 'has_missed_change': 'BOOL', 'failure': 'STRING', 'failure_key': 'STRING',
+  'built_with': types.built_with, 'follows_changes': 'BOOL', 'rebuild_status': 'STRING', 'rebuild_key': 'INT64',
+  'lacking_columns': 'ARRAY<STRING>', 'is_filling': 'BOOL'
 } %}
 {% set fact_columns = {
   'source_id': 'STRING', 'source_options': 'STRING', 'sources_key': 'STRING', 'lower_bound': 'DATE',
-  'table_created_at': 'TIMESTAMP', 'table_modified_at': 'TIMESTAMP', 'expiry_seconds': 'INT64'
+  'table_created_at': 'TIMESTAMP', 'table_modified_at': 'TIMESTAMP', 'expiry_seconds': 'INT64',
+  'contents': types.contents, 'spending': types.spending
 } %}
 {# `inputs` is the `built_from` of format 1. It stays, so that a run of that format can finish during an upgrade. #}
 {% set columns = dict(
@@ -46,6 +49,13 @@ WHEN MATCHED THEN UPDATE SET inputs = {{ inputs }}
 
 WHEN NOT MATCHED THEN INSERT (partition_date, inputs, {{ record_columns | join(', ') }})
 VALUES (record.partition_date, {{ inputs }}{% for name in record_columns %}, record.{{ name }}{% endfor %})
+{%- endmacro %}
+
+{# The marks of a run, for `note_dates`. #}
+{% macro marks(due='[]', halved='[]', drained='[]', admits='FALSE') -%}
+{{ types.marks }}(
+  {{- [due, halved, drained, admits] | join(', ') -}}
+)
 {%- endmacro %}
 
 {# The clauses of an ALTER TABLE that adds whichever of some columns are missing. #}

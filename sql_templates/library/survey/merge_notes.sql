@@ -8,7 +8,7 @@ judgement has to fit a variable.
 {% import 'library/survey/steps.sql' as steps with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.merge_notes`(
   p_flow {{ types.flow }}, p_observation {{ types.observation }}, p_inspection {{ types.inspection }},
-  p_marked ARRAY<DATE>, p_halved ARRAY<DATE>
+  p_marks {{ types.marks }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -22,5 +22,6 @@ BEGIN
 ) AS record {{ state.merge_clauses() }}"""
   )
   USING
-    p_flow AS flow, p_observation AS observation, p_inspection AS inspection, p_marked AS marked, p_halved AS halved;
+    p_flow AS flow, p_observation AS observation, p_inspection AS inspection, p_marks AS marks,
+    p_marks.halved AS halved;
 END

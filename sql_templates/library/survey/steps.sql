@@ -1,15 +1,16 @@
 {# The survey is one query, put together from the steps in survey/steps. Each reads the ones before it, and `state`.
 
-   It takes @flow, @destination, @observation and @inspection, and two arrays of dates: @marked, which a run is about
-   to build, and @halved, whose rebuild it has just undone. #}
+   It takes @flow, @destination, @observation and @inspection, and @halved, the dates whose rebuild a run has just
+   undone. #}
 
 {# These end with a row for each date: its verdict, and its record as it should now stand. #}
 {% set judging = [
-  'flow_facts', 'known_dates', 'source_days', 'recorded_inputs', 'paired_inputs', 'input_trends', 'surroundings',
-  'judged_inputs', 'date_inputs', 'calendar', 'date_facts', 'judged_dates'
+  'flow_facts', 'known_dates', 'dependencies', 'dependency_facts', 'date_dependencies', 'source_days',
+  'recorded_inputs', 'paired_inputs', 'input_trends', 'surroundings', 'judged_inputs', 'date_inputs', 'calendar',
+  'date_facts', 'date_rebuilds', 'judged_dates'
 ] %}
 {# These turn the verdicts into the work of one run. #}
-{% set planning = ['chosen_dates', 'batched_dates', 'date_lists'] %}
+{% set planning = ['budgeted_dates', 'chosen_dates', 'batched_dates', 'date_lists'] %}
 
 {% macro common_tables(names) -%}
 {% for name in names %},

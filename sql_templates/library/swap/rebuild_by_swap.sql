@@ -20,7 +20,8 @@ BEGIN
   DECLARE v_lease {{ types.lock }};
   DECLARE v_built {{ types.outcome }};
   DECLARE v_findings {{ types.findings }};
-  DECLARE v_is_swapped BOOL;
+  DECLARE v_built_with {{ types.built_with }};
+  DECLARE v_is_swapped, v_lookup_shrank BOOL;
   DECLARE v_before, v_after {{ types.destination }};
 
   CALL `{{ library }}.begin_swap`(p_flow.destination_id, p_run_id, TRUE, v_lease);
@@ -34,6 +35,7 @@ BEGIN
       p_flow, v_lease, v_new_id, v_layout, p_observation, p_plan.batches, p_plan.guarded, v_built
     );
     CALL `{{ library }}.hold_lease`(v_lease);
+    CALL `{{ library }}.confirm_lookups`(p_flow, p_observation.built_with, v_built_with, v_lookup_shrank);
     -- The lease does not keep out a DELETE by hand, and the copy would bring its rows back.
     CALL `{{ library }}.find_destination`(p_flow.destination_id, v_after);
     IF ARRAY_LENGTH(p_plan.history) > 0 AND v_after.row_count != v_before.row_count THEN
@@ -53,7 +55,7 @@ BEGIN
       )
       USING
         p_flow AS flow, p_observation AS observation, p_plan.dates AS dates, v_built_at AS built_at,
-        v_layout.date_column AS date_column;
+        v_layout.date_column AS date_column, v_built_with AS built_with;
     END IF;
     CALL `{{ library }}.finish_swap`(p_flow.destination_id, v_lease, v_findings, v_is_swapped);
     CALL `{{ library }}.release_lease`(v_lease);
@@ -62,7 +64,9 @@ BEGIN
     RAISE;
   END;
 
-  SET p_must_plan = IFNULL(v_built.findings[SAFE_OFFSET(0)].code IN ('in_doubt', 'source_shrank'), FALSE);
+  -- To plan again would not help if it is a lookup that has shrunk: their versions are read once a run.
+  SET p_must_plan = NOT v_lookup_shrank
+    AND IFNULL(v_built.findings[SAFE_OFFSET(0)].code IN ('in_doubt', 'lookup_shrank', 'source_shrank'), FALSE);
   IF v_is_swapped THEN
     SET p_outcome = STRUCT(v_built.dates, v_built.rows_written, v_findings AS findings);
   ELSE

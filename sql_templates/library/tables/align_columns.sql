@@ -54,6 +54,7 @@ BEGIN
     );
   END IF;
   IF ARRAY_LENGTH(v_added) > 0 THEN
+    CALL `{{ library }}.note_lacking_columns`(p_table_id, v_added);
     EXECUTE IMMEDIATE (
       SELECT
         FORMAT(

@@ -3,6 +3,7 @@ Copies the dates that the destination has not built, and records them as adopted
 `census` gives each date of the old table with its rows; `copy` gives the rows of the dates in v_dates.
 #}
 {% import 'library/types.sql' as types %}
+{% import 'library/state/table.sql' as state_table with context %}
 {% import 'library/state/locks.sql' as locks with context %}
 {% set never = "TIMESTAMP '1970-01-01 00:00:00+00'" %}
 DECLARE v_flow {{ types.flow }};
@@ -137,7 +138,7 @@ IF ARRAY_LENGTH(v_dates) > 0 THEN
     FROM UNNEST(v_copied) AS c
   );
   CALL `{{ library }}.survey_dates`(v_flow, v_destination, v_observation, v_inspection, v_plan);
-  CALL `{{ library }}.merge_notes`(v_flow, v_observation, v_inspection, [], []);
+  CALL `{{ library }}.merge_notes`(v_flow, v_observation, v_inspection, {{ state_table.marks() }});
   CALL `{{ library }}.take_lock`(
     {{ locks.lock('v_flow.destination_id', 'v_run_id', waits='TRUE', facts='v_plan.facts') | indent(4) }}
   );

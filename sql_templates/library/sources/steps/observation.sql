@@ -39,7 +39,9 @@ SELECT
         ),
         NULL
       )
-    ) AS problem
+    ) AS problem,
+    ARRAY<{{ types.comparison }}>[] AS comparisons,
+    {{ types.built_with }}[] AS built_with
   ) AS observation
 FROM (
   SELECT
@@ -59,7 +61,7 @@ FROM (
       source_position,
       STRING_AGG(
         FORMAT(
-          '%d %d %d %d %d %x %x %x %x %s %x',
+          '%d %d %d %d %d %x %x %x %x %s %x%s',
           source_position, UNIX_DATE(source_date), days,
           CASE kind
 {% for kind in kinds.names %}
@@ -68,7 +70,8 @@ FROM (
             ELSE 0
           END,
           version, row_count, hours, size_bytes, IFNULL(UNIX_MILLIS(modified_at), 0),
-          IF(is_streaming, 's', IFNULL(LEFT(upstream_says, 1), '')), IFNULL(UNIX_MILLIS(whole_since), 0)
+          IF(is_streaming, 's', IFNULL(LEFT(upstream_says, 1), '')), IFNULL(UNIX_MILLIS(whole_since), 0),
+          IFNULL(CONCAT(' ', LEFT(lacks_column, 1)), '')
         ),
         ';' ORDER BY source_date
       ) AS inputs,

@@ -6,6 +6,8 @@
 --
 -- The record of landed files also says when each date's first file came. `whole_since` is that time, or never if the
 -- partition lacks rows on record: what was built before it may hold rows that the source has lost.
+--
+-- A date `lacks_column` if it was built before the source gained one that this flow's SQL may read.
 SELECT
   partition_date AS source_date,
   p.other_id,
@@ -24,7 +26,11 @@ SELECT
   CASE
     WHEN IFNULL(p.row_count, 0) = u.row_count THEN u.first_landed_at
     WHEN IFNULL(p.row_count, 0) < u.row_count AND u.first_landed_at IS NOT NULL THEN TIMESTAMP '9999-01-01'
-  END AS whole_since
+  END AS whole_since,
+  CASE
+    WHEN u.is_filling AND (u.lacks_named_column OR STARTS_WITH(@words, '*')) THEN 'temporarily'
+    WHEN u.lacks_named_column THEN 'permanently'
+  END AS lacks_column
 FROM partitions AS p
 FULL JOIN (
   SELECT DISTINCT streaming_date AS partition_date
@@ -42,8 +48,11 @@ FULL JOIN (
 ) AS streaming USING (partition_date)
 FULL JOIN (
   SELECT
-    partition_date, MAX(row_count) AS row_count, MAX(found_rows) AS found_rows, MAX(table_created_at) AS first_landed_at
+    partition_date, MAX(row_count) AS row_count, MAX(found_rows) AS found_rows, MAX(table_created_at) AS first_landed_at,
+    LOGICAL_OR(is_filling) AS is_filling,
+    LOGICAL_OR(STRPOS(@words, CONCAT('`', LOWER(lacking), '`')) > 0) AS lacks_named_column
   FROM upstream
+  LEFT JOIN UNNEST(lacking_columns) AS lacking
   WHERE partition_date IS NOT NULL
   GROUP BY partition_date
 ) AS u USING (partition_date)

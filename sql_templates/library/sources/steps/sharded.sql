@@ -13,7 +13,8 @@ SELECT
   MAX(IF(counts, modified_at, NULL)) AS modified_at,
   LOGICAL_OR(counts AND is_streaming) AS is_streaming,
   CAST(NULL AS STRING) AS upstream_says,
-  CAST(NULL AS TIMESTAMP) AS whole_since
+  CAST(NULL AS TIMESTAMP) AS whole_since,
+  CAST(NULL AS STRING) AS lacks_column
 FROM (
   SELECT
     *,

@@ -11,7 +11,13 @@ SELECT
   CAST(NULL AS STRING) AS stale_reason,
   FALSE AS has_missed_change,
   CAST(NULL AS STRING) AS failure,
-  CAST(NULL AS STRING) AS failure_key
+  CAST(NULL AS STRING) AS failure_key,
+  @built_with AS built_with,
+  TRUE AS follows_changes,
+  CAST(NULL AS STRING) AS rebuild_status,
+  CAST(NULL AS INT64) AS rebuild_key,
+  ARRAY<STRING>[] AS lacking_columns,
+  FALSE AS is_filling
 FROM counted
 LEFT JOIN (
   SELECT

@@ -1,5 +1,6 @@
 -- Cuts the chosen dates into batches: by days, then by source bytes, then by the calls of the transform that they
--- take. One call covers dates whose windows touch. Updates, and dates that failed before, have lanes of their own.
+-- take. One call covers dates whose windows touch. Updates, dates that failed before, and those that a definition or
+-- lookup makes due have lanes of their own, in that order. Within each, so do those whose values are checked.
 SELECT
   *,
   IF(
@@ -8,7 +9,7 @@ SELECT
     NULL
   ) AS batch_number,
   CASE
-    WHEN NOT is_chosen OR lane = 2 THEN 0
+    WHEN NOT is_chosen OR is_update THEN 0
     ELSE IFNULL(bytes_reached - LAG(bytes_reached) OVER same_call, window_bytes)
   END AS read_bytes
 FROM (
@@ -40,16 +41,14 @@ FROM (
           DIV(ROW_NUMBER() OVER (PARTITION BY is_chosen, lane ORDER BY partition_date) - 1, @flow.options.batch_days)
             AS by_days,
           -- Each batch reads the edges of its window again. Those are to stay within a tenth of it.
-          GREATEST(50000000000, 10 * IFNULL(MAX(window_bytes - own_bytes) OVER (), 0)) AS batch_bytes,
-          MAX(bytes_so_far) OVER (ORDER BY partition_date) AS bytes_reached
+          GREATEST(50000000000, 10 * IFNULL(MAX(window_bytes - own_bytes) OVER (), 0)) AS batch_bytes
         FROM (
           SELECT
             *,
-            CASE
-              WHEN verdict = 'settle' AND TO_JSON_STRING(@flow.options.settle_updates) LIKE '{"%' THEN 2
-              WHEN failure_kind = 'error' THEN 3
-              ELSE 1
-            END AS lane
+            CONCAT(
+              CASE WHEN is_update THEN '2' WHEN failure_kind = 'error' THEN '3' WHEN is_rebuild THEN '4' ELSE '1' END,
+              IFNULL(checked_risk, '')
+            ) AS lane
           FROM chosen_dates
         )
       )

@@ -1,5 +1,6 @@
--- The dates that this run builds. Under a cap the oldest go first, and a date with no input of its own is free. Dates
--- that may be due on every run go last and take turns, so that they starve neither the others nor each other.
+-- The dates that this run builds. Under a cap the oldest go first, and a date with no input of its own is free. Those
+-- that a definition or lookup makes due follow the ordinary ones. Dates that may be due on every run go last and take
+-- turns, so that they starve neither the others nor each other.
 SELECT
   *,
   is_due AND IFNULL(
@@ -7,15 +8,21 @@ SELECT
     OR COUNTIF(facts.has_own_input) OVER (PARTITION BY is_due ORDER BY turn, partition_date)
     <= @flow.options.max_dates_per_run,
     TRUE
-  ) AS is_chosen
+  ) AS is_chosen,
+  IF(is_update OR verdict = 'decided', NULL, lookup_risk) AS checked_risk
 FROM (
   SELECT
     *,
-    IFNULL(verdict NOT IN ('held', 'in_doubt', 'history_gone', 'expired', 'below_bound', 'failing'), FALSE) AS is_due,
+    IFNULL(
+      verdict = 'settle' AND TO_JSON_STRING(@flow.options.settle_updates) LIKE '{"%'
+      AND IFNULL(rebuild NOT IN ('transform', 'lookup'), TRUE),
+      FALSE
+    ) AS is_update,
     CASE
       WHEN failure_kind = 'error' THEN UNIX_MICROS(run.now)
-      WHEN verdict IN ('streaming', 'additional') THEN IFNULL(UNIX_MICROS(built_at), 1)
+      WHEN verdict IN ('streaming', 'additional') THEN IFNULL(UNIX_MICROS(built_at), 2)
+      WHEN is_rebuild THEN 1
       ELSE 0
     END AS turn
-  FROM judged_dates
+  FROM budgeted_dates
 )

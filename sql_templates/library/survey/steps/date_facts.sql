@@ -11,7 +11,9 @@ SELECT
   CASE
     WHEN failure IS NULL THEN NULL
     WHEN failure_key IS NULL THEN 'error'
-    WHEN failure_key = {{ dates.failure_key('partition_date', 'versions', '@inspection.definitions', '@flow.options') }}
+    WHEN failure_key = {{ dates.failure_key(
+      'partition_date', 'versions', '@inspection.definitions', 'current_dependencies', '@flow.options'
+    ) }}
       THEN 'same'
     ELSE 'other'
   END AS failure_kind
@@ -32,6 +34,12 @@ FROM (
     IF(d.is_adopted, NULL, d.revision) AS revision,
     IF(d.is_adopted, NULL, d.failure) AS failure,
     d.failure_key,
+    IF(d.is_adopted, NULL, d.rebuild_status) AS recorded_status,
+    d.rebuild_key AS recorded_key,
+    d.lacking_columns AS recorded_lacking_columns,
+    IFNULL(d.is_filling, FALSE) AS was_filling,
+    IFNULL(d.accepts_doubt AND d.present_rows > d.row_count, FALSE) AS keeps_gained_rows,
+    today.built_with AS current_dependencies,
     -- Outputs send a date again when this moves. They never take a vanished partition as an empty date.
     IF(
       d.present_rows > 0 AND (d.present_rows != d.last_found_rows OR d.is_in_other_table),
@@ -53,11 +61,12 @@ FROM (
     d.has_missed_change AS had_missed_change,
     IFNULL(
       d.is_adopted OR d.is_in_other_table OR d.is_moved OR d.is_widened OR d.is_migrating
-      OR ARRAY_LENGTH(d.inputs) > 0 OR d.present_rows != d.last_found_rows
+      OR i.has_newly_watched_input OR ARRAY_LENGTH(d.inputs) > 0 OR d.present_rows != d.last_found_rows
       OR (d.accepts_doubt AND d.present_rows > d.row_count),
       FALSE
     ) AS record_is_outdated
   FROM calendar
   FULL JOIN known_dates AS d USING (partition_date)
   LEFT JOIN date_inputs AS i USING (partition_date)
+  CROSS JOIN dependency_facts AS today
 )

@@ -12,6 +12,10 @@ SELECT
       ELSE was.loss IS NOT NULL AND now.row_count >= was.seen_rows AND now.kind IS NOT NULL
     END
   ) AS has_unseen_change,
+  LOGICAL_OR(is_newly_watched) AS has_newly_watched_input,
+  LOGICAL_OR(is_newly_watched AND came_after_build) AS has_overlooked_change,
+  LOGICAL_OR(trend IN ('gone', 'beheaded', 'shrunk')) AS has_smaller_input,
+  MAX(lacks_column) AS lacks_column,
   LOGICAL_OR(loss IS NOT NULL) AS has_loss,
   LOGICAL_OR(loss IS NOT NULL AND is_binding) AS has_binding_loss,
   COUNTIF(loss IN ('shrunk', 'doubtful')) > 0 AS has_doubtful_loss,

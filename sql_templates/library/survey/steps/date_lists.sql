@@ -4,7 +4,11 @@ SELECT
   list.name,
   ARRAY_AGG(partition_date ORDER BY partition_date) AS dates,
   MIN(batch_number) AS batch_number,
-  LOGICAL_OR(lane = 2) AS is_update,
+  LOGICAL_OR(is_update) AS is_update,
+  MAX(checked_risk) AS lookup_risk,
+  LOGICAL_OR(is_rebuild) AS is_rebuild,
+  LOGICAL_OR(is_admitted) AS is_admitted,
+  MAX(rebuild_bytes) AS rebuild_bytes,
   LOGICAL_OR(present_rows > 0 OR row_count > 0) AS replaces_rows,
   SUM(read_bytes) AS read_bytes,
   LOGICAL_OR(needs_note) AS needs_notes,
@@ -15,7 +19,10 @@ CROSS JOIN
   UNNEST([
     STRUCT('all' AS purpose, '' AS name),
     STRUCT('chosen' AS purpose, IF(is_chosen, '', NULL) AS name),
-    STRUCT('history' AS purpose, IF(hold IN ('held', 'in_doubt') AND present_rows > 0, '', NULL) AS name),
+    STRUCT(
+      'history' AS purpose,
+      IF((hold IN ('held', 'in_doubt') OR rebuild IN ('held', 'lookup_shrank')) AND present_rows > 0, '', NULL) AS name
+    ),
     STRUCT('batch' AS purpose, CAST(batch_number AS STRING) AS name),
     STRUCT('reason' AS purpose, IF(is_chosen, verdict, NULL) AS name),
     STRUCT('report' AS purpose, CASE WHEN NOT is_due THEN verdict WHEN NOT is_chosen THEN 'pending' END AS name),

@@ -5,6 +5,7 @@ SELECT
   IFNULL(
     former_lookback < @flow.options.lookback_days OR former_lookahead < @flow.options.lookahead_days, FALSE
   ) AS is_widened,
+  IFNULL(source_options != new_source_options OR sources_key != new_sources_key, FALSE) AS reads_otherwise,
   table_created_at IS NOT NULL AND table_created_at IS DISTINCT FROM created_at AS is_other_table,
   DATE(TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL expiry_seconds SECOND), 'UTC') AS expired_through
 FROM (
@@ -13,6 +14,18 @@ FROM (
     MAX(format_version) AS format_version,
     MAX(source_id) AS source_id,
     MAX(sources_key) AS sources_key,
+    (
+      SELECT TO_HEX(MD5(STRING_AGG(FORMAT('%s %t', named.id, UNIX_MILLIS(named.created_at)), ' ' ORDER BY named.id)))
+      FROM UNNEST(@flow.sources) AS named
+    ) AS new_sources_key,
+    MAX(source_options) AS source_options,
+    TO_JSON_STRING(
+      STRUCT(
+        @flow.options.additional_sources, @flow.options.export_types, @flow.options.daily_supersedes,
+        @flow.options.lookback_days, @flow.options.lookahead_days, @flow.options.time_zone
+      )
+    ) AS new_source_options,
+    MAX(built_at) AS last_built_at,
     CAST(JSON_VALUE(MAX(source_options), '$.lookback_days') AS INT64) AS former_lookback,
     CAST(JSON_VALUE(MAX(source_options), '$.lookahead_days') AS INT64) AS former_lookahead,
     MAX(table_created_at) AS table_created_at,

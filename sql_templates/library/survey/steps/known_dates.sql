@@ -17,7 +17,8 @@ FROM (
     SELECT
       partition_date,
       s.inputs, s.built_from, s.row_count, s.built_at, s.recorded_at, s.revision, s.is_stale, s.stale_reason,
-      s.has_missed_change, s.failure, s.failure_key,
+      s.has_missed_change, s.failure, s.failure_key, s.built_with, s.follows_changes, s.rebuild_status, s.rebuild_key,
+      s.lacking_columns, s.is_filling,
       COALESCE(s.found_rows, s.row_count, 0) AS last_found_rows,
       COALESCE(IF(@inspection.partitions IS NULL, IFNULL(s.found_rows, s.row_count), p.row_count), 0) AS present_rows,
       -- Beside a state, the time of a partition says nothing of who wrote it, or from what.
@@ -26,6 +27,8 @@ FROM (
       ) AS written_at,
       f.is_moved,
       f.is_widened,
+      f.reads_otherwise,
+      f.last_built_at,
       f.former_lookback,
       f.former_lookahead,
       f.format_version < 2 AS is_migrating,

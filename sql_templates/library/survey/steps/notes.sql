@@ -12,12 +12,23 @@ SELECT
   IF(is_held, NULL, IF(is_marked, 'resumed', stale_reason)) AS stale_reason,
   has_missed_change,
   IF(is_held OR is_marked, NULL, REGEXP_REPLACE(failure, r'(?s), such as .*', '.')) AS failure,
-  IF(is_held OR is_marked OR failure IS NULL, NULL, failure_key) AS failure_key
+  IF(is_held OR is_marked OR failure IS NULL, NULL, failure_key) AS failure_key,
+  built_with,
+  follows_changes,
+  CASE
+    WHEN is_drained THEN 'drained'
+    WHEN @marks.admits AND verdict IN ('transform', 'lookup') THEN 'admitted'
+    ELSE rebuild_status
+  END AS rebuild_status,
+  IF(is_drained, held_key, rebuild_key) AS rebuild_key,
+  lacking_columns,
+  is_filling
 FROM (
   SELECT
     *,
     IFNULL(hold IN ('held', 'in_doubt'), FALSE) AS is_held,
-    partition_date IN UNNEST(@marked) AS is_marked
+    partition_date IN UNNEST(@marks.due) AS is_marked,
+    partition_date IN UNNEST(@marks.drained) AS is_drained
   FROM judged_dates
 )
-WHERE needs_note OR is_marked
+WHERE needs_note OR is_marked OR is_drained OR (@marks.admits AND verdict IN ('transform', 'lookup'))

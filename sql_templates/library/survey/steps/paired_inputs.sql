@@ -13,6 +13,7 @@ SELECT
       ELSE COALESCE(recorded.kind, kind, 'intraday')
     END AS kind,
     CASE
+      WHEN is_newly_watched THEN version
       WHEN recorded.source IS NOT NULL THEN recorded.version
       WHEN is_assumed THEN IF(is_as_built, version, NULL)
       ELSE 0
@@ -47,6 +48,8 @@ SELECT
   IFNULL(accepts_doubt, FALSE) AS accepts_doubt,
   source = 0 AND source_date = partition_date AND partition_date IN UNNEST(@halved) AS is_halved,
   IFNULL(modified_at > built_at, FALSE) AS came_after_build,
+  is_newly_watched,
+  IF(source_date = partition_date, lacks_column, NULL) AS lacks_column,
   is_in_window,
   IFNULL(partition_date BETWEEN first_date AND last_date, FALSE) AS is_own,
   IF(is_in_window, size_bytes, 0) AS size_bytes,
@@ -54,10 +57,12 @@ SELECT
 FROM (
   SELECT
     *,
+    was_surely_read OR is_newly_watched AS is_assumed,
     CASE
+      WHEN is_newly_watched THEN TRUE
       WHEN recorded.source IS NOT NULL THEN recorded.version = version
       WHEN is_adopted THEN modified_at <= written_at
-      ELSE is_assumed
+      ELSE was_surely_read
     END AS is_as_built
   FROM (
     SELECT
@@ -73,12 +78,20 @@ FROM (
           NOT BETWEEN -@flow.options.lookback_days AND @flow.options.lookahead_days
         ),
         FALSE
-      ) AS is_assumed
+      ) AS was_surely_read,
+      -- A new source or a wider window brings in inputs that were there all along. They do not count as a change of a
+      -- date that an edit has outdated, which is for the budget to decide, or of one that is not rebuilt unasked.
+      IFNULL(
+        (d.reads_otherwise OR d.is_migrating) AND NOT d.is_adopted AND NOT pair.is_on_record
+        AND seen.modified_at <= d.last_built_at AND (built.has_old_definition OR NOT built.follows_changes),
+        FALSE
+      ) AS is_newly_watched
     FROM (
       SELECT
         partition_date, source, source_date,
         ARRAY_AGG(was IGNORE NULLS ORDER BY is_borrowed)[SAFE_OFFSET(0)] AS recorded,
-        LOGICAL_OR(is_in_window) AS is_in_window
+        LOGICAL_OR(is_in_window) AS is_in_window,
+        LOGICAL_OR(was.source IS NOT NULL AND NOT is_borrowed) AS is_on_record
       FROM (
         SELECT partition_date, was.source, was.source_date, was, is_borrowed, FALSE AS is_in_window
         FROM recorded_inputs
@@ -111,6 +124,7 @@ FROM (
     ) AS pair
     LEFT JOIN source_days AS seen ON pair.source = seen.source AND pair.source_date = seen.source_date
     LEFT JOIN known_dates AS d ON pair.partition_date = d.partition_date
+    LEFT JOIN date_dependencies AS built ON pair.partition_date = built.partition_date
     -- A source that the flow no longer names, or that has no versions, is not watched: its record stands as it is.
     LEFT JOIN (
       SELECT named.*, @observation.sources[OFFSET(position)].is_versioned AS is_watched

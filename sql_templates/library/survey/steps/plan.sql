@@ -30,12 +30,16 @@ SELECT
       source_bytes,
       ARRAY_CONCAT(
         `{{ library }}.source_findings`(
-          @flow, @observation.sources, IF(is_refused, source_bytes, NULL), ARRAY_LENGTH(chosen)
+          @flow, @observation.sources, IF(is_refused, capped_bytes, NULL), ARRAY_LENGTH(chosen)
         ),
+        `{{ library }}.dependency_findings`(IF(f.has_records, w.touched_ids, NULL), w.unlisted_names),
         IFNULL(findings, [])
       ) AS findings,
       is_refused,
-      needs_notes OR flow_has_news AS needs_notes,
+      admits_rebuild,
+      w.touched,
+      w.built_with,
+      needs_notes OR flow_has_news OR admits_rebuild OR w.has_compared AS needs_notes,
       -- The state is taken at its word, which saves two billed reads, unless free metadata gives cause to doubt it.
       flow_has_news OR f.has_failures OR NOT f.has_records
       OR f.recorded_rows != IFNULL(@destination.row_count, 0)
@@ -46,28 +50,30 @@ SELECT
       f.is_damaged,
       STRUCT(
         @flow.source_id AS source_id,
-        TO_JSON_STRING(
-          STRUCT(
-            @flow.options.additional_sources, @flow.options.export_types, @flow.options.daily_supersedes,
-            @flow.options.lookback_days, @flow.options.lookahead_days, @flow.options.time_zone
-          )
-        ) AS source_options,
-        new_sources_key AS sources_key,
+        f.new_source_options AS source_options,
+        f.new_sources_key AS sources_key,
         f.lower_bound,
         f.created_at AS table_created_at,
         f.modified_at AS table_modified_at,
-        f.expiry_seconds
+        f.expiry_seconds,
+        w.contents,
+        IF(
+          charged_bytes > 0,
+          ARRAY_CONCAT(w.spending, [STRUCT(CURRENT_TIMESTAMP() AS spent_at, charged_bytes AS bytes)]),
+          w.spending
+        ) AS spending
       ) AS facts
     )
   END AS plan
 FROM (
   SELECT
     *,
-    @flow.options.execution_mode = 'incremental' AND source_bytes > @flow.options.max_source_gb * 1e9 AS is_refused,
+    @flow.options.execution_mode = 'incremental' AND capped_bytes > @flow.options.max_source_gb * 1e9 AS is_refused,
+    w.compared_bytes + IF(admits_rebuild AND NOT is_asked, rebuild_bytes, 0) AS charged_bytes,
     -- An expiry that was lifted shows only in the table's modification time.
     f.has_records AND (
       f.is_other_table OR f.is_moved OR f.format_version < {{ stored_format }}
-      OR f.sources_key IS DISTINCT FROM new_sources_key
+      OR f.sources_key IS DISTINCT FROM f.new_sources_key
       OR f.expiry_seconds IS DISTINCT FROM f.recorded_expiry_seconds
       OR (has_expired_dates AND f.modified_at IS DISTINCT FROM f.table_modified_at)
     ) AS flow_has_news
@@ -75,7 +81,11 @@ FROM (
     SELECT
       ARRAY_AGG(IF(purpose = 'reason', STRUCT(name AS reason, dates), NULL) IGNORE NULLS) AS reasons,
       ARRAY_AGG(
-        IF(purpose = 'batch', STRUCT(dates, is_update, replaces_rows, CAST(NULL AS INT64) AS probes_left), NULL)
+        IF(
+          purpose = 'batch',
+          STRUCT(dates, is_update, replaces_rows, lookup_risk, CAST(NULL AS INT64) AS probes_left),
+          NULL
+        )
         IGNORE NULLS ORDER BY batch_number
       ) AS batches,
       ARRAY_CONCAT_AGG(IF(purpose = 'chosen', dates, NULL)) AS chosen,
@@ -83,18 +93,30 @@ FROM (
       ARRAY_CONCAT_AGG(IF(purpose = 'history', dates, NULL)) AS history,
       ARRAY_AGG(IF(purpose = 'report', finding, NULL) IGNORE NULLS ORDER BY name) AS findings,
       IFNULL(SUM(IF(purpose = 'batch', read_bytes, 0)), 0) AS source_bytes,
+      -- What the budget has admitted does not count toward max_source_gb again.
+      IFNULL(SUM(IF(purpose = 'batch' AND (is_asked OR NOT is_rebuild), read_bytes, 0)), 0) AS capped_bytes,
+      COUNTIF(is_admitted) > 0 AS admits_rebuild,
+      IFNULL(LOGICAL_OR(is_asked), FALSE) AS is_asked,
+      MAX(rebuild_bytes) AS rebuild_bytes,
       COUNTIF(needs_notes) > 0 AS needs_notes,
       COUNTIF(purpose = 'report' AND name = 'expired') > 0 AS has_expired_dates,
       MAX(scope_size) AS scope_size
     FROM (
-      SELECT *, `{{ library }}.date_finding`(name, IF(purpose = 'report', dates, []), failures) AS finding
+      SELECT
+        *,
+        IFNULL(@flow.options.decision = 'rebuild', FALSE) AS is_asked,
+        `{{ library }}.date_finding`(
+          name,
+          IF(purpose = 'report', dates, []),
+          IF(
+            name = 'failing',
+            failures,
+            FORMAT('up to %.3f GB (about $%.2f at list price)', rebuild_bytes / 1e9, rebuild_bytes / POW(2, 40) * 6.25)
+          )
+        ) AS finding
       FROM date_lists
     )
   )
   CROSS JOIN (SELECT facts AS f FROM flow_facts AS facts)
-  CROSS JOIN (
-    SELECT
-      TO_HEX(MD5(STRING_AGG(FORMAT('%s %t', s.id, UNIX_MILLIS(s.created_at)), ' ' ORDER BY s.id))) AS new_sources_key
-    FROM UNNEST(@flow.sources) AS s
-  )
+  CROSS JOIN (SELECT facts AS w FROM dependency_facts AS facts)
 )

@@ -1,0 +1,24 @@
+{# SQL for the dependencies of a flow. These are macros, because a call of a function would be one more job. #}
+{% import 'library/types.sql' as types with context %}
+
+{# The transform, as an array of one dependency. #}
+{% macro of_transform(transform) -%}
+[STRUCT(
+  0 AS dependency, {{ transform }}.id, 'transform' AS kind, {{ transform }}.code.content, {{ transform }}.code.names,
+  0 AS version, TRUE AS is_versioned, CAST(NULL AS INT64) AS row_count, 0 AS size_bytes,
+  CAST(NULL AS TIMESTAMP) AS modified_at
+)]
+{%- endmacro %}
+
+{# The text of an expression for the lookups and views as they are now. It takes `@options`. #}
+{% macro of_tables_sql(tables_sql) -%}
+FORMAT('`{{ library }}.table_dependencies`(@options.lookups, @options.definitions.views, %s)', {{ tables_sql }})
+{%- endmacro %}
+
+{% macro no_tables() -%}
+'CAST(NULL AS {{ types.tables }})'
+{%- endmacro %}
+
+{% macro nothing() -%}
+'{{ types.dependencies }}[]'
+{%- endmacro %}

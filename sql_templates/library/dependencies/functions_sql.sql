@@ -1,0 +1,16 @@
+/*
+Internal: an array subquery for the code of some functions; NULL if there are none.
+*/
+CREATE OR REPLACE FUNCTION `{{ library }}.functions_sql`(p_ids ARRAY<STRING>)
+RETURNS STRING
+AS (
+  `{{ library }}.by_dataset_sql`(
+    p_ids,
+    '''SELECT
+      CONCAT(%T, '.', routine_name) AS id,
+      `{{ library }}.read_code`(routine_definition, routine_body = 'SQL') AS code,
+      last_altered AS modified_at
+    FROM `%s`.INFORMATION_SCHEMA.ROUTINES WHERE routine_name IN UNNEST(%T)'''
+  )
+)
+OPTIONS (description = {{ description | literal }})

@@ -1,0 +1,28 @@
+/*
+Internal: an array subquery for what free metadata says of a flow's watched lookups, of the tables behind them, and of
+its views; NULL if it has none. The shards of an id that ends in `_` count as one table.
+*/
+{% import 'library/types.sql' as types %}
+CREATE OR REPLACE FUNCTION `{{ library }}.lookup_tables_sql`(p_lookups {{ types.lookups }}, p_views ARRAY<STRING>)
+RETURNS STRING
+AS ((
+  SELECT
+    `{{ library }}.by_dataset_sql`(
+      ARRAY_AGG(DISTINCT id),
+      '''SELECT
+        CONCAT(%T, '.', name) AS id, LOGICAL_AND(type = 1) AS is_table, SUM(row_count) AS row_count,
+        SUM(size_bytes) AS size_bytes, TIMESTAMP_MILLIS(MAX(creation_time)) AS created_at,
+        TIMESTAMP_MILLIS(MAX(last_modified_time)) AS modified_at
+      FROM `%s.__TABLES__`, UNNEST(%T) AS name
+      WHERE table_id = name OR (ENDS_WITH(name, '_') AND STARTS_WITH(table_id, name))
+      GROUP BY name'''
+    )
+  FROM (
+    SELECT table_id AS id
+    FROM UNNEST(p_lookups) AS l, UNNEST(ARRAY_CONCAT([l.id], l.reads)) AS table_id
+    WHERE l.on_change IS DISTINCT FROM 'keep'
+    UNION ALL
+    SELECT id FROM UNNEST(p_views) AS id
+  )
+))
+OPTIONS (description = {{ description | literal }})

@@ -1,0 +1,53 @@
+-- Where each date stands with changed definitions and lookups. docs/state.md describes `rebuild_status`.
+SELECT
+  *,
+  IF(rebuild_status = 'kept' AND NOT keeps_history, recorded_key, IF(rebuild_status = 'kept', change_key, held_key))
+    AS rebuild_key,
+  `{{ library }}.rebuild_verdict`(
+    STRUCT(
+      has_old_definition, has_old_lookup, is_explicit,
+      NOT follows_changes OR present_rows != row_count OR hold IS NOT NULL
+      OR IFNULL(lacks_column = 'permanently', FALSE) AS is_protected,
+      rebuild_status AS status,
+      IFNULL(keeps_history OR recorded_key = change_key, FALSE) AS is_as_decided
+    ),
+    @flow.options
+  ) AS rebuild,
+  -- Values can go only where there are some. A new lookup has taken none from an edited transform.
+  CASE
+    WHEN present_rows = 0 THEN NULL
+    WHEN has_shrunken_lookup THEN 'shrunk'
+    WHEN has_changed_lookup OR (has_new_lookup AND NOT has_old_definition) THEN 'changed'
+    WHEN has_unread_lookup AND NOT has_old_definition AND NOT IFNULL(has_smaller_input, FALSE) THEN 'changed'
+  END AS lookup_risk
+FROM (
+  SELECT
+    *,
+    CASE
+      WHEN recorded_status IN ('drained', 'held') AND recorded_key = held_key AND has_guarded_lookup AND present_rows > 0
+        THEN IF(keeps_history, 'held', recorded_status)
+      WHEN keeps_history AND (has_old_definition OR has_old_lookup) THEN 'kept'
+      WHEN recorded_status = 'kept' THEN 'kept'
+      WHEN recorded_status = 'admitted' AND (has_old_definition OR has_old_lookup) THEN 'admitted'
+    END AS rebuild_status
+  FROM (
+    SELECT
+      d.*,
+      w.* EXCEPT (partition_date, follows_changes, built_with, has_old_definition, has_old_lookup, change_key),
+      -- Rows that were added by hand and kept would go with a rebuild.
+      IFNULL(w.follows_changes, FALSE) AND NOT d.keeps_gained_rows AS follows_changes,
+      -- A change that was overlooked is on record as a transform that nobody knows.
+      IF(
+        d.has_overlooked_change AND NOT w.has_old_definition,
+        [STRUCT(0 AS dependency, 0 AS content, CAST(NULL AS INT64) AS row_count)],
+        IFNULL(w.built_with, [])
+      ) AS built_with,
+      IFNULL(w.has_old_definition OR d.has_overlooked_change, FALSE) AS has_old_definition,
+      IFNULL(w.has_old_lookup, FALSE) AS has_old_lookup,
+      IFNULL(w.change_key, 0) AS change_key,
+      IFNULL(w.change_key, 0) ^ IFNULL(d.versions, 0) AS held_key,
+      d.is_in_scope AND IFNULL(@flow.options.decision = 'keep_history', FALSE) AS keeps_history
+    FROM date_facts AS d
+    LEFT JOIN date_dependencies AS w ON d.partition_date = w.partition_date
+  )
+)

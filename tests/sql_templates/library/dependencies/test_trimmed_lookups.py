@@ -1,0 +1,86 @@
+"""A lookup that is trimmed or emptied takes no history with it."""
+
+import pytest
+
+from tests.support.flows import found, observing, reasons
+from tests.support.lookups import NAMES, NamingFlow
+
+pytestmark = pytest.mark.slow
+WITHOUT_DAY_1 = {3: "three", 4: "four", 5: "five", 6: "sechs"}
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [{}, {"join": "JOIN"}, {"name": "IFNULL(l.name, 'unknown')"}],
+    ids=["values become NULL", "rows go", "a default hides it"],
+)
+def test_an_emptied_lookup_holds_every_date_until_it_is_refilled(bq, shape):
+    flow = NamingFlow(bq, **shape).watch()
+    flow.run()
+    assert found(flow.load({}).run()) == found(flow.run()) == {"lookup_shrank": [1, 2, 3]}
+    assert flow.names() == NAMES
+    result = flow.load(NAMES).run()
+    assert (result["status"], found(result)) == ("idle", {})
+
+
+def test_the_other_dates_follow_and_rebuild_settles_the_rest(bq, engine):
+    flow = NamingFlow(bq).watch(fills=["name"])
+    flow.run()
+    result = flow.load(WITHOUT_DAY_1).run()
+    assert (reasons(result), found(result)) == ({2: "lookup", 3: "lookup"}, {"lookup_shrank": [1]})
+    assert flow.names() == NAMES | WITHOUT_DAY_1
+    with engine.meter.record() as bills:
+        flow.run()
+    assert not any(bill.parts(flow.source) for bill in bills)
+
+    assert reasons(flow.run(decision="rebuild")) == {1: "decided"}
+    assert flow.names() == {1: None, 2: None} | WITHOUT_DAY_1
+
+
+def test_a_kept_date_is_quiet_until_its_inputs_change(bq):
+    flow = NamingFlow(bq).watch(key="n")
+    flow.run()
+    flow.load(WITHOUT_DAY_1).run()
+    assert found(flow.run(decision="keep_history")) == found(flow.run(decision="rebuild")) == {"held": [1]}
+    assert found(flow.put({1: [1, 2, 2]}).run()) == {"lookup_shrank": [1]}
+    assert reasons(flow.load(NAMES).run()) == {1: "changed", 3: "lookup"}
+    assert flow.rows()[1] == [1, 2, 2]
+
+
+@pytest.mark.parametrize("table", [None, {"clustering_column_list": ["n"]}], ids=["in place", "by a swap"])
+def test_a_full_run_keeps_them_too(bq, table):
+    flow = NamingFlow(bq).watch()
+    flow.run()
+    result = flow.load(WITHOUT_DAY_1).run("full", table)
+    assert (reasons(result), found(result)) == ({2: "full", 3: "full"}, {"lookup_shrank": [1]})
+    assert flow.names() == NAMES | WITHOUT_DAY_1
+    assert flow.table().clustering_fields == (table and ["n"])
+
+
+def test_allow_history_loss_lets_the_table_follow(bq):
+    flow = NamingFlow(bq).watch()
+    flow.run()
+    assert found(flow.load({}).run(allow_history_loss=[flow.lookup])) == {}
+    assert flow.names() == dict.fromkeys(NAMES)
+
+
+def test_a_late_row_does_not_read_an_emptied_view_that_is_not_compared_yet(bq):
+    flow = NamingFlow(bq, read="seen")
+    flow.carry({"lookups": [bq.id("seen")]})
+    flow.run()
+    assert found(flow.load({}).put({1: [1, 2, 2]}).run()) == {"lookup_shrank": [1]}
+    assert flow.names() == NAMES
+
+
+def test_nor_does_it_read_a_lookup_that_is_emptied_during_the_run(bq, engine):
+    def empty_the_lookup(step):
+        if step.text.startswith("BEGIN TRANSACTION") and not emptied:
+            emptied.append(True)
+            flow.load({})
+
+    flow, emptied = NamingFlow(bq).watch(), []
+    flow.run()
+    flow.put({1: [1, 2, 2]})
+    with observing(engine, empty_the_lookup):
+        assert found(flow.run()) == {"source_shrank": [1]}
+    assert flow.names() == NAMES
