@@ -21,7 +21,7 @@ MARKS = {
     "current": ("#", "green", "current"),
     "pending": ("+", "yellow", "pending"),
     "missing": (".", None, "without rows"),
-    "older": ("o", "cyan", "built by an older transform"),
+    "older": ("o", "cyan", "built before an edit or a changed lookup"),
     "adopted": ("a", "cyan", "adopted"),
     "held": ("h", "blue", "held, as the source is gone"),
     "in_doubt": ("?", "magenta", "waiting for a decision"),
@@ -84,8 +84,9 @@ def _facts(status: "FlowStatus") -> Iterator[tuple[str, str]]:
 
     last, failure = status.history.last_run, status.history.last_failure
     yield from (("problem", problem) for problem in (*status.failures, *status.staleness))
+    others = [each for each in status.findings if each.code != "held" and each.message not in status.staleness]
     for level in ("decision", "warning", "note"):
-        yield from ((level, each.message) for each in status.findings if each.level == level and each.code != "held")
+        yield from ((level, each.message) for each in others if each.level == level)
     yield "table", status.destination + (f", rows up to {status.newest_date}" if status.newest_date else "")
     if status.source_modified_at:
         yield "source", f"changed {when(status.source_modified_at)}"

@@ -16,6 +16,9 @@ from bqtools.records import Finding, Remedy, held_dates
 from bqtools.sql import identifier
 from bqtools.text import date_runs
 
+# A decision reaches the dates of these findings too.
+_REBUILDS = ("outdated", "over_rebuild_budget", "pending")
+
 
 def with_remedies(site: Site, flow: Flow, findings: list[Finding]) -> list[Finding]:
     """`findings` are all those of one run."""
@@ -31,7 +34,11 @@ def _remedies(site: Site, flow: Flow, finding: Finding, findings: list[Finding])
         for first, last in date_runs(dates):
             yield Remedy(purpose, run("--start-date", str(first), "--end-date", str(last)))
 
-    if finding.level == "decision":
+    if finding.code == "outdated":
+        yield from (Remedy("to rebuild them", run("--rebuild", *scope)) for scope in _scopes(finding, findings))
+    elif finding.code == "older":
+        yield from replace_dates("to rebuild them", finding.dates)
+    elif finding.level == "decision" or finding.code == "over_rebuild_budget":
         scopes = _scopes(finding, findings)
         yield from (Remedy("to keep them", run("--keep-history", *scope)) for scope in scopes)
         yield from (Remedy("to rebuild them", run("--rebuild", *scope)) for scope in scopes)
@@ -53,7 +60,7 @@ def _remedies(site: Site, flow: Flow, finding: Finding, findings: list[Finding])
 def _scopes(finding: Finding, findings: list[Finding]) -> list[list[str]]:
     """A decision settles every date that waits for one. These options keep it from the dates of other findings."""
     own = set(finding.dates)
-    waiting = {day for each in findings if each.level == "decision" for day in each.dates}
+    waiting = {day for each in findings if each.level == "decision" or each.code in _REBUILDS for day in each.dates}
     if waiting == own:
         return [[]]
     spans = [list(days) for is_own, days in groupby(sorted(waiting), key=own.__contains__) if is_own]

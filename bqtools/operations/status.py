@@ -53,13 +53,20 @@ Health = Literal["ok", "stale", "in_doubt", "failing"]
 _STATE_BY_CODE: dict[str, DayState] = {
     "below_bound": "below_bound",
     "expired": "expired",
+    "older": "older",
+    "outdated": "older",
     "held": "held",
     "deleted_rows": "edited",
     "gained_rows": "in_doubt",
     "in_doubt": "in_doubt",
     "history_gone": "in_doubt",
+    "lookup_shrank": "in_doubt",
+    "kept_before": "in_doubt",
+    "over_rebuild_budget": "in_doubt",
     "failing": "failing",
 }
+# The findings whose dates are due, but not for the next run, each with the reason to show.
+_WAITING = {"pending": "over today's budget", "awaits_upstream": "waiting for a column upstream"}
 
 # How late a scheduled run may finish before its flow counts as stale.
 GRACE = timedelta(hours=1)
@@ -158,13 +165,17 @@ def _read_preview(client: bigquery.Client, flow: Flow, status: FlowStatus) -> No
     is_capped = "max_dates_per_run" in flow.execution_options
     status.findings = [each for each in findings_of(preview) if not (is_capped and each.code == "over_budget")]
     for finding in status.findings:
-        if finding.level == "error":
-            (status.staleness if finding.code == "source_too_old" else status.failures).append(finding.message)
+        if finding.code in ("source_too_old", "unwatched"):
+            status.staleness.append(finding.message)
+        elif finding.level == "error":
+            status.failures.append(finding.message)
+        elif finding.code in _WAITING:
+            status.pending |= dict.fromkeys(finding.dates, _WAITING[finding.code])
     records = read_state(client, flow.destination) or _unrecorded(client, flow, job.ended)
     if is_undated:
         status.pending = _outdated(status.pending, records, status.source_modified_at)
     status.newest_date = max((day for day, record in records.items() if record.row_count), default=None)
-    status.calendar = _calendar(records, status.findings, status.pending, preview["revision"])
+    status.calendar = _calendar(records, status.findings, status.pending)
 
 
 def _has_undated_range(client: bigquery.Client, flow: Flow) -> bool:
@@ -196,7 +207,7 @@ def _unrecorded(client: bigquery.Client, flow: Flow, now: datetime) -> dict[date
 
 
 def _calendar(
-    records: dict[date, DateRecord], findings: list[Finding], pending: dict[date, str], revision: str
+    records: dict[date, DateRecord], findings: list[Finding], pending: dict[date, str]
 ) -> dict[date, DayState]:
     named = {finding.code: finding.dates for finding in findings}
     reported = {day: state for code, state in _STATE_BY_CODE.items() for day in named.get(code, ())}
@@ -209,9 +220,7 @@ def _calendar(
             return "missing" if pending[day] == "missing" else "pending"
         if record is None or not record.row_count:
             return "missing"
-        if record.revision is None:
-            return "adopted"
-        return "current" if record.revision == revision else "older"
+        return "adopted" if record.revision is None else "current"
 
     # A flow that looks ahead builds the days before its source's first, which seldom have rows.
     known = dropwhile(
@@ -249,5 +258,7 @@ def _judge(flow: Flow, status: FlowStatus, max_age: timedelta | None) -> None:
         if behind or (success is None and status.pending):
             why = "no run has succeeded yet" if success is None else "no schedule will build them"
             status.staleness.append(f"{plural(len(behind or status.pending), 'date')} pending, and {why}.")
+        elif any(finding.code == "uncompared" for finding in status.findings):
+            status.staleness.append("A lookup may have changed, and no schedule will compare it.")
     elif status.checked_at and status.checked_at - success.finished_at > max_age:
         status.staleness.append(f"No run has succeeded for over {max_age / timedelta(hours=1):.3g} hours.")

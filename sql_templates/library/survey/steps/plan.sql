@@ -41,7 +41,8 @@ SELECT
       w.built_with,
       needs_notes OR flow_has_news OR admits_rebuild OR w.has_compared AS needs_notes,
       -- The state is taken at its word, which saves two billed reads, unless free metadata gives cause to doubt it.
-      flow_has_news OR f.has_failures OR NOT f.has_records
+      -- Nor is history rebuilt on its word, since rows that were changed by hand would go.
+      flow_has_news OR admits_rebuild OR f.has_failures OR NOT f.has_records
       OR f.recorded_rows != IFNULL(@destination.row_count, 0)
       OR f.table_created_at IS DISTINCT FROM @destination.created_at
       OR (has_expired_dates AND f.table_modified_at IS DISTINCT FROM @destination.modified_at) AS needs_inspection,

@@ -4,6 +4,7 @@ from datetime import datetime
 
 import pytest
 from google.api_core.exceptions import BadRequest
+from local_bigquery.sql.rules import information_schema as views
 
 from tests.support.flows import Flow, found, reasons
 from tests.support.lookups import NAMES, NamingFlow
@@ -78,12 +79,14 @@ def test_an_edit_that_widens_the_window_is_within_the_budget_too(bq):
 
 
 def test_a_large_lookup_is_compared_only_by_a_real_run_and_at_the_budgets_cost(bq, engine, monkeypatch):
+    def listed_as_4_gb(*arguments, listed=views.VIEWS["__TABLES__"]):
+        columns, rows = listed(*arguments)
+        return columns, [[*row[:-2], 4 * 10**9, row[-1]] if row[2] == "names" else row for row in rows]
+
     engine.set_clock(datetime(2024, 2, 1, 8))
     flow = NamingFlow(bq)
-    monkeypatch.setattr(engine.meter, "scale", {flow.lookup: 40_000_000})
-    size = bq.value(f"SELECT size_bytes FROM `{bq.dataset}.__TABLES__` WHERE table_id = 'names'")
-    assert size > 1e9
-    flow.carry({"lookups": [flow.lookup], "max_rebuild_gb": 2.5 * size / 1e9})
+    monkeypatch.setitem(views.VIEWS, "__TABLES__", listed_as_4_gb)
+    flow.carry({"lookups": [flow.lookup], "max_rebuild_gb": 10})
     flow.run()
     assert found(flow.load(NAMES).run(dry_run=True)) == {"uncompared": []}
     assert found(flow.run()) == {}

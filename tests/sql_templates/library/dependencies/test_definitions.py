@@ -94,10 +94,10 @@ def test_an_edit_does_not_undo_what_was_done_by_hand_or_read_an_emptied_staging_
     flow.carry({"allow_history_loss": [flow.source]})
     flow.run()
     bq.query(f"DELETE FROM `{flow.destination}` WHERE n = 2")
-    bq.query(f"INSERT INTO `{flow.destination}` (day, n) VALUES ('2024-01-03', 99)")
+    bq.query(f"INSERT INTO `{flow.destination}` (day, n) VALUES ('2024-01-03', 98), ('2024-01-03', 99)")
     flow.drop(1).run(decision="keep_history")
     assert reasons(flow.define(DOUBLED).run()) == {4: "transform"}
-    assert flow.rows() == {1: [1], 2: [3, 4], 3: [5, 99], 4: [12]}
+    assert flow.rows() == {1: [1], 2: [3, 4], 3: [5, 98, 99], 4: [12]}
 
 
 @pytest.mark.slow

@@ -173,7 +173,9 @@ def test_a_date_built_in_the_middle_of_a_reload_is_built_again(bq, engine):
 
 
 def test_a_mended_lookup_gives_a_failed_assertion_another_try(bq):
-    flow = NamingFlow(bq).put({4: [7]})
+    flow = NamingFlow(bq)
+    flow.run()
+    flow.put({4: [7]})
     flow.carry({"lookups": [flow.lookup], "assertions": [flow.assertion("name IS NULL")]})
     for _ in range(2):
         with pytest.raises(BadRequest, match="returned 1 row"):

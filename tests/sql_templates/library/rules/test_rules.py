@@ -41,7 +41,7 @@ AROUND = {
 }
 FACTS = {
     "built_at": "TIMESTAMP '2024-01-06 00:00:00+00'",
-    "revision": "'old'",
+    "rebuild": "CAST(NULL AS STRING)",
     "recorded_rows": 1,
     "present_rows": 1,
     "has_own_input": True,
@@ -53,7 +53,6 @@ FACTS = {
 }
 RUN = {
     "now": "TIMESTAMP '2024-01-09 03:00:00+00'",
-    "revision": "'new'",
     "expired_through": "DATE '2023-01-01'",
     "lower_bound": "DATE '2024-01-01'",
     "last_built": "DATE '2024-01-06'",
@@ -206,12 +205,49 @@ def test_the_verdict_on_a_date(module_bq, answers):
             (verdict(doubt | {"present_rows": 0}), "history_gone"),
             (verdict(doubt, decision="rebuild"), "decided"),
             (verdict(doubt, {"source_is_empty": True}, decision="rebuild"), "in_doubt"),
-            (verdict(on_transform_change="rebuild"), "transform"),
+            (verdict({"rebuild": "'transform'"}), "transform"),
+            (verdict({"rebuild": "'lookup'", "is_streaming": True}), "streaming"),
+            (verdict({"rebuild": "'lookup_shrank'"}, execution_mode="full"), "lookup_shrank"),
+            (verdict({"rebuild": "'lookup_shrank'"}, decision="rebuild"), "decided"),
+            (verdict({"rebuild": "'held'"}, decision="rebuild"), "held"),
             (verdict(replace_additional_date_partitions=1), None),
             (verdict(replace_additional_date_partitions=2), "additional"),
             (verdict(settle_after_days=3), "settle"),
             (verdict(settle_after_days=3, time_zone="America/Los_Angeles"), None),
             (verdict(settle_after_days=0), None),
+        ]
+    )
+    assert got == right
+
+
+@pytest.mark.slow
+def test_what_an_edit_or_a_changed_lookup_means_for_a_date(module_bq, answers):
+    edited = {
+        "has_old_definition": True,
+        "has_old_lookup": False,
+        "is_explicit": False,
+        "is_protected": False,
+        "status": "CAST(NULL AS STRING)",
+        "is_as_decided": False,
+    }
+
+    def verdict(facts=None, **options):
+        typed = f"{module_bq.routine('typed_options')}({literal(options)})"
+        return f"{module_bq.routine('rebuild_verdict')}({struct(edited, facts or {})}, {typed})"
+
+    kept = {"status": "'kept'", "is_as_decided": True}
+    got, right = answers(
+        [
+            (verdict(), "transform"),
+            (verdict({"has_old_definition": False}), None),
+            (verdict({"has_old_definition": False, "has_old_lookup": True}, on_transform_change="keep"), "lookup"),
+            (verdict(on_transform_change="keep", decision="rebuild"), "older"),
+            (verdict({"is_protected": True}), "outdated"),
+            (verdict({"is_protected": True, "is_explicit": True}), "transform"),
+            (verdict({"is_protected": True, "status": "'admitted'"}), "transform"),
+            (verdict(kept | {"is_explicit": True}), "outdated"),
+            (verdict(kept | {"is_as_decided": False}), "kept_before"),
+            (verdict(kept, decision="rebuild"), "transform"),
         ]
     )
     assert got == right

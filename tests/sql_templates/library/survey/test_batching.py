@@ -26,7 +26,11 @@ def batches(flow, sizes, **options):
         );
         CALL {bq.routine("observe_sources")}(v_flow, v_seen);
         CALL {bq.routine("survey_dates")}(
-          v_flow, v_destination, STRUCT('{packed}' AS inputs, v_seen.sources, v_seen.problem), NULL, v_plan
+          v_flow,
+          v_destination,
+          STRUCT('{packed}' AS inputs, v_seen.sources, v_seen.problem, v_seen.comparisons, v_seen.built_with),
+          NULL,
+          v_plan
         );
         SELECT v_plan.batches""")
     return [[one.day for one in batch["dates"]] for batch in row["batches"]]
