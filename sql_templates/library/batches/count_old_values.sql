@@ -19,7 +19,9 @@ BEGIN
   IF LOWER(v_old_layout.date_column) = LOWER(p_layout.date_column) THEN
     EXECUTE IMMEDIATE CONCAT(
       'CREATE OR REPLACE TEMP TABLE bqtools_old_values AS ',
-      `{{ library }}.value_counts_sql`(p_flow.destination_id, v_old_layout, v_has_layout, p_flow.options.lookups, p_dates)
+      `{{ library }}.value_counts_sql`(
+        p_flow.destination_id, v_old_layout, v_has_layout, p_flow.options.lookups, p_dates
+      )
     );
     SET p_counts_sql = `{{ library }}.value_counts_sql`(
       p_table_id, p_layout, v_has_layout, p_flow.options.lookups, p_dates

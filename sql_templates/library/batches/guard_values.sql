@@ -1,7 +1,7 @@
 /*
-Internal: finds the dates that an open batch has left with under half of their rows, or of the values of a column or field.
-`p_counts_sql` counts them as they are now, and a temporary table has them as they were. What the transform no longer
-returns does not count.
+Internal: finds the dates that an open batch has left with under half of their rows, or of the values of a column or
+field. `p_counts_sql` counts them as they are now, and a temporary table has them as they were. What the transform no
+longer returns does not count.
 
 A transform may hide lost values behind a default. So if a lookup has lost most of its rows, a date is also found if
 it has changed although it shows no loss at all.

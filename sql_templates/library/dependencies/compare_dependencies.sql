@@ -1,21 +1,23 @@
 /*
 Internal: reads the lookups and views that a plan found touched, and gives what they hold now.
 
-A large lookup is read only by a real run, and only while `max_rebuild_gb` has room for it. The same goes for the search
-of the destination for changed keys. One that is larger than the whole budget counts as changed whenever it is touched.
-A dry run reads no lookup that lacks a version, since nothing says how large that is.
+A large lookup is read only by a real run, and unasked only while `max_rebuild_gb` has room for it. The same goes for
+the search of the destination for changed keys. One that is larger than the whole budget counts as changed whenever it
+is touched. A dry run reads no lookup that lacks a version, since nothing says how large that is.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.compare_dependencies`(
-  p_flow {{ types.flow }}, p_destination {{ types.destination }}, p_touched ARRAY<INT64>, p_facts {{ types.flow_facts }},
-  OUT p_comparisons ARRAY<{{ types.comparison }}>
+  p_flow {{ types.flow }}, p_destination {{ types.destination }}, p_touched ARRAY<INT64>,
+  p_facts {{ types.flow_facts }}, OUT p_comparisons ARRAY<{{ types.comparison }}>
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_budget FLOAT64 DEFAULT p_flow.options.max_rebuild_gb * 1e9;
-  DECLARE v_room FLOAT64 DEFAULT IF(
-    p_flow.options.dry_run, 0, v_budget - (SELECT IFNULL(SUM(s.bytes), 0) FROM UNNEST(p_facts.spending) AS s)
-  );
+  DECLARE v_room FLOAT64 DEFAULT CASE
+    WHEN p_flow.options.dry_run THEN 0
+    WHEN p_flow.options.execution_mode != 'incremental' OR p_flow.options.decision IS NOT NULL THEN 1e30
+    ELSE v_budget - (SELECT IFNULL(SUM(s.bytes), 0) FROM UNNEST(p_facts.spending) AS s)
+  END;
   DECLARE v_bytes INT64;
   DECLARE v_uses_key BOOL;
   DECLARE v_comparison {{ types.comparison }};

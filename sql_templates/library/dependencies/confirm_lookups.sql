@@ -1,6 +1,6 @@
 /*
 Internal: what the dates that have just been built were built with. It looks at the lookups again: if one has been
-touched since it was compared, nobody knows which content was read. `p_has_shrunk` says whether such a one has lost rows.
+touched since it was compared, nobody knows which content was read. `p_has_shrunk` says whether one has lost rows.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/dependencies/dependencies.sql' as dependencies with context %}

@@ -1,6 +1,6 @@
 /*
-Internal: the dates of the destination that hold a key whose rows in a lookup differ from a snapshot, as days since 1970.
-It reads the key and the date of every row. It gives NULL if the table does not have the key yet.
+Internal: the dates of the destination that hold a key whose rows in a lookup differ from a snapshot, as days since
+1970. It reads the key and the date of every row. It gives NULL if the table does not have the key yet.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}

@@ -64,7 +64,10 @@ BEGIN
       USING p_source_id AS source_id, p_destination_id AS destination_id, v_options AS options;
       LEAVE;
     EXCEPTION WHEN ERROR THEN
-      IF IFNULL(v_lookup_tables_sql = {{ dependencies.no_tables() }}, TRUE) OR STRPOS(@@error.message, 'Access Denied') = 0 THEN
+      IF
+        IFNULL(v_lookup_tables_sql = {{ dependencies.no_tables() }}, TRUE)
+        OR STRPOS(@@error.message, 'Access Denied') = 0
+      THEN
         RAISE;
       END IF;
       SET v_lookup_tables_sql = {{ dependencies.no_tables() }};

@@ -16,10 +16,12 @@ BEGIN
   DECLARE v_execution, v_table_options JSON;
 
   EXECUTE IMMEDIATE FORMAT(
-    '''SELECT {{ routines.revision }}, LENGTH(routine_definition), `{{ library }}.read_code`(routine_definition, TRUE), names
+    '''SELECT
+      {{ routines.revision }}, LENGTH(routine_definition), `{{ library }}.read_code`(routine_definition, TRUE), names
     FROM (
       SELECT
-        MAX(IF(routine_name = @name AND routine_type = 'TABLE FUNCTION', routine_definition, NULL)) AS routine_definition,
+        MAX(IF(routine_name = @name AND routine_type = 'TABLE FUNCTION', routine_definition, NULL))
+          AS routine_definition,
         ARRAY_AGG(routine_name) AS names
       FROM `%s`.INFORMATION_SCHEMA.ROUTINES
       WHERE routine_name IN (%T, %T, %T)

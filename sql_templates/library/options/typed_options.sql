@@ -28,7 +28,8 @@ AS (
 {%- elif rule.key == 'definitions' %}
     STRUCT(
 {% for part in ('views', 'functions') %}
-      `{{ library }}.checked_ids`(JSON_VALUE_ARRAY(p_options, '$.definitions.{{ part }}'), 'A definition') AS {{ part }},
+      `{{ library }}.checked_ids`(JSON_VALUE_ARRAY(p_options, '$.definitions.{{ part }}'), 'A definition')
+        AS {{ part }},
 {% endfor %}
       IFNULL(JSON_VALUE_ARRAY(p_options, '$.definitions.names'), []) AS names
     )

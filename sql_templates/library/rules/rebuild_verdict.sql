@@ -7,12 +7,14 @@ Internal: what a changed definition or lookup means for a date, or NULL if neith
 - `outdated`: it was kept, or is protected: it may hold what no rebuild brings back, so it is rebuilt only if asked.
 - `kept_before`: it was kept, and something has changed again since.
 
-`p_facts.is_explicit`: an option asks in so many words for the rebuild.
+`p_facts.is_explicit`: an option asks in so many words for the rebuild. Nothing less will do for a date with a lost
+input, whose hold `allow_history_loss` may have lifted.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE FUNCTION `{{ library }}.rebuild_verdict`(
   p_facts STRUCT<
-    has_old_definition BOOL, has_old_lookup BOOL, is_explicit BOOL, is_protected BOOL, status STRING, is_as_decided BOOL
+    has_old_definition BOOL, has_old_lookup BOOL, is_explicit BOOL, is_protected BOOL, has_lost_input BOOL,
+    status STRING, is_as_decided BOOL
   >,
   p_options {{ types.options }}
 )
@@ -23,6 +25,7 @@ AS (
     WHEN p_facts.status = 'held' THEN 'held'
     WHEN NOT p_facts.has_old_definition AND NOT p_facts.has_old_lookup THEN NULL
     WHEN NOT p_facts.has_old_lookup AND p_options.on_transform_change = 'keep' THEN 'older'
+    WHEN p_facts.has_lost_input AND NOT p_facts.is_explicit THEN 'outdated'
     WHEN p_options.decision = 'rebuild' OR p_facts.status = 'admitted'
       THEN IF(p_facts.has_old_definition, 'transform', 'lookup')
     WHEN p_facts.is_protected AND NOT p_facts.is_explicit THEN 'outdated'

@@ -48,8 +48,8 @@ FULL JOIN (
 ) AS streaming USING (partition_date)
 FULL JOIN (
   SELECT
-    partition_date, MAX(row_count) AS row_count, MAX(found_rows) AS found_rows, MAX(table_created_at) AS first_landed_at,
-    LOGICAL_OR(is_filling) AS is_filling,
+    partition_date, MAX(row_count) AS row_count, MAX(found_rows) AS found_rows,
+    MAX(table_created_at) AS first_landed_at, LOGICAL_OR(is_filling) AS is_filling,
     LOGICAL_OR(STRPOS(@words, CONCAT('`', LOWER(lacking), '`')) > 0) AS lacks_named_column
   FROM upstream
   LEFT JOIN UNNEST(lacking_columns) AS lacking

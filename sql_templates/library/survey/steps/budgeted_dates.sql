@@ -36,7 +36,9 @@ FROM (
           *,
           LEAST(
             window_bytes,
-            IFNULL(bytes_reached - LAG(bytes_reached) OVER (PARTITION BY asks_budget ORDER BY partition_date), window_bytes)
+            IFNULL(
+              bytes_reached - LAG(bytes_reached) OVER (PARTITION BY asks_budget ORDER BY partition_date), window_bytes
+            )
           ) AS added_bytes
         FROM (
           SELECT

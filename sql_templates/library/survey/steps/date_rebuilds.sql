@@ -1,13 +1,15 @@
 -- Where each date stands with changed definitions and lookups. docs/state.md describes `rebuild_status`.
 SELECT
   *,
-  IF(rebuild_status = 'kept' AND NOT keeps_history, recorded_key, IF(rebuild_status = 'kept', change_key, held_key))
-    AS rebuild_key,
+  CASE
+    WHEN rebuild_status = 'kept' THEN IF(keeps_history, change_key, recorded_key)
+    WHEN rebuild_status IN ('drained', 'held') THEN held_key
+  END AS rebuild_key,
   `{{ library }}.rebuild_verdict`(
     STRUCT(
       has_old_definition, has_old_lookup, is_explicit,
-      NOT follows_changes OR present_rows != row_count OR hold IS NOT NULL
-      OR IFNULL(lacks_column = 'permanently', FALSE) AS is_protected,
+      NOT follows_changes OR present_rows != row_count OR IFNULL(lacks_column = 'permanently', FALSE) AS is_protected,
+      hold IS NOT NULL AS has_lost_input,
       rebuild_status AS status,
       IFNULL(keeps_history OR recorded_key = change_key, FALSE) AS is_as_decided
     ),
@@ -24,7 +26,8 @@ FROM (
   SELECT
     *,
     CASE
-      WHEN recorded_status IN ('drained', 'held') AND recorded_key = held_key AND has_guarded_lookup AND present_rows > 0
+      WHEN
+        recorded_status IN ('drained', 'held') AND recorded_key = held_key AND has_guarded_lookup AND present_rows > 0
         THEN IF(keeps_history, 'held', recorded_status)
       WHEN keeps_history AND (has_old_definition OR has_old_lookup) THEN 'kept'
       WHEN recorded_status = 'kept' THEN 'kept'

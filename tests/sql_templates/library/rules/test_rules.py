@@ -227,6 +227,7 @@ def test_what_an_edit_or_a_changed_lookup_means_for_a_date(module_bq, answers):
         "has_old_lookup": False,
         "is_explicit": False,
         "is_protected": False,
+        "has_lost_input": False,
         "status": "CAST(NULL AS STRING)",
         "is_as_decided": False,
     }
@@ -245,6 +246,7 @@ def test_what_an_edit_or_a_changed_lookup_means_for_a_date(module_bq, answers):
             (verdict({"is_protected": True}), "outdated"),
             (verdict({"is_protected": True, "is_explicit": True}), "transform"),
             (verdict({"is_protected": True, "status": "'admitted'"}), "transform"),
+            (verdict({"has_lost_input": True}, decision="rebuild"), "outdated"),
             (verdict(kept | {"is_explicit": True}), "outdated"),
             (verdict(kept | {"is_as_decided": False}), "kept_before"),
             (verdict(kept, decision="rebuild"), "transform"),
