@@ -38,6 +38,8 @@ class Transform:
     """Flows that fill tables this transform reads. They run before it."""
     source: ResourceId | None = None
     """The table that `run_flow` watches, when that is a helper's destination and not the flow's source."""
+    assumed_sources: tuple[str, ...] = ()
+    """The additional sources that only `ref` names. A deploy finds out whether they are read by date."""
 
     def pinned(self, library: str) -> "Transform":
         """With the library's functions called by their content names, so that a changed one changes this SQL."""
@@ -135,8 +137,11 @@ def _options_function(transform: Transform, destination: ResourceId) -> Routine:
     if called:
         execution["assertions"] = [*called, *execution.get("assertions", [])]
     carried = {"execution_options": execution, "destination_table_options": transform.destination_table_options}
-    function = routine_id(destination, "transform_options")
     description = marked(f"The run_flow options of {destination}.")
+    return options_function(routine_id(destination, "transform_options"), carried, description)
+
+
+def options_function(function: ResourceId, carried: dict[str, Any], description: str) -> Routine:
     ddl = (
         f"CREATE OR REPLACE FUNCTION {identifier(function)}() RETURNS JSON\n"
         f"AS ({literal(carried)})\nOPTIONS (description = {literal(description)})"

@@ -41,6 +41,8 @@ def show_changes(plan: "Plan", *, diffs: bool) -> None:
             action, library = group
             sign, colour = _SIGNS[action]
             click.secho(f"{sign} library {library} ({plural(sizes[group], 'routine')}{_REASONS[action]})", fg=colour)
+    for inputs in getattr(plan, "inputs", ()):
+        click.echo(inputs)
     for estimate in plan.estimates:
         click.echo(f"{estimate.flow}: its first run reads about {size(estimate.bytes)} ({price(estimate.dollars)}).")
     for text in plan.notes:

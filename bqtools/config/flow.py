@@ -1,8 +1,10 @@
 """A flow with everything worked out: its ids, its compiled transform and its CALL."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
+from bqtools.config.ids import lookups_by_table
 from bqtools.config.model import SampleSource
 from bqtools.config.schedule import Schedule
 from bqtools.files.source import Files
@@ -37,6 +39,12 @@ class Flow:
     """For a helper flow, the flow that brought it along."""
     came_along: bool = field(default=False, compare=False)
     """For a helper flow in a selection: it is there only because its parent is."""
+    states_schedule: bool = False
+    """The project file gives it a schedule, or says that it has none."""
+    sql_file: str | None = None
+    """The file of its transform, as the project file names it."""
+    found_options: dict[str, Any] = field(default_factory=dict)
+    """The inputs that a deploy finds in its SQL, as execution options. Empty in a project that was only opened."""
 
     @property
     def library(self) -> str:
@@ -51,7 +59,13 @@ class Flow:
     @property
     def inputs(self) -> list[str]:
         """The source and the additional sources."""
-        return [str(self.source), *self.execution_options.get("additional_sources", [])]
+        listed = (options.get("additional_sources", []) for options in (self.execution_options, self.found_options))
+        return list(dict.fromkeys(chain([str(self.source)], *listed)))
+
+    @property
+    def lookups(self) -> dict[str, dict[str, Any]]:
+        """Their options, by table."""
+        return lookups_by_table(self.found_options.get("lookups", []), self.execution_options.get("lookups", []))
 
     @property
     def destination(self) -> ResourceId:

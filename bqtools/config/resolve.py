@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any
 
 from bqtools.config.flow import Flow
+from bqtools.config.ids import TABLE_KEYS, combined_lookups, lookups_by_table, with_ids
+from bqtools.config.links import LinkError, linked
 from bqtools.config.model import SampleSource
 from bqtools.config.sql_files import SqlFiles
 from bqtools.config.targets import Variant
@@ -19,32 +20,17 @@ from bqtools.sql.scan import tables_named
 from bqtools.transform import Check, FlowContext, Transform, routine_id
 
 # Of a flow's options, those that also bind the tables it keeps for itself.
-_SHARED_WITH_HELPERS = ("max_source_gb", "batch_days", "on_transform_change", "on_schema_change")
+_SHARED_WITH_HELPERS = ("max_source_gb", "max_rebuild_gb", "batch_days", "on_transform_change", "on_schema_change")
 
 
 def resolve_flows(variant: Variant, folder: Path, variables: Mapping[str, Any]) -> tuple[Flow, ...]:
     resolver = _Resolver(variant, SqlFiles(folder, variant.destinations, variant.document.target), variables)
     flows = [flow for name in variant.config.flows for flow in resolver.flows(name)]
     _check_destinations(variant, flows)
-    builder = {str(flow.destination): flow for flow in flows}
-    by_name = {flow.name: replace(flow, upstream=_upstream(variant, flow, builder)) for flow in flows}
     try:
-        TopologicalSorter({name: flow.upstream for name, flow in by_name.items()}).prepare()
-    except CycleError as error:
-        cycle = error.args[1]
-        message = f"these flows read each other in a cycle, so none can go first: {' -> '.join(cycle)}"
-        raise variant.document.error(("flows", cycle[0]), message) from None
-    ordered: dict[str, Flow] = {}
-
-    def add(flow: Flow) -> None:
-        if flow.name not in ordered:
-            for name in flow.upstream:
-                add(by_name[name])
-            ordered[flow.name] = flow
-
-    for flow in by_name.values():
-        add(flow)
-    return _share_schedules(variant, ordered)
+        return linked(flows)
+    except LinkError as error:
+        raise variant.document.error(("flows", error.flow), error.reason) from None
 
 
 class _Resolver:
@@ -60,10 +46,7 @@ class _Resolver:
         if region not in self.config.regions:
             raise self.error(("flows", name, "region"), "the library is not deployed there: add it to `regions`")
         context = self._context(name, region)
-        execution = written.execution_options.given()
-        for key in ("additional_sources", "allow_history_loss"):
-            if isinstance(execution.get(key), list):
-                execution[key] = [str(self.variant.moved(ResourceId.parse(table))) for table in execution[key]]
+        execution = with_ids(written.execution_options.given(), TABLE_KEYS, self._moved)
         transform = self._transform(name, context, execution)
         if transform is None:
             transform_id = self.variant.written_id(written.transform or "", ("flows", name, "transform"))
@@ -83,9 +66,14 @@ class _Resolver:
             sample=self._sample(name, context),
             outputs=tuple(written.outputs) if self.target.outputs else (),
             schedule=written.schedule if self.target.schedule else None,
+            states_schedule="schedule" in written.model_fields_set,
+            sql_file=written.transform if written.is_sql_file else None,
         )
         self._check_source_moves(flow)
         yield from self._with_helpers(flow)
+
+    def _moved(self, table: str) -> str:
+        return str(self.variant.moved(ResourceId.parse(table)))
 
     def _context(self, name: str, region: str) -> FlowContext:
         written, destination = self.config.flows[name], self.variant.destinations[name]
@@ -105,8 +93,11 @@ class _Resolver:
                 transform = written.model.compile(context)
             elif written.is_sql_file:
                 sql, referred = self.sql_files.render(written.transform or "", context, execution)
-                watched = [str(table) for table in dict.fromkeys(referred) if table != context.source]
-                transform = Transform(sql, {"additional_sources": watched} if watched else {})
+                declared = {str(context.source), *execution.get("additional_sources", [])}
+                declared.update(lookups_by_table(execution.get("lookups", [])))
+                assumed = tuple(table for table in dict.fromkeys(map(str, referred)) if table not in declared)
+                options = {"additional_sources": list(assumed)} if assumed else {}
+                transform = Transform(sql, options, assumed_sources=assumed)
             else:
                 return None
             key, checks = "assertions", list(transform.checks)
@@ -152,6 +143,7 @@ class _Resolver:
                     {k: v for k, v in flow.destination_table_options.items() if k == "kms_key_name"},
                     tags=flow.tags,
                     schedule=flow.schedule,
+                    states_schedule=flow.states_schedule,
                     parent=flow.parent or flow.name,
                 )
             )
@@ -169,6 +161,8 @@ def _combined(needed: dict[str, Any], written: dict[str, Any]) -> dict[str, Any]
     for key in needed.keys() & written.keys():
         if key in ("additional_sources", "assertions"):
             combined[key] = [*needed[key], *(item for item in written[key] if item not in needed[key])]
+        elif key == "lookups":
+            combined[key] = combined_lookups(needed[key], written[key])
         elif key in ("lookback_days", "lookahead_days"):
             combined[key] = max(needed[key], written[key])
     return combined
@@ -195,34 +189,3 @@ def _check_destinations(variant: Variant, flows: list[Flow]) -> None:
         else:
             continue
         raise variant.document.error(("flows", flow.parent or flow.name, "destination"), problem)
-
-
-def _upstream(variant: Variant, flow: Flow, builder: dict[str, Flow]) -> tuple[str, ...]:
-    read = [*flow.inputs, *sorted(tables_named(flow.transform.sql) if flow.transform else ())]
-    upstream = {builder[table].name: builder[table] for table in read if table in builder}
-    for other in upstream.values():
-        if other.region != flow.region:
-            message = f"it runs in {flow.region} but reads {other.name}, which is in {other.region}: use one `region`"
-            raise variant.document.error(("flows", flow.parent or flow.name), message)
-    return tuple(upstream)
-
-
-def _share_schedules(variant: Variant, flows: dict[str, Flow]) -> tuple[Flow, ...]:
-    """A flow that says nothing of its schedule follows its upstream, or else serves its downstream."""
-    written = variant.config.flows
-    silent = [flow for flow in flows.values() if "schedule" not in written[flow.parent or flow.name].model_fields_set]
-    schedules = {name: flow.schedule for name, flow in flows.items()}
-
-    def inherit(flow: Flow, neighbours: list[str]) -> None:
-        offered = [schedule for name in neighbours if (schedule := schedules[name])]
-        most_often = min(offered, key=lambda schedule: (schedule.paused, schedule.longest_gap), default=None)
-        schedules[flow.name] = schedules[flow.name] or most_often
-
-    before = None
-    while before != schedules:
-        before = dict(schedules)
-        for flow in silent:
-            inherit(flow, list(flow.upstream))
-        for flow in reversed(silent):
-            inherit(flow, [other.name for other in flows.values() if flow.name in other.upstream])
-    return tuple(replace(flow, schedule=schedules[name]) for name, flow in flows.items())

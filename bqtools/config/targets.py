@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from bqtools.config.document import Document, Keys, UnsetVariableError
+from bqtools.config.ids import ID_KEYS, in_project, with_ids
 from bqtools.config.model import MODEL_KEYS, TRANSFORM_KEYS, FlowConfig, ProjectConfig, Target
 from bqtools.config.schedule import Schedule
 from bqtools.errors import ConfigError
@@ -30,9 +31,8 @@ class Variant:
 
     def written_id(self, text: str, keys: Keys) -> ResourceId:
         """An id as the project file gives it, where `dataset.name` is in the file's project."""
-        is_short = text.count(".") == 1 and ":" not in text
         try:
-            return ResourceId.parse(f"{self.config.project}.{text.strip()}" if is_short else text)
+            return ResourceId.parse(in_project(text, self.config.project))
         except ValueError:
             wanted = "a .sql file, or the id of a table function" if keys[-1] == "transform" else "an id"
             raise self.document.error(keys, f"not {wanted}: an id is project.dataset.name") from None
@@ -108,7 +108,18 @@ def _variant(document: Document, settings: dict[str, Any]) -> Variant:
         override = _map(document, overrides, ("targets", name or "", "flows", key))
         flows[key] = _layered(defaults, flow, override) if isinstance(flow, dict) else flow
     resolved = merge({**data, "defaults": {}, "targets": {}, "flows": flows}, settings)
-    return Variant(document, document.validate(ProjectConfig, resolved), target)
+    return Variant(document, document.validate(ProjectConfig, _with_full_ids(resolved)), target)
+
+
+def _with_full_ids(project: _Layer) -> _Layer:
+    """Spell out `dataset.name` in the flows' options, whose models take only what `run_flow` does."""
+    if not isinstance(project["flows"], dict):
+        return project
+    flows, in_full = dict(project["flows"]), partial(in_project, project=str(project.get("project")))
+    for name, flow in flows.items():
+        if isinstance(flow, dict) and isinstance(options := flow.get("execution_options"), dict):
+            flows[name] = {**flow, "execution_options": with_ids(options, ID_KEYS, in_full)}
+    return {**project, "flows": flows}
 
 
 def _layered(defaults: _Layer, flow: _Layer, overrides: _Layer) -> _Layer:

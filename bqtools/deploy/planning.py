@@ -1,6 +1,6 @@
 """Compare a project with what is live, region by region, without writing anything."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -8,9 +8,12 @@ from google.cloud import bigquery
 
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
+from bqtools.config.links import LinkError
 from bqtools.config.site import Site
 from bqtools.deploy.changes import Plan, Stage
 from bqtools.deploy.flows import FlowPlanner, datasets_of
+from bqtools.deploy.inputs.carried import with_carried_inputs, with_flows
+from bqtools.deploy.inputs.plan import InputsPlan, plan_inputs
 from bqtools.deploy.library import plan_library
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_library import LiveLibrary
@@ -24,15 +27,18 @@ def plan_project(site: Site, flows: Sequence[Flow], *, check_unchanged: bool, pa
     """The library in every region, these flows, and their schedules."""
     for region in site.regions:
         site.client(region)  # Here, so that the threads share one login.
-    tasks: list[Callable[[], Plan]] = [
-        partial(_plan_region, site, region, [flow for flow in flows if flow.region == region], check_unchanged)
-        for region in site.regions
-    ]
-    if site.flows or site.file or site.config.name:
-        tasks.append(partial(plan_schedules, site, flows, pause=pause))
-    plan = Plan()
-    for part in side_by_side(lambda task: task(), tasks):
+
+    def plan_region(region: str) -> tuple[Plan, list[Flow]]:
+        return _plan_region(site, region, [flow for flow in flows if flow.region == region], check_unchanged)
+
+    plan, known = InputsPlan(), []
+    for part, regional in side_by_side(plan_region, site.regions):
         plan.extend(part)
+        known += regional
+    if site.flows or site.file or site.config.name:
+        # What the flows were found to read decides which of them share a schedule, and in which order.
+        site = with_flows(site, known)[0]
+        plan.extend(plan_schedules(site, [site.flow(flow.name) for flow in flows], pause=pause))
     checks = [step for step in plan.steps if step.stage == Stage.CHECK]
     if len(checks) == 1:
         # A lone statement is its own check: if it fails, nothing has been replaced.
@@ -40,13 +46,15 @@ def plan_project(site: Site, flows: Sequence[Flow], *, check_unchanged: bool, pa
     return plan
 
 
-def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bool) -> Plan:
+def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bool) -> tuple[Plan, list[Flow]]:
+    """Also the region's flows, with the inputs that were found."""
     client, library = site.client(region), site.library(region)
     written = dict.fromkeys(dataset for flow in flows for dataset in datasets_of(flow))
     read = side_by_side(lambda id_: LiveDataset.read(client, id_, tables=id_ in written), {library: None, **written})
     datasets = {dataset.id: dataset for dataset in read}
     live_library = LiveLibrary(datasets[library])
-    plan = plan_library(client, live_library, region)
+    plan = InputsPlan()
+    plan.extend(plan_library(client, live_library, region))
     for dataset_id in written:
         if dataset_id != library:
             fix = "set the flow's `region` to where its data is, or choose another dataset"
@@ -55,13 +63,23 @@ def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bo
         flows = side_by_side(partial(_fitted, client), flows)
         unchanged = unchanged_functions(live_library)
         datasets |= {id_: as_if_pinned(datasets[id_], library, unchanged) for id_ in written}
+        found, flows = plan_inputs(site, region, flows, datasets, is_shown=check_unchanged)
+        plan.extend(found)
+        chosen = {flow.name for flow in flows}
+        others = [flow for flow in site.flows if flow.region == region and flow.name not in chosen]
+        try:
+            site, _ = with_flows(site, [*flows, *side_by_side(partial(with_carried_inputs, client), others)])
+        except LinkError as error:
+            plan.problems.append(str(error))
+            return plan, []
+        flows = with_flows(site, flows)[1]
         changed = {change.name for change in plan.changes}
         pending = {str(routine.id): routine for routine in render_library(library) if str(routine.id) in changed}
         for routine in (routine for flow in flows for routine in flow.routines() or ()):
             if routine.id.name not in datasets[routine.id.dataset_id].routines:
                 pending[str(routine.id)] = routine
         plan.extend(FlowPlanner(site, region, datasets, Probe(client, pending), check_unchanged).plan(flows))
-    return plan
+    return plan, [flow for flow in site.flows if flow.region == region]
 
 
 def _fitted(client: bigquery.Client, flow: Flow) -> Flow:

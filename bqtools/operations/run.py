@@ -12,8 +12,10 @@ from pydantic import ValidationError
 
 from bqtools.cloud.explain import explain
 from bqtools.cloud.jobs import Outcome, Tell, execute
+from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
+from bqtools.deploy.inputs.carried import with_carried_inputs, with_flows
 from bqtools.errors import BqtoolsError, ConfigError
 from bqtools.library.options import ExecutionOptions, of_other_modes
 from bqtools.operations.remedies import with_remedies
@@ -40,11 +42,12 @@ _FOR_HELPERS = {
     "dry_run",
     "batch_days",
     "max_source_gb",
+    "max_rebuild_gb",
     "allow_history_loss",
     "decision",
     "on_transform_change",
 }
-_UP_TO_DATE = {"on_transform_change": "rebuild", "max_source_gb": 1e9}
+_UP_TO_DATE = {"on_transform_change": "rebuild", "max_source_gb": 1e9, "max_rebuild_gb": 1e9}
 
 
 @dataclass
@@ -94,15 +97,17 @@ def run_flows(
     A `full` run does not rebuild a helper that merely came along with its flow: it brings it up to date.
     """
     options, flows = checked_options(execution_options), list(flows)
-    _check_listed_sources(flows, options)
     for region in dict.fromkeys(flow.region for flow in flows):
         if problem := outdated_library(site.client(region), site.library(region)):
             raise BqtoolsError(problem)
+    if len(flows) > 1 or isinstance(options.get("allow_history_loss"), list):
+        flows = _in_deployed_order(site, flows)
+    _check_listed_sources(flows, options)
     results: list[RunResult] = []
     for flow in flows:
         own = _helper_options(site, flow, options) if flow.parent else options
         if isinstance(listed := own.get("allow_history_loss"), list):
-            own = {**own, "allow_history_loss": [source for source in listed if source in flow.inputs] or None}
+            own = {**own, "allow_history_loss": [source for source in listed if source in _watched(flow)] or None}
         result = _run(site, flow, own, on_progress)
         unbuilt = {earlier.flow for earlier in results if earlier.status == "planned" and earlier.dates}
         result.awaits_upstream = not unbuilt.isdisjoint(flow.upstream)
@@ -133,8 +138,18 @@ def checked_options(written: Mapping[str, Any]) -> dict[str, Any]:
     return options.given()
 
 
+def _in_deployed_order(site: Site, flows: list[Flow]) -> list[Flow]:
+    """A deploy may have found that one reads another through a view or a function."""
+    deployed = side_by_side(lambda flow: with_carried_inputs(site.client(flow.region), flow), flows)
+    return with_flows(site, deployed)[1]
+
+
+def _watched(flow: Flow) -> list[str]:
+    return [*flow.inputs, *flow.lookups]
+
+
 def _check_listed_sources(flows: list[Flow], options: dict[str, Any]) -> None:
-    listed, sources = options.get("allow_history_loss"), sorted({source for flow in flows for source in flow.inputs})
+    listed, sources = options.get("allow_history_loss"), sorted({source for flow in flows for source in _watched(flow)})
     for source in listed if isinstance(listed, list) else ():
         if source not in sources:
             raise ConfigError(

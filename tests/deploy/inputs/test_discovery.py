@@ -1,0 +1,367 @@
+"""What is found in a transform's SQL, over tables that hold no rows."""
+
+import pytest
+from google.api_core.exceptions import Forbidden
+
+from bqtools.cloud.client import Client
+from bqtools.deploy.inputs.discovery import Discovery
+from tests.support.workspace import PROJECT, Workspace
+
+TABLES = """
+CREATE TABLE `~.orders` (d DATE, id INT64, customer INT64, currency STRING, amount INT64, due DATE) PARTITION BY d;
+CREATE TABLE `~.hits` (ts TIMESTAMP, customer INT64, tags ARRAY<STRUCT<tag STRING>>) PARTITION BY DATE(ts);
+CREATE TABLE `~.loaded` (d DATE, n INT64) PARTITION BY _PARTITIONDATE;
+CREATE TABLE `~.rates` (d DATE, currency STRING, rate INT64) PARTITION BY d;
+CREATE TABLE `~.customers` (customer INT64, name STRING, tier STRING, region INT64, since DATE);
+CREATE TABLE `~.regions` (region INT64, title STRING);
+CREATE TABLE `~.raw_20260101` (n INT64, event_date STRING);
+CREATE TABLE `~.rawer` (n INT64);
+CREATE VIEW `~.named` AS SELECT customer, name, title FROM `~.customers` LEFT JOIN `~.regions` USING (region);
+CREATE VIEW `~.renamed` AS SELECT customer, UPPER(name) AS name FROM `~.named`;
+CREATE VIEW `~.paid` AS SELECT d AS day, amount FROM `~.orders` WHERE amount > 0;
+CREATE VIEW `~.recent` AS SELECT customer, name FROM `~.customers` WHERE since > CURRENT_DATE() - 7;
+CREATE FUNCTION `~.title_of`(r INT64) AS ((SELECT MAX(title) FROM `~.regions` WHERE region = r));
+CREATE FUNCTION `~.week_before`(day DATE) AS (DATE_SUB(day, INTERVAL 7 DAY));
+CREATE TABLE FUNCTION `~.orders_of`(a DATE, b DATE) AS (SELECT * FROM `~.orders` WHERE d BETWEEN a - 1 AND b)
+"""
+IN = "BETWEEN start_date AND end_date"
+ORDERS = f"(SELECT * FROM `~.orders` WHERE d {IN})"
+JOINED = f"FROM {ORDERS} o LEFT JOIN `~.customers` c ON o.customer = c.customer"
+SUFFIX = "BETWEEN FORMAT_DATE('%Y%m%d', start_date - 2) AND FORMAT_DATE('%Y%m%d', end_date)"
+HELSINKI = {"time_zone": "Europe/Helsinki"}
+
+
+@pytest.fixture(scope="module")
+def space(emulator, tmp_path_factory):
+    space = Workspace(emulator, tmp_path_factory.mktemp("inputs"))
+    space.query(TABLES)
+    yield space
+    space.client.delete_dataset(space.dataset, delete_contents=True)
+
+
+@pytest.fixture(scope="module")
+def find(space):
+    """The inputs of a SQL file, with `~` for the dataset in what is found too."""
+
+    def find(sql, source="orders", **options):
+        flow = {"source": f"~.{source}", "transform": "t.sql", "execution_options": options}
+        space.write({"t": sql.replace("%.", f"{space.name}.")}, built=flow)
+        project = space.project
+        inputs = Discovery(project, "eu").inputs(project.flow("built"))
+        vars(inputs).update(eval(repr(vars(inputs) | {"edited_at": None}).replace(space.dataset, "~")))
+        return inputs
+
+    return find
+
+
+def tables(inputs):
+    return [lookup["table"].removeprefix("~.") for lookup in inputs.lookups]
+
+
+@pytest.mark.parametrize(
+    ("sql", "source", "window"),
+    [
+        (f"SELECT * FROM `~.orders` WHERE d {IN}", "orders", (0, 0)),
+        (f"WITH a AS (SELECT d AS day, id FROM %.orders) SELECT * FROM a WHERE day {IN}", "orders", (0, 0)),
+        (
+            "SELECT d FROM %.orders WHERE d > start_date - 4 AND d < DATE_ADD(end_date, INTERVAL 3 DAY)",
+            "orders",
+            (3, 2),
+        ),
+        ("SELECT d FROM %.orders WHERE d BETWEEN DATE_TRUNC(start_date, MONTH) AND end_date", "orders", (30, 0)),
+        ("SELECT d FROM %.orders WHERE d BETWEEN start_date AND LAST_DAY(end_date, WEEK(MONDAY))", "orders", (0, 6)),
+        (f"SELECT d FROM %.orders WHERE (d {IN} AND id > 1) OR d + 364 {IN}", "orders", (364, 0)),
+        ("SELECT d FROM %.orders WHERE d BETWEEN %.week_before(start_date) AND end_date", "orders", (7, 0)),
+        ("SELECT d FROM `~.orders_of`(start_date - 1, end_date)", "orders", (2, 0)),
+        (f"SELECT day, SUM(amount) AS s FROM `~.paid` GROUP BY 1 HAVING day {IN}", "orders", (0, 0)),
+        (
+            "WITH p AS (SELECT start_date - 5 AS lo) SELECT d FROM %.orders WHERE d BETWEEN (SELECT lo FROM p) AND end_date",
+            "orders",
+            (5, 0),
+        ),
+        (
+            "SELECT day, SUM(amount) AS s FROM UNNEST(GENERATE_DATE_ARRAY(start_date, end_date)) AS day "
+            "LEFT JOIN %.orders ON d BETWEEN day - 6 AND day GROUP BY day",
+            "orders",
+            (6, 0),
+        ),
+        (
+            f"SELECT d, (SELECT SUM(amount) FROM %.orders p WHERE p.d = o.d - 7) AS before FROM {ORDERS} o",
+            "orders",
+            (7, 0),
+        ),
+        (f"SELECT DATE(ts) AS d FROM %.hits WHERE DATE(ts) {IN}", "hits", (0, 0)),
+        (
+            "SELECT DATE(ts) d FROM %.hits WHERE ts >= TIMESTAMP(start_date) AND ts < TIMESTAMP(end_date + 1)",
+            "hits",
+            (0, 0),
+        ),
+        (f"SELECT DATE(ts, 'Europe/Helsinki') AS d FROM %.hits WHERE DATE(ts, 'Europe/Helsinki') {IN}", "hits", (1, 0)),
+        (f"SELECT DATE(ts, 'America/Lima') AS d FROM %.hits WHERE DATE(ts, 'America/Lima') {IN}", "hits", (0, 1)),
+        (
+            f"SELECT d FROM %.loaded WHERE _PARTITIONDATE BETWEEN start_date AND end_date + 2 AND d {IN}",
+            "loaded",
+            (0, 2),
+        ),
+        (
+            "SELECT {{ bqtools.shard_date() }} AS d FROM {{ source }} WHERE {{ bqtools.shard_filter(1, 2) }}",
+            "raw_",
+            (1, 2),
+        ),
+        (f"SELECT n FROM `~.raw_intraday_*` WHERE _TABLE_SUFFIX {SUFFIX}", "raw_", (2, 0)),
+        (f"SELECT n FROM `~.raw_20*` WHERE CONCAT('20', _TABLE_SUFFIX) {SUFFIX}", "raw_", (2, 0)),
+    ],
+)
+def test_the_window(find, sql, source, window):
+    inputs = find(sql, source)
+    assert (inputs.lookback_days, inputs.lookahead_days) == window
+    assert (inputs.sources, inputs.lookups, inputs.unproved, inputs.faults) == ([f"~.{source}"], [], [], [])
+
+
+@pytest.mark.parametrize(
+    ("day", "window"),
+    [("DATE(ts, 'Europe/Helsinki')", (0, 0)), ("DATE(ts)", (0, 0)), ("DATE(ts, 'Europe/Helsinki') + 2", (2, 0))],
+)
+def test_a_time_zone_widens_by_itself(find, day, window):
+    inputs = find(f"SELECT {day} AS d FROM %.hits WHERE {day} {IN}", "hits", **HELSINKI)
+    assert (inputs.lookback_days, inputs.lookahead_days) == window
+
+
+def test_a_condition_that_cannot_be_evaluated_proves_nothing(find):
+    inputs = find(f"SELECT d FROM %.orders WHERE DATE_ADD(d, INTERVAL id DAY) {IN}")
+    assert (inputs.unproved, inputs.faults) == (["~.orders"], [])
+
+
+@pytest.mark.parametrize(
+    ("sql", "sources", "lookups"),
+    [
+        (
+            f"SELECT o.d, rate FROM {ORDERS} o LEFT JOIN %.rates r ON r.d = o.d AND r.currency = o.currency",
+            ["rates"],
+            [],
+        ),
+        (f"SELECT d, rate FROM %.orders FULL JOIN %.rates USING (d, currency) WHERE d {IN}", ["rates"], []),
+        (f"SELECT * FROM (SELECT d FROM %.orders UNION ALL SELECT DATE(ts) FROM %.hits) WHERE d {IN}", ["hits"], []),
+        (f"SELECT d FROM {ORDERS} WHERE d IN (SELECT d FROM %.rates WHERE rate > 1)", ["rates"], []),
+        (f"SELECT o.d, rate FROM {ORDERS} o JOIN %.rates r ON r.d = o.due", [], ["rates"]),
+        (f"SELECT o.d, rate FROM {ORDERS} o JOIN %.rates r ON r.d <= o.d", [], ["rates"]),
+        (f"SELECT o.d, rate FROM {ORDERS} o, %.rates r WHERE r.d = (SELECT MAX(d) FROM %.rates)", [], ["rates"]),
+        (
+            f"SELECT o.d, rate / (SELECT MAX(rate) FROM %.rates) x FROM {ORDERS} o JOIN %.rates USING (d)",
+            ["rates"],
+            ["rates"],
+        ),
+        (f"SELECT d FROM {ORDERS} WHERE id IN (SELECT n FROM `~.raw_*`)", [], ["raw_"]),
+        (f"SELECT d FROM {ORDERS} WHERE id IN (SELECT n FROM `~.raw*`)", [], ["raw_20260101", "rawer"]),
+        (f"SELECT d FROM {ORDERS}, `{PROJECT}`.%.regions, `%.customers` -- FROM %.rates", [], ["customers", "regions"]),
+        (f"SELECT d, tag FROM {ORDERS} o, %.hits h, h.tags WHERE DATE(h.ts) = o.d", ["hits"], []),
+        (f"SELECT d, %.title_of(id) AS title FROM {ORDERS}", [], ["regions"]),
+        (f"SELECT d, name FROM {ORDERS} JOIN %.renamed USING (customer)", [], ["customers", "regions"]),
+    ],
+)
+def test_sources_and_lookups(find, sql, sources, lookups):
+    inputs = find(sql)
+    assert inputs.sources == sorted(f"~.{name}" for name in ("orders", *sources))
+    assert (tables(inputs), inputs.faults, inputs.unproved) == (lookups, [], [])
+    assert (inputs.lookback_days, inputs.lookahead_days) == (0, 0)
+
+
+def test_definitions(find):
+    assert find(f"SELECT d, `{{{{ library }}}}.url_path`(currency) AS p {JOINED}").definitions == {}
+    assert find(f"SELECT d, `~.title_of`(id) AS t FROM {ORDERS} JOIN `~.renamed` USING (customer)").definitions == {
+        "views": ["~.named", "~.renamed"],
+        "functions": ["~.title_of"],
+        "names": ["~.customers", "~.named", "~.orders", "~.regions", "~.renamed", "~.title_of"],
+    }
+
+
+def test_a_declared_view_stands_for_the_tables_behind_it(find):
+    sql = f"SELECT d, customer, name FROM {ORDERS} LEFT JOIN `~.renamed` USING (customer)"
+    [lookup] = find(sql, lookups=["~.renamed"]).lookups
+    assert (lookup["table"], lookup["reads"]) == ("~.renamed", ["~.customers", "~.named", "~.regions"])
+    assert find(sql, lookups=[{"table": "~.renamed", "on_change": "keep"}]).definitions == {}
+    [by_the_clock] = find(sql.replace("renamed", "recent"), lookups=["~.recent"]).lookups
+    assert "reads" not in by_the_clock
+
+
+def test_a_view_that_hides_a_table_is_the_lookup(find, monkeypatch):
+    """The engine enforces no permissions, so the refusal is put in on the way."""
+    get_table = Client.get_table
+
+    def refusing(client, table, **options):
+        if str(table).endswith(".regions"):
+            raise Forbidden("Access Denied")
+        return get_table(client, table, **options)
+
+    monkeypatch.setattr(Client, "get_table", refusing)
+    inputs = find(f"SELECT d, name FROM {ORDERS} JOIN `~.renamed` USING (customer)")
+    assert inputs.lookups == [{"table": "~.named", "columns": ["customer", "name"], "fills": ["name"]}]
+
+
+@pytest.mark.parametrize(
+    ("sql", "columns", "fills"),
+    [
+        (f"SELECT d, UPPER(name) AS who, amount {JOINED}", ["customer", "name"], ["who"]),
+        (
+            f"WITH c AS (SELECT * FROM %.customers) SELECT d, tier FROM {ORDERS} JOIN c USING (customer)",
+            ["customer", "tier"],
+            ["tier"],
+        ),
+        (
+            f"SELECT d, c.* EXCEPT (since, region) {JOINED} WHERE region > 0",
+            ["customer", "name", "region", "tier"],
+            ["customer", "name", "tier"],
+        ),
+        (f"SELECT d, TO_JSON_STRING(c) AS j {JOINED}", ["customer", "name", "region", "since", "tier"], ["j"]),
+        (
+            f"SELECT d FROM {ORDERS} o WHERE NOT EXISTS (SELECT * FROM %.customers WHERE customer = o.id)",
+            ["customer"],
+            None,
+        ),
+        (f"SELECT d, (SELECT COUNT(*) FROM %.customers WHERE tier = currency) AS n FROM {ORDERS}", ["tier"], ["n"]),
+        (
+            f"SELECT d, name FROM {ORDERS} LEFT JOIN (SELECT * FROM %.customers "
+            "QUALIFY ROW_NUMBER() OVER (PARTITION BY customer ORDER BY since) = 1) USING (customer)",
+            ["customer", "name", "since"],
+            ["name"],
+        ),
+    ],
+)
+def test_the_columns_that_are_read_and_filled(find, sql, columns, fills):
+    [lookup] = find(sql).lookups
+    assert (lookup.get("columns"), lookup.get("fills")) == (columns, fills)
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_safe"),
+    [
+        (f"SELECT d, o.customer, name {JOINED}", True),
+        (
+            f"SELECT * EXCEPT (since) FROM %.orders LEFT JOIN %.customers USING (customer) WHERE d {IN} AND amount > 0",
+            True,
+        ),
+        (f"SELECT d, o.customer, name, SUM(amount) AS s {JOINED} AND tier = 'a' GROUP BY ALL", True),
+        (
+            f"SELECT d, customer, name FROM {ORDERS} LEFT JOIN (SELECT customer, MAX(name) AS name FROM %.customers "
+            "WHERE tier = 'a' GROUP BY customer) USING (customer)",
+            True,
+        ),
+        (f"SELECT d, name {JOINED}", False),
+        (f"SELECT d, c.customer, name {JOINED}", False),
+        (f"SELECT d, o.customer + 1 AS customer, name {JOINED}", False),
+        (f"SELECT d, o.customer, name {JOINED} OR c.region = o.id", False),
+        (f"SELECT d, o.customer, name {JOINED} WHERE tier = 'a'", False),
+        (f"SELECT d, o.customer, name {JOINED.replace('LEFT ', '')}", False),
+        (f"SELECT d, o.customer, title {JOINED} JOIN %.regions USING (region)", False),
+        (f"SELECT d, o.customer, RANK() OVER (PARTITION BY d ORDER BY since) AS r {JOINED}", False),
+        (f"SELECT d, o.customer, name, (SELECT MAX(since) FROM %.customers) AS newest {JOINED}", False),
+        (
+            f"SELECT d, customer, r FROM {ORDERS} LEFT JOIN "
+            "(SELECT customer, RANK() OVER (ORDER BY since) AS r FROM %.customers) USING (customer)",
+            False,
+        ),
+    ],
+)
+def test_a_key_is_given_only_where_it_is_safe(find, sql, is_safe):
+    assert find(sql).lookups[0].get("key") == (["customer"] if is_safe else None)
+
+
+@pytest.mark.parametrize(
+    ("sql", "key", "reason"),
+    [
+        (f"SELECT d, o.customer, name {JOINED.replace('LEFT ', '')}", "customer", "its INNER JOIN drops rows"),
+        (f"SELECT d, o.customer, name {JOINED} WHERE tier = 'a'", "customer", "its WHERE drops rows"),
+        (f"SELECT d, id, name {JOINED}", "id", "it has no column id"),
+        (f"SELECT d, name {JOINED}", "customer", "the transform gives no column customer"),
+        (f"SELECT d, [STRUCT(o.customer, name)] AS items {JOINED}", "items.customer", None),
+    ],
+)
+def test_a_declared_key_that_is_unsafe(find, sql, key, reason):
+    problems = find(sql, lookups=[{"table": "~.customers", "key": key}]).problems
+    assert [reason in problem for problem in problems] == ([True] if reason else [])
+
+
+WEEK = "FROM %.orders WHERE d BETWEEN start_date - 6 AND end_date"
+ROLLING = "SUM(amount) OVER (ORDER BY UNIX_DATE(d) RANGE BETWEEN {} PRECEDING AND CURRENT ROW) AS s"
+
+
+@pytest.mark.parametrize(
+    ("sql", "fault"),
+    [
+        ("SELECT d FROM %.orders", "reads all history of ~.orders"),
+        ("SELECT d FROM %.orders WHERE d <= end_date", "reads all history"),
+        ("SELECT d FROM %.orders WHERE d BETWEEN '2025-06-01' AND end_date", "reads all history"),
+        ("SELECT d FROM %.orders WHERE d >= start_date", "reads all later dates"),
+        (f"SELECT due FROM %.orders WHERE due {IN}", "reads all history"),
+        (f"SELECT d FROM %.orders WHERE d {IN} OR id = 1", "reads all history"),
+        (
+            f"SELECT * FROM (SELECT d, SUM(amount) OVER (ORDER BY d) s FROM %.orders) WHERE d {IN}",
+            "in `SUM(amount) OVER",
+        ),
+        (f"SELECT id, MIN(d) AS day FROM %.orders GROUP BY id HAVING day {IN}", "in `MIN(d)`"),
+        ("SELECT d FROM %.orders WHERE d = end_date", "never uses start_date"),
+        (f"SELECT o.d FROM {ORDERS} o, %.rates r WHERE r.d = end_date", "only some of a range's dates of ~.rates"),
+        (f"SELECT end_date AS day, id FROM {ORDERS}", "the column day is made from"),
+        (f"SELECT d, LAG(amount) OVER (PARTITION BY customer ORDER BY d) AS a FROM {ORDERS}", "`LAG(amount) OVER"),
+        (f"SELECT d, SUM(amount) OVER w AS a FROM {ORDERS} WINDOW w AS (PARTITION BY DATE_TRUNC(d, MONTH))", "MONTH"),
+        (f"SELECT * FROM {ORDERS} QUALIFY ROW_NUMBER() OVER (PARTITION BY id ORDER BY d) = 1", "`ROW_NUMBER() OVER"),
+        (f"SELECT id, MAX(d) AS d FROM {ORDERS} GROUP BY id", "`MAX(d)` takes in rows of other dates"),
+        (f"SELECT d, amount / (SELECT SUM(amount) FROM {ORDERS}) AS share FROM {ORDERS}", "`SUM(amount)` takes in"),
+        (f"SELECT d FROM {ORDERS} ORDER BY amount LIMIT 10", "`LIMIT 10`"),
+        (f"SELECT * FROM (SELECT d, {ROLLING.format(27)} {WEEK}) WHERE d {IN}", "`lookback_days: 27`"),
+        (f"SELECT * FROM (SELECT d, {ROLLING.format('UNBOUNDED')} {WEEK}) WHERE d {IN}", "give it a frame"),
+    ],
+)
+def test_faults(find, sql, fault):
+    assert fault in find(sql).faults[0]
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        f"SELECT * FROM (SELECT d, {ROLLING.format(6)} {WEEK}) WHERE d {IN}",
+        f"SELECT * FROM (SELECT d, LAG(amount) OVER (PARTITION BY id ORDER BY d) AS a {WEEK}) WHERE d {IN}",
+        f"SELECT * FROM (SELECT id, MIN(d) AS day {WEEK} GROUP BY id) WHERE day {IN}",
+        f"SELECT * FROM (SELECT d, RANK() OVER (PARTITION BY d ORDER BY id) AS r FROM %.orders) WHERE d {IN}",
+        f"SELECT d, SUM(SUM(amount)) OVER (PARTITION BY FORMAT_DATE('%F', d)) AS s FROM {ORDERS} GROUP BY d, id",
+        f"SELECT DISTINCT d, customer FROM {ORDERS}",
+        f"SELECT d, (SELECT MAX(since) FROM %.customers) AS m, (SELECT name FROM %.customers LIMIT 1) n FROM {ORDERS}",
+        f"SELECT d, (SELECT SUM(x) FROM UNNEST([id, amount]) AS x) AS s FROM {ORDERS}",
+        f"SELECT d, (SELECT SUM(amount) FROM {ORDERS} p WHERE p.d = o.d) AS s FROM {ORDERS} o",
+        f"SELECT d FROM {ORDERS} WHERE id IN (SELECT DISTINCT id FROM {ORDERS})",
+        f"SELECT ANY_VALUE(d) d, SUM(x) s FROM (SELECT *, ROW_NUMBER() OVER () r FROM {ORDERS}), UNNEST([1, 2]) x GROUP BY r",
+        f"SELECT d, SUM(n) n FROM (SELECT d, id n FROM {ORDERS} UNION ALL SELECT d, rate FROM %.rates WHERE d {IN}) GROUP BY d",
+        f"SELECT * FROM (SELECT d, currency, amount FROM %.orders) PIVOT (SUM(amount) FOR currency IN ('a')) WHERE d {IN}",
+        "SELECT PARSE_DATE('%Y%m%d', event_date) AS d, COUNT(*) AS n FROM `~.raw_*` "
+        "WHERE {{ bqtools.shard_filter() }} GROUP BY d",
+    ],
+)
+def test_sound_sql_has_no_fault(find, sql):
+    inputs = find(sql)
+    assert (inputs.faults, inputs.notes) == ([], [])
+
+
+def test_the_ways_out_of_reading_all_history(find):
+    by_another_column = f"SELECT due FROM %.orders WHERE due {IN}"
+    vouched = find(by_another_column, lookahead_days=3)
+    assert (vouched.faults, vouched.unproved) == ([], ["~.orders"])
+    total = f"SELECT * FROM (SELECT d, SUM(amount) OVER (ORDER BY d) AS s FROM %.orders) WHERE d {IN}"
+    assert find(total, lookback_days=3).faults
+    whole = find(total, lookups=["~.orders"])
+    assert (whole.faults, tables(whole)) == ([], ["orders"])
+    assert find("SELECT since FROM %.customers", "customers", execution_mode="date_range").faults == []
+    assert find("SELECT d FROM %.orders WHERE d = end_date", batch_days=1).faults == []
+
+
+def test_sql_that_does_not_parse_loses_no_input(find):
+    inputs = find(f"SELECT WITH(a AS %.title_of(id), a) AS t FROM {ORDERS}, %.rates, `~.raw_*` JOIN `~.named` ON TRUE")
+    assert inputs.lookups == [{"table": f"~.{name}"} for name in ("customers", "rates", "raw_", "regions")]
+    assert (inputs.unproved, inputs.faults) == (["~.orders"], [])
+    assert (inputs.definitions["views"], inputs.definitions["functions"]) == (["~.named"], ["~.title_of"])
+    assert "was not understood" in inputs.notes[0]
+
+
+def test_the_clock_and_metadata_are_noted(find):
+    inputs = find(f"SELECT d, CURRENT_DATE AS today FROM {ORDERS}, `~.INFORMATION_SCHEMA.TABLES`")
+    assert "no run will notice a change in ~.INFORMATION_SCHEMA.TABLES" in inputs.notes[0]
+    assert "it calls CURRENT_DATE" in inputs.notes[1]
