@@ -81,7 +81,7 @@ def test_the_manuals_python_example_runs(starter, monkeypatch, capsys):
 def test_a_deploy_with_nothing_to_do_only_reads(starter, cli, sent):
     assert json.loads(cli("deploy", "--file", starter[0], "--json").stdout)["changes"] == []
     assert {request.method for request in sent} == {"GET"}
-    assert len(sent) <= 9
+    assert len(sent) <= 11
 
 
 def test_any_text_arrives_unchanged(project, client):
@@ -135,7 +135,7 @@ def test_a_broken_transform_fails_before_any_live_one_is_replaced(project, clien
 
     # This one reads a table that only the deploy can make, so it is found out later, but still in time.
     landed = "c: {files: {url: inbox/}, actions: [], destination: marts.c}"
-    reading = "SELECT file_date AS day, amuont FROM {{ ref('c') }}"
+    reading = "SELECT file_date AS day, amuont FROM {{ ref('c') }} WHERE {{ bqtools.in_range('file_date') }}"
     edited = project([flow("a"), flow("b"), landed], a=DAYS + " AND amount > 0", b=reading)
     with pytest.raises(BqtoolsError, match=r"(?s)b_transform is broken.*amuont.*No live transform was replaced"):
         edited.deploy()

@@ -59,9 +59,12 @@ def test_transforms_that_do_not_prune(space):
         "WHERE _TABLE_SUFFIX <= FORMAT_DATE('%Y%m%d', end_date)",
         "second_read": SELECT + " AND n < (SELECT MAX(n) FROM {{ source }})",
     }
-    space.deploy(sql, **{name: {"transform": f"{name}.sql"} for name in sql})
+    # A deploy refuses them, unless it is told that the whole source is meant.
+    whole = {"lookups": ["~.raw_"]}
+    space.deploy(sql, **{name: {"transform": f"{name}.sql", "execution_options": whole} for name in sql})
+    space.write(sql, **{name: {"transform": f"{name}.sql"} for name in sql})
     findings = found(space)
-    assert set(findings) == {(name, "pruning") for name in sql}
+    assert set(findings) == {(PROJECT, "deployment"), *((name, "pruning") for name in sql)}
     assert "does not prune by date: it reads 16 B" in findings["unfiltered", "pruning"]
 
 

@@ -182,7 +182,7 @@ class _Judge:
             self.found.problems += self._key_problems(tables)
             self.found.notes += self._notes()
             source = tables.get(str(self.flow.source))
-            if source is None or source[0].is_dated:
+            if source[0].is_dated if source else tables:
                 self.found.faults += self._range_faults()
         return self.found
 

@@ -153,6 +153,13 @@ def tests_in(test: Junction | Value) -> list[Value]:
     return [test] if isinstance(test, Value) else [each for operand in test.operands for each in tests_in(operand)]
 
 
+def required(test: Junction | Value) -> list[Value]:
+    """The tests in it that must all hold."""
+    if isinstance(test, Value):
+        return [test]
+    return [each for operand in test.operands for each in required(operand)] if test.operator is exp.And else []
+
+
 @dataclass(frozen=True)
 class Condition:
     """Rows of these scans that fail the test make no difference to the result."""

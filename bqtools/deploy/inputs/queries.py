@@ -20,6 +20,7 @@ from bqtools.deploy.inputs.facts import (
     Value,
     Variable,
     origins_of,
+    required,
     tests_in,
 )
 from bqtools.deploy.inputs.scope import NamedQuery, Scope, Source
@@ -311,12 +312,10 @@ def _flattened(group: exp.Expr) -> Iterator[exp.Expr]:
 
 def _equalities(test: Junction | Value) -> Iterator[tuple[Value, Value]]:
     """Those that must all hold, each both ways round."""
-    if isinstance(test, Junction):
-        for operand in test.operands if test.operator is exp.And else ():
-            yield from _equalities(operand)
-    elif isinstance(node := test.node, exp.EQ) and {id(node.this), id(node.expression)} <= test.parts.keys():
-        first, second = test.parts[id(node.this)], test.parts[id(node.expression)]
-        yield from ((first, second), (second, first))
+    for each in required(test):
+        if isinstance(node := each.node, exp.EQ) and {id(node.this), id(node.expression)} <= each.parts.keys():
+            first, second = each.parts[id(node.this)], each.parts[id(node.expression)]
+            yield from ((first, second), (second, first))
 
 
 def _sealed(relation: Relation, mixings: list[Mixing]) -> Relation:

@@ -1,6 +1,7 @@
 """How many days before and after a date a transform reads, found by evaluating its conditions on dates."""
 
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from datetime import date
@@ -20,6 +21,7 @@ from bqtools.deploy.inputs.facts import (
     Scan,
     Value,
     Variable,
+    required,
     tests_in,
 )
 from bqtools.library.shards import INFIXES
@@ -33,6 +35,11 @@ _TRIED_DAYS = [
     *(date(2024, month, day) for month, day in ((2, 29), (3, 1), (7, 1), (8, 31), (9, 30), (12, 31))),
     date(2088, 6, 15),
 ]
+# Without parentheses and quotes.
+_PLAIN_BOUNDS = (
+    r"day >= {0}(?:start_date|DATE_SUBstart_date, INTERVAL (\d+) DAY) "
+    r"day <= {0}(?:end_date|DATE_ADDend_date, INTERVAL (\d+) DAY)"
+)
 
 
 @dataclass(frozen=True)
@@ -151,7 +158,7 @@ class Reaches:
             return self._known.get(variable, Reach())
         waiting |= {variable}
         tests = Junction(exp.And, tuple(self._conditions.get(variable, [])))
-        reach = self._measured(tests, variable, None, waiting)
+        reach = _plain_reach(tests, variable) or self._measured(tests, variable, None, waiting)
         for anchor in self._anchors(variable):
             if not reach.is_bounded:
                 reach = reach.within(self._measured(tests, variable, anchor, waiting))
@@ -196,6 +203,20 @@ class Reaches:
                 return True
             tied += [anchor for anchor in self._anchors(each) if anchor not in tied]
         return False
+
+
+def _plain_reach(test: Junction | Value, variable: Variable) -> Reach | None:
+    """What `date_filter` and `shard_filter` write, and so most transforms, takes no query to tell."""
+    is_suffix = variable.name == SUFFIX and not variable.scan.prefix_end
+    ranged = [each for each in tests_in(test) if each.uses_range and each.variables == {variable}]
+    if not (is_suffix or variable.type == "DATE") or not set(ranged) <= set(required(test)):
+        return None
+    bounds = " ".join(re.sub(r"[()']", "", each.formula({variable: exp.column("day")}).sql(DIALECT)) for each in ranged)
+    match = re.fullmatch(_PLAIN_BOUNDS.format("FORMAT_DATE%Y%m%d, " if is_suffix else ""), bounds)
+    if match is None:
+        return None
+    back, ahead = (int(days or 0) for days in match.groups())
+    return Reach(back, ahead, back, ahead, back + ahead) if max(back, ahead) <= MOST_DAYS else None
 
 
 def _repeats(variable: Variable) -> bool:
