@@ -60,11 +60,15 @@ def test_transforms_that_do_not_prune(space):
         "second_read": SELECT + " AND n < (SELECT MAX(n) FROM {{ source }})",
     }
     # A deploy refuses them, unless it is told that the whole source is meant.
-    whole = {"lookups": ["~.raw_"]}
+    whole = {"lookups": ["~.raw_"], "batch_days": 1}
     space.deploy(sql, **{name: {"transform": f"{name}.sql", "execution_options": whole} for name in sql})
     space.write(sql, **{name: {"transform": f"{name}.sql"} for name in sql})
     findings = found(space)
-    assert set(findings) == {(PROJECT, "deployment"), *((name, "pruning") for name in sql)}
+    assert set(findings) == {
+        (PROJECT, "deployment"),
+        *((name, check) for name in sql for check in ("sources", "pruning")),
+    }
+    assert "it reads all history of ~.raw_" in findings["open_ended", "sources"]
     assert "does not prune by date: it reads 16 B" in findings["unfiltered", "pruning"]
 
 

@@ -1,6 +1,5 @@
 """The checks of one flow."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date
@@ -13,13 +12,14 @@ from bqtools.cloud.client import location_of
 from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION, find_table, has_row_policies, row_filters
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
+from bqtools.deploy.inputs.discovery import Discovery, Inputs
+from bqtools.deploy.inputs.plan import with_inputs
 from bqtools.library.own_tables import run_log, state_table
 from bqtools.library.shards import Shard
 from bqtools.operations.doctor.diagnosis import Diagnosis, Remark, error, examine, skipped, warning
 from bqtools.operations.remedies import with_remedies
 from bqtools.records import deployment_gap, findings_of, preview, range_bytes
 from bqtools.sql import ResourceId
-from bqtools.sql.scan import tables_named
 from bqtools.text import size
 
 # No source has rows there.
@@ -39,31 +39,36 @@ def examine_flow(site: Site, flow: Flow) -> list[Diagnosis]:
 class _Checks:
     def __init__(self, site: Site, flow: Flow) -> None:
         self.site, self.client, self.flow = site, site.client(flow.region), flow
-        self.inputs = [ResourceId.parse(table) for table in flow.inputs]
 
     @cached_property
     def undeployed(self) -> str | None:
         return deployment_gap(self.client, self.flow)
 
     @cached_property
+    def found(self) -> Inputs:
+        return Discovery(self.site, self.flow.region).inputs(self.flow) or Inputs()
+
+    @cached_property
+    def watched(self) -> Flow:
+        """The flow with the inputs that a deploy finds."""
+        return with_inputs(self.flow, self.found)
+
+    @cached_property
+    def inputs(self) -> list[ResourceId]:
+        return [ResourceId.parse(table) for table in self.watched.inputs]
+
+    @cached_property
     def named(self) -> list[ResourceId]:
-        """What the transform names besides its source: lookup tables, other sources and functions."""
-        sql = self.flow.transform.sql if self.flow.transform else ""
-        if not sql and not self.undeployed:
-            sql = self.client.get_routine(str(self.flow.transform_id)).body or ""
-        found = []
-        for name in sorted(tables_named(sql)):
-            with suppress(ValueError):
-                found.append(ResourceId.parse(re.sub(r"(?<=_)[^_]*\*$", "", name)))
-        source = str(self.flow.source)
-        return [id_ for id_ in found if not (str(id_) == source or (id_.is_sharded and str(id_).startswith(source)))]
+        """The lookups, with the tables behind a view in place of the view."""
+        lookups = self.watched.lookups.items()
+        return [ResourceId.parse(name) for table, lookup in lookups for name in lookup.get("reads", [table])]
 
     @cached_property
     def lookups(self) -> list[bigquery.Table]:
         return [table for id_ in self.named if not id_.is_sharded and (table := self._visible(id_))]
 
     def _visible(self, id_: ResourceId) -> bigquery.Table | None:
-        """A path such as `alias.column.field` looks like a table in a project that is not ours to see."""
+        """The account that runs the flow may see more than this one."""
         try:
             return find_table(self.client, id_)
         except (Forbidden, BadRequest):
@@ -100,6 +105,8 @@ class _Checks:
             elif table.time_partitioning is None:
                 fix = "partition it by time, or name the sharded or partitioned table behind it"
                 yield error(f"{source} is not partitioned by time, so nothing tells which dates changed: {fix}.")
+        for fault in self.found.faults:
+            yield error(f"The transform does not give the rows of a full rebuild: {fault}.")
 
     def _wildcard(self, source: ResourceId) -> Iterator[Remark]:
         tables = self.matched.get(source, [])
@@ -177,12 +184,14 @@ class _Checks:
         if self.undeployed:
             yield skipped("The transform is not deployed.")
             return
+        if str(self.flow.source) in self.watched.lookups:
+            return
         floor = max(range_bytes(self.client, self.flow, [(day, day)]) for day in _EMPTY_DAYS)
         if floor <= sum(table.num_bytes or 0 for table in self.lookups):
             return
-        # The size of a view, a wildcard or a table function is unknown, so there only reading everything is proof.
+        # The size of a view or a wildcard is unknown, so there only reading everything is proof.
         sized = {str(table.reference) for table in self.lookups if table.table_type == "TABLE"}
-        is_unsure = any(str(id_) not in sized for id_ in self.named if id_.dataset_id != self.flow.library)
+        is_unsure = any(str(id_) not in sized for id_ in self.named)
         if is_unsure and (floor < range_bytes(self.client, self.flow, [_CENTURY]) or not self._source_has_rows()):
             return
         column = "_TABLE_SUFFIX" if self.flow.source.is_sharded else "the partition column"

@@ -75,7 +75,8 @@ def tables(inputs):
         ("SELECT d FROM `~.orders_of`(start_date - 1, end_date)", "orders", (2, 0)),
         (f"SELECT day, SUM(amount) AS s FROM `~.paid` GROUP BY 1 HAVING day {IN}", "orders", (0, 0)),
         (
-            "WITH p AS (SELECT start_date - 5 AS lo) SELECT d FROM %.orders WHERE d BETWEEN (SELECT lo FROM p) AND end_date",
+            "WITH p AS (SELECT start_date - 5 AS lo) "
+            "SELECT d FROM %.orders WHERE d BETWEEN (SELECT lo FROM p) AND end_date",
             "orders",
             (5, 0),
         ),
@@ -329,9 +330,12 @@ def test_faults(find, sql, fault):
         f"SELECT d, (SELECT SUM(x) FROM UNNEST([id, amount]) AS x) AS s FROM {ORDERS}",
         f"SELECT d, (SELECT SUM(amount) FROM {ORDERS} p WHERE p.d = o.d) AS s FROM {ORDERS} o",
         f"SELECT d FROM {ORDERS} WHERE id IN (SELECT DISTINCT id FROM {ORDERS})",
-        f"SELECT ANY_VALUE(d) d, SUM(x) s FROM (SELECT *, ROW_NUMBER() OVER () r FROM {ORDERS}), UNNEST([1, 2]) x GROUP BY r",
-        f"SELECT d, SUM(n) n FROM (SELECT d, id n FROM {ORDERS} UNION ALL SELECT d, rate FROM %.rates WHERE d {IN}) GROUP BY d",
-        f"SELECT * FROM (SELECT d, currency, amount FROM %.orders) PIVOT (SUM(amount) FOR currency IN ('a')) WHERE d {IN}",
+        f"SELECT ANY_VALUE(d) d, SUM(x) s FROM (SELECT *, ROW_NUMBER() OVER () r FROM {ORDERS}), "
+        "UNNEST([1, 2]) x GROUP BY r",
+        f"SELECT d, SUM(n) n FROM (SELECT d, id n FROM {ORDERS} "
+        f"UNION ALL SELECT d, rate FROM %.rates WHERE d {IN}) GROUP BY d",
+        "SELECT * FROM (SELECT d, currency, amount FROM %.orders) "
+        f"PIVOT (SUM(amount) FOR currency IN ('a')) WHERE d {IN}",
         "SELECT PARSE_DATE('%Y%m%d', event_date) AS d, COUNT(*) AS n FROM `~.raw_*` "
         "WHERE {{ bqtools.shard_filter() }} GROUP BY d",
     ],
