@@ -7,6 +7,7 @@ from bqtools.ga4.events.columns import CLUSTERING, DESCRIPTIONS, TABLE
 from bqtools.ga4.events.options import EventsOptions
 from bqtools.ga4.events.quality import quality_sql
 from bqtools.ga4.events.transform import transform_sql
+from bqtools.ga4.events.watched import watched_lookups
 from bqtools.ga4.events.wildcards import Wildcard, wildcards
 from bqtools.sql import ResourceId
 from bqtools.transform import Check, FlowContext, Transform
@@ -18,13 +19,13 @@ def compile_events(options: EventsOptions, context: FlowContext) -> Transform:
     export = wildcards(context.source, options.included_export_types.kinds, context.absent_export_types)
     return Transform(
         sql=transform_sql(options, export, context.destination.project),
-        execution_options=_execution_options(options),
+        execution_options=_execution_options(options, context.destination.project),
         destination_table_options=_table_options(options, context),
         checks=_checks(options, export, context.destination),
     )
 
 
-def _execution_options(options: EventsOptions) -> dict[str, Any]:
+def _execution_options(options: EventsOptions, project: str) -> dict[str, Any]:
     carried: dict[str, Any] = {
         "lookback_days": options.lookback_days,
         "lookahead_days": options.buffer_days,
@@ -32,6 +33,8 @@ def _execution_options(options: EventsOptions) -> dict[str, Any]:
         "export_types": options.included_export_types.kinds,
         "daily_supersedes": True,
     }
+    if options.enrichments:
+        carried["lookups"] = watched_lookups(options, project)
     looked_up = {name.lower() for each in options.enrichments for name in (*each.join_key, *each.columns)}
     feeds_others = bool(options.custom_steps) or "data_is_final" in looked_up
     is_used = "data_is_final" in options.columns or "data_is_final" in looked_up

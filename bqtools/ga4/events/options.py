@@ -165,7 +165,7 @@ class EventsOptions(Options):
         return [name for enrichment in self.enrichments_of(level) for name in enrichment.columns]
 
     def steps_use(self, word: str) -> bool:
-        return any(re.search(rf"\b{word}\b", step.sql, re.IGNORECASE) for step in self.custom_steps)
+        return any(re.search(rf"\b{re.escape(word)}\b", step.sql, re.IGNORECASE) for step in self.custom_steps)
 
     @model_validator(mode="before")
     @classmethod

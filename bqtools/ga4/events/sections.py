@@ -118,6 +118,7 @@ class Enrichment(Section):
     join_key: Names
     columns: Names
     dedupe: bool = False
+    on_change: Annotated[Literal["rebuild", "keep"] | None, ANY_CASE] = None
 
     @property
     def cte(self) -> str:
