@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from bqtools.config.windows import DateMacros
 from bqtools.errors import ConfigError
 from bqtools.library.templates import ROOT, environment
 from bqtools.sql import ResourceId, identifier
@@ -15,9 +16,7 @@ from bqtools.sql.scan import code_of
 from bqtools.text import nearest
 from bqtools.transform import FlowContext
 
-# Macro files that every SQL file can use without importing them.
-MACROS = {"bqtools": "macros/dates.sql"}
-RESERVED = {"source", "destination", "library", "ref", "target", "lookback_days", "lookahead_days", *MACROS}
+RESERVED = {"source", "destination", "library", "ref", "target", "lookback_days", "lookahead_days", "bqtools"}
 
 
 def table_sql(table: ResourceId) -> str:
@@ -56,9 +55,11 @@ class SqlFiles:
             "lookback_days": execution.get("lookback_days", 0),
             "lookahead_days": execution.get("lookahead_days", 0),
         }
-        macros = {alias: environment().get_template(file).make_module(variables) for alias, file in MACROS.items()}
+        drops_rows = execution.get("on_rows_outside_range") == "drop"
+        module = environment().get_template("macros/dates.sql").make_module({**variables, "drops_rows": drops_rows})
+        macros = DateMacros(module)
         try:
-            sql = self._template(path, {**variables, **macros}).render()
+            sql = self._template(path, {**variables, "bqtools": macros}).render()
         except FileNotFoundError:
             raise ConfigError(f"there is no file {path}; paths start at the project file's folder") from None
         except UnicodeDecodeError:
@@ -68,7 +69,7 @@ class SqlFiles:
         # `{{ source }}` brings its own backticks, and people add theirs out of habit.
         for table in map(table_sql, (context.source, context.destination, *referred)):
             sql = sql.replace(f"`{table}`", table)
-        return _one_statement(sql, path), referred
+        return macros.checked(_one_statement(sql, path), str(context.destination)), referred
 
     def _template(self, path: Path, variables: dict[str, Any]) -> jinja2.Template:
         """Compiled once for all flows. The variables are globals, so that imported macros see them."""
