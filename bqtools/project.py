@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from bqtools.operations.ingest import IngestResult
     from bqtools.operations.run import RunResult
     from bqtools.operations.status import FlowStatus
+    from bqtools.operations.verify import Verification
 
 __all__ = ["Flow", "Project"]
 
@@ -100,6 +101,25 @@ class Project(Site):
         from bqtools.operations.doctor import diagnose
 
         return diagnose(self, self._or_all(flows))
+
+    def verify(
+        self,
+        flows: Sequence[Flow] | None = None,
+        *,
+        days: int | None = None,
+        sample: int | None = None,
+        margin_days: int | None = None,
+        ignore_columns: Sequence[str] = (),
+        max_source_gb: float | None = None,
+        dry_run: bool = False,
+        on_price: "Callable[[Verification], object] | None" = None,
+        on_result: "Callable[[Verification], object] | None" = None,
+    ) -> "list[Verification]":
+        """Call `verify_flow` for each flow. `on_price` gets its plan before it reads; what failed is in `errors`."""
+        from bqtools.operations.verify import verify_flows
+
+        options = {"days": days, "sample": sample, "margin_days": margin_days, "ignore_columns": list(ignore_columns)}
+        return verify_flows(self, self._or_all(flows), options, max_source_gb, dry_run, on_price, on_result)
 
     def prepare_adoption(
         self,

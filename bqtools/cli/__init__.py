@@ -21,6 +21,7 @@ COMMANDS = {
     "run": "Run flows now.",
     "status": "Show each flow's freshness and history.",
     "doctor": "Find what would stop a flow from working.",
+    "verify": "Compare stored dates with the transform.",
     "adopt": "Take over another tool's table.",
     "ingest": "Land new files in their raw tables.",
     "trace": "Show a few events after each action.",

@@ -1,0 +1,36 @@
+{% import 'library/rules/dates.sql' as dates %}
+{% import 'library/report/messages.sql' as messages %}
+-- The dates of the calendar, the table and the plan, with what a run would do or say of each.
+SELECT
+  partition_date,
+  IFNULL(p.size_bytes, 0) AS table_bytes,
+  p.row_count IS NULL AND partition_date IN (SELECT s.source_date FROM source_days AS s) AS is_lacking,
+  IFNULL(due.reason, found.code) AS reason,
+  due.reason IS NOT NULL OR IFNULL(found.is_waiting, FALSE) AS is_due,
+  CASE
+    WHEN found.is_held THEN 'held'
+    WHEN found.is_unwanted THEN 'unwanted'
+    -- The transform may well raise for these.
+    WHEN due.reason = 'retry' THEN 'failing'
+    ELSE 'open'
+  END AS standing
+FROM calendar
+FULL JOIN (SELECT * FROM partitions WHERE partition_date IS NOT NULL) AS p USING (partition_date)
+FULL JOIN (
+  SELECT partition_date, MIN(r.reason) AS reason
+  FROM UNNEST(@plan.reasons) AS r, UNNEST(r.dates) AS partition_date
+  GROUP BY partition_date
+) AS due USING (partition_date)
+LEFT JOIN (
+  SELECT
+    partition_date,
+    MIN(f.code) AS code,
+    LOGICAL_OR(f.code IN UNNEST({{ messages.held_codes | literal | replace('"', "'") }})) AS is_held,
+    LOGICAL_OR(f.code IN ('expired', 'below_bound')) AS is_unwanted,
+    LOGICAL_OR(f.code IN ('pending', 'failing')) AS is_waiting
+  FROM UNNEST(@plan.findings) AS f, UNNEST(f.dates) AS partition_date
+  GROUP BY partition_date
+) AS found USING (partition_date)
+WHERE
+  {{ dates.is_in_scope('partition_date', '@flow.options') | indent(2) }}
+  AND NOT IFNULL(partition_date < @plan.facts.lower_bound AND p.row_count IS NULL AND due.reason IS NULL, FALSE)
