@@ -4,7 +4,7 @@ only the table has, and what the transform has and `on_schema_change: ignore` ke
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/tables/types.sql' as table_types %}
-{% import 'library/verify/types.sql' as verify_types %}
+{% import 'library/verify/types.sql' as verify_types with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.choose_readers`(
   p_layout {{ types.layout }}, p_columns {{ types.columns }}, p_policy STRING, p_left_out {{ verify_types.left_out }},
   OUT p_readers {{ verify_types.readers }}

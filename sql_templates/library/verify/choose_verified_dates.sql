@@ -2,7 +2,7 @@
 Internal: chooses the dates to compare and the wider ranges to call, and prices them by metadata.
 */
 {% import 'library/types.sql' as types %}
-{% import 'library/verify/types.sql' as verify_types %}
+{% import 'library/verify/types.sql' as verify_types with context %}
 {% import 'library/survey/steps.sql' as steps with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.choose_verified_dates`(
   p_flow {{ types.flow }}, p_observation {{ types.observation }}, p_plan {{ types.plan }},

@@ -3,7 +3,7 @@ Internal: compares the table, the transform's daily calls and its wider calls on
 With `p_is_daily_only` it makes the daily calls alone, for their row counts and digests.
 */
 {% import 'library/types.sql' as types %}
-{% import 'library/verify/types.sql' as verify_types %}
+{% import 'library/verify/types.sql' as verify_types with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.compare_rows`(
   p_flow {{ types.flow }}, p_layout {{ types.layout }}, p_readers {{ verify_types.readers }},
   p_chunk {{ verify_types.chunk }}, p_is_daily_only BOOL, OUT p_comparisons {{ verify_types.comparisons }}

@@ -2,7 +2,7 @@
 Internal: the verdict on each date of a chunk, with the difference that it rests on. Only with `p_wants_rows` does that
 hold rows, so that a long list fits into a variable.
 */
-{% import 'library/verify/types.sql' as verify_types %}
+{% import 'library/verify/types.sql' as verify_types with context %}
 CREATE OR REPLACE FUNCTION `{{ library }}.date_verdicts`(
   p_chunk {{ verify_types.chunk }}, p_comparisons {{ verify_types.comparisons }}, p_unstable_dates ARRAY<DATE>,
   p_wants_rows BOOL

@@ -1,5 +1,5 @@
 {# The types of the routines that compare a table with its transform. #}
-{% import 'library/types.sql' as types %}
+{% import 'library/types.sql' as types with context %}
 
 {# verify_options with the defaults filled in. #}
 {% set settings = 'STRUCT<days INT64, sample INT64, margin_days INT64, ignore_columns ARRAY<STRING>>' %}

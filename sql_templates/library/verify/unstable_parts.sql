@@ -2,7 +2,7 @@
 Internal: what differs between two evaluations of the same daily calls: the dates whose number of rows does, and on the
 others the columns. A date that is being streamed into proves nothing.
 */
-{% import 'library/verify/types.sql' as verify_types %}
+{% import 'library/verify/types.sql' as verify_types with context %}
 CREATE OR REPLACE FUNCTION `{{ library }}.unstable_parts`(
   p_chunk {{ verify_types.chunk }}, p_names ARRAY<STRING>, p_first {{ verify_types.comparisons }},
   p_second {{ verify_types.comparisons }}

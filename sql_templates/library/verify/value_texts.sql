@@ -1,7 +1,7 @@
 /*
-Internal: for each column, SQL for its value as text that is the same whenever a table would store the same. Fields go by
-name, elements in the order of their texts, and floats have nine digits. A NULL or an empty array gives NULL, and is left
-out of its struct, so that a field which one side lacks equals a NULL.
+Internal: for each column, SQL for its value as text that is the same whenever a table would store the same. Fields go
+by name, elements in the order of their texts, and floats have nine digits. A NULL or an empty array gives NULL, and is
+left out of its struct, so that a field which one side lacks equals a NULL.
 */
 {% import 'library/tables/paths.sql' as paths %}
 {% import 'library/tables/types.sql' as table_types %}

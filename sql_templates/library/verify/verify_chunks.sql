@@ -1,9 +1,9 @@
 /*
-Internal: compares the chosen dates, a chunk at a time. Where some differ, it evaluates the transform again, and compares
-anew without the columns that changed. That takes a statement of its own: within one, the time stands still.
+Internal: compares the chosen dates, a chunk at a time. Where some differ, it evaluates the transform again, and
+compares anew without the columns that changed. That takes a statement of its own: in one, the time stands still.
 */
 {% import 'library/types.sql' as types %}
-{% import 'library/verify/types.sql' as verify_types %}
+{% import 'library/verify/types.sql' as verify_types with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.verify_chunks`(
   p_flow {{ types.flow }}, p_chunks ARRAY<{{ verify_types.chunk }}>, p_ignored ARRAY<STRING>,
   OUT p_verdicts {{ verify_types.verdicts }}, OUT p_left_out {{ verify_types.left_out }}

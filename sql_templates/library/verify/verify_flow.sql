@@ -12,7 +12,7 @@ Returns one row: `status` (`equal`, `different`, `unchecked` or `planned`), `dat
 `problem`.
 */
 {% import 'library/types.sql' as types %}
-{% import 'library/verify/types.sql' as verify_types %}
+{% import 'library/verify/types.sql' as verify_types with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.verify_flow`(
   source_table_id STRING, transform_resource_id STRING, destination_table_id STRING,
   execution_options JSON, verify_options JSON

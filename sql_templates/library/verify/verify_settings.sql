@@ -1,7 +1,7 @@
 /*
 Internal: `verify_options` with the defaults filled in, or an error that names what is wrong with them.
 */
-{% import 'library/verify/types.sql' as verify_types %}
+{% import 'library/verify/types.sql' as verify_types with context %}
 {% set numbers = [('days', 7, 366), ('sample', 3, 100), ('margin_days', 'NULL', 3660)] %}
 CREATE OR REPLACE FUNCTION `{{ library }}.verify_settings`(p_options JSON)
 RETURNS {{ verify_types.settings }}

@@ -2,7 +2,9 @@
 -- whose texts are equal and whose floats are close form a cluster, and `net` is what is left of a cluster's weights.
 SELECT *, SUM(weight) OVER same_cluster AS net, COUNT(*) OVER same_cluster AS cluster_rows
 FROM (
-  SELECT *, COUNTIF(is_apart) OVER (PARTITION BY partition_date, pair, row_key ORDER BY roughly, total) AS cluster_number
+  SELECT
+    *,
+    COUNTIF(is_apart) OVER (PARTITION BY partition_date, pair, row_key ORDER BY roughly, total) AS cluster_number
   FROM (
     SELECT
       *,

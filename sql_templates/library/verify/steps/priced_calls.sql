@@ -1,5 +1,5 @@
--- The calls of the transform and the source bytes in their windows: one for each date, with a NULL margin, and the wider
--- ones for each margin that might serve. Wider calls of one chunk are joined where they touch.
+-- The calls of the transform and the source bytes in their windows: one for each date, with a NULL margin, and the
+-- wider ones for each margin that might serve. Wider calls of one chunk are joined where they touch.
 SELECT
   c.margin_days,
   c.chunk_number,

@@ -47,7 +47,7 @@ def test_duplicates_count_and_nothing_is_written(flow, engine):
     assert {step.text.split()[0] for step in seen} <= {"CALL", "SELECT", "WITH"}
     assert sum(step.is_job for step in seen) <= 12
 
-    edit(flow, "DELETE ~ WHERE day = '2024-01-01'", "INSERT ~ SELECT '2024-01-01', n FROM UNNEST([1, 2, 2]) AS n")
+    edit(flow, "DELETE ~ WHERE day = '2024-01-01'", "INSERT ~ SELECT DATE '2024-01-01', n FROM UNNEST([1, 2, 2]) AS n")
     result = verify(flow)
     assert (result["status"], verdicts(result)) == ("different", {1: "stale"})
     gap = by_day(result)[1]["difference"]
