@@ -19,9 +19,9 @@ _VERDICTS = {
     "range_dependent": "The transform depends on its range: it gives other rows for a day alone than within a wider "
     "range. Build each date from its own window alone.",
     "unstable": "The transform gives another number of rows each time, or its source changed meanwhile.",
-    "stale": "The table is stale, and no run would mend it. Rebuild these dates with `bqtools run --start-date DATE "
-    "--end-date DATE`.",
-    "due": "The table is stale, and these dates are due: a run builds them.",
+    "stale": "The table is stale, and these dates are not due. To rebuild them: bqtools run FLOW --start-date DATE "
+    "--end-date DATE",
+    "due": "The table is stale, and these dates are due. `bqtools status` shows what they wait for.",
     "streaming": "The source is still being streamed into, and every run builds these dates.",
     "reordered": "Equal but for the order within arrays. If that matters, give ARRAY_AGG an ORDER BY and rebuild.",
 }

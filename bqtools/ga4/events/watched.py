@@ -6,7 +6,11 @@ from typing import Any
 from bqtools.ga4.events.columns import ITEM_FIELDS
 from bqtools.ga4.events.options import EventsOptions
 from bqtools.ga4.events.sections import Enrichment
+from bqtools.ga4.schema import EXPORT
 from bqtools.sql import ResourceId
+
+# SQL can join on these, but a run compares keys as text.
+_STRUCTS = {"user_traffic_source", "session_first_traffic_source", *(field.name for field in EXPORT if field.fields)}
 
 
 def watched_lookups(options: EventsOptions, project: str) -> list[dict[str, Any]]:
@@ -51,7 +55,7 @@ def _stored_keys(options: EventsOptions, enrichment: Enrichment) -> set[str]:
     position = same_level.index(enrichment)
     written_before = _lowered(name for each in same_level[:position] for name in each.columns)
     written_after = _lowered(name for each in same_level[position + 1 :] for name in each.columns)
-    keys, stored = _lowered(enrichment.join_key), _lowered(options.columns)
+    keys, stored = _lowered(enrichment.join_key) - _STRUCTS, _lowered(options.columns)
     if enrichment.level == "row":
         return (keys & stored) - written_after
     # Items are joined on their event's columns as they are before any row is enriched.

@@ -23,6 +23,7 @@ BEGIN
   DECLARE v_execution JSON DEFAULT IF(
     IFNULL(JSON_TYPE(execution_options), 'null') = 'null', JSON '{}', execution_options
   );
+  DECLARE v_is_dry_run BOOL DEFAULT IFNULL(TO_JSON_STRING(execution_options.dry_run), 'null') NOT IN ('null', 'false');
   DECLARE v_flow {{ types.flow }};
   DECLARE v_destination {{ types.destination }};
   DECLARE v_observation {{ types.observation }};
@@ -34,9 +35,12 @@ BEGIN
   DECLARE v_most_bytes INT64;
   DECLARE v_problem STRING;
 
-  -- Only the plan of an incremental run tells which dates are due.
+  -- The plan of an incremental run tells which dates are due, and that of a dry run reads no large lookup.
   IF JSON_TYPE(v_execution) = 'object' THEN
     SET v_execution = JSON_SET(v_execution, '$.execution_mode', 'incremental');
+    IF NOT v_is_dry_run THEN
+      SET v_execution = JSON_SET(v_execution, '$.dry_run', TRUE);
+    END IF;
   END IF;
   CALL `{{ library }}.open_flow`(
     source_table_id, transform_resource_id, destination_table_id, v_execution, NULL, v_flow, v_destination
@@ -56,7 +60,7 @@ BEGIN
       v_most_bytes / 1e9, v_flow.options.max_source_gb
     );
   END IF;
-  IF NOT v_flow.options.dry_run THEN
+  IF NOT v_is_dry_run THEN
     IF v_problem IS NOT NULL THEN
       RAISE USING MESSAGE = v_problem;
     END IF;
@@ -65,7 +69,7 @@ BEGIN
 
   SELECT
     CASE
-      WHEN v_flow.options.dry_run THEN 'planned'
+      WHEN v_is_dry_run THEN 'planned'
       WHEN
         ARRAY_LENGTH(v_choice.failing_dates) > 0
         OR EXISTS(SELECT 1 FROM UNNEST(v_verdicts) AS v WHERE v.verdict NOT IN ('equal', 'reordered', 'streaming'))

@@ -3,7 +3,10 @@
 import pytest
 
 from bqtools.library.options import ExecutionOptions
+from tests.ga4.events.support import only
 from tests.ga4.events.test_compiler import compile_for
+from tests.ga4.events.test_incremental import Flow
+from tests.ga4.export import event
 
 
 def enrichment(name, key, *columns, table=None, **more):
@@ -44,6 +47,7 @@ def test_an_enrichment_is_watched_on_its_columns_by_its_key():
         ([TIERS], {"excluded_columns": ["platform", "user_id"]}, None),
         ([TIERS, enrichment("b", "stream_id", "platform")], {}, ["user_id"]),
         ([TIERS], {"custom_steps": [{"name": "s", "query": "SELECT * FROM enhanced_events WHERE tier = 1"}]}, None),
+        ([enrichment("places", ["geo", "platform"], "zone")], {}, ["platform"]),
         ([PRODUCTS, enrichment("b", "stream_id", "platform")], {}, ["items.item_id"]),
         ([PRODUCTS, enrichment("b", "item_name", "item_id", level="item")], {}, ["platform"]),
         ([TIERS, enrichment("b", "user_id", "age", table="tiers")], {}, ["user_id"]),
@@ -73,3 +77,35 @@ def test_on_change_is_passed_on_only_as_written():
     assert "on_change" not in lookups(rebuilt, ages)[0]
     assert lookups(kept, ages) == lookups(ages)
     assert compile_for(enrichments=[kept]).sql == compile_for(enrichments=[TIERS]).sql
+
+
+@pytest.mark.slow
+def test_a_changed_row_rebuilds_only_the_dates_that_hold_its_key(bq, engine):
+    def order(day, user, *items):
+        return [event(f"2026-01-0{day} 12:00", "purchase", user, day, items=[{"item_id": each} for each in items])]
+
+    def stored():
+        return [(row["tier"], [item["margin"] for item in row["items"]]) for row in flow.table()]
+
+    flow, tiers, products = Flow(bq, engine), bq.id("tiers"), bq.id("products")
+    flow.arrive(
+        20, {"20260101": order(1, "a", "x"), "20260102": order(2, "b", "y", "z"), "20260103": order(3, "a", "z")}
+    )
+    bq.query(f"""
+        CREATE TABLE `{tiers}` AS SELECT *, 1 AS tier, '' AS note FROM UNNEST(['a', 'b']) AS user_pseudo_id;
+        CREATE TABLE `{products}` AS SELECT item_id, 1 AS margin FROM UNNEST(['x', 'y', 'z']) AS item_id""")
+    enrichments = [
+        enrichment("tiers", "user_pseudo_id", "tier", source=tiers),
+        enrichment("products", "item_id", "margin", source=products, level="item"),
+    ]
+    narrow = only("user_pseudo_id", "items", "row_inserted_timestamp")
+    flow.deploy(absent=["intraday"], enrichments=enrichments, daily_quality=False, **narrow)
+    flow.run()
+
+    bq.query(f"UPDATE `{tiers}` SET note = 'unread' WHERE TRUE")
+    assert flow.run() == []
+    bq.query(f"UPDATE `{tiers}` SET tier = 2 WHERE user_pseudo_id = 'a'")
+    assert flow.run() == [1, 3]
+    bq.query(f"UPDATE `{products}` SET margin = 5 WHERE item_id = 'z'")
+    assert flow.run() == [2, 3]
+    assert stored() == [(2, [1]), (1, [1, 5]), (2, [5])]

@@ -5,7 +5,9 @@ SELECT
   partition_date,
   IFNULL(p.size_bytes, 0) AS table_bytes,
   p.row_count IS NULL AND partition_date IN (SELECT s.source_date FROM source_days AS s) AS is_lacking,
-  IFNULL(due.reason, found.code) AS reason,
+  COALESCE(
+    due.reason, found.code, (SELECT MIN(f.code) FROM UNNEST(@plan.findings) AS f WHERE f.code = 'uncompared')
+  ) AS reason,
   due.reason IS NOT NULL OR IFNULL(found.is_waiting, FALSE) AS is_due,
   CASE
     WHEN found.is_held THEN 'held'
@@ -27,7 +29,7 @@ LEFT JOIN (
     MIN(f.code) AS code,
     LOGICAL_OR(f.code IN UNNEST({{ messages.held_codes | literal | replace('"', "'") }})) AS is_held,
     LOGICAL_OR(f.code IN ('expired', 'below_bound')) AS is_unwanted,
-    LOGICAL_OR(f.code IN ('pending', 'failing')) AS is_waiting
+    LOGICAL_OR(f.code IN ('pending', 'failing', 'awaits_upstream')) AS is_waiting
   FROM UNNEST(@plan.findings) AS f, UNNEST(f.dates) AS partition_date
   GROUP BY partition_date
 ) AS found USING (partition_date)

@@ -87,6 +87,32 @@ def test_a_date_that_was_built_empty_is_stale_once_the_transform_has_rows_for_it
     assert (by_day(result)[2]["table_rows"], by_day(result)[2]["transform_rows"]) == (0, 1)
 
 
+def test_dates_that_were_not_rebuilt_after_an_edit_are_stale(flow):
+    flow.run()
+    flow.define("SELECT day, IF(n = 3, 30, n) AS n FROM source")
+    assert verdicts(verify(flow)) == {2: "due"}
+    flow.run(max_rebuild_gb=0, decision="keep_history")
+    result = verify(flow)
+    assert (verdicts(result), by_day(result)[2]["reason"]) == ({2: "stale"}, "outdated")
+
+
+def test_a_changed_lookup_is_seen_and_left_for_the_next_run(flow):
+    rates = flow.bq.id("rates")
+    flow.bq.query(f"CREATE TABLE `{rates}` AS SELECT 3 AS n, 1 AS rate")
+    flow.define(f"SELECT day, n, rate FROM source LEFT JOIN `{rates}` USING (n)")
+    flow.carry({"lookups": [{"table": rates, "key": "n"}]})
+    flow.run()
+    flow.bq.query(f"UPDATE `{rates}` SET rate = 2 WHERE TRUE")
+
+    def modified():
+        return {name: flow.bq.client.get_table(flow.bq.id(name)).modified for name in flow.own_tables()}
+
+    before = modified()
+    result = verify(flow)
+    assert (verdicts(result), by_day(result)[2]["reason"]) == ({2: "due"}, "lookup")
+    assert modified() == before
+
+
 def test_a_failing_date_is_named_and_keeps_no_other_from_being_compared(flow):
     flow.define("SELECT day, DIV(60, n - 3) AS n FROM source")
     with pytest.raises(BadRequest):
@@ -229,4 +255,6 @@ def test_bad_arguments_are_refused(flow):
     ]:
         with pytest.raises(BadRequest, match=message):
             verify(flow, **options)
+    with pytest.raises(BadRequest, match="dry_run is"):
+        verify(flow, {"dry_run": "yes"})
     assert verify(flow, days=0, sample=0)["status"] == "unchecked"
