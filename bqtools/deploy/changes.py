@@ -1,14 +1,18 @@
 """What differs between a project and BigQuery, and the order in which to put it right."""
 
 import difflib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from datetime import date
 from enum import IntEnum
 from itertools import groupby
 from typing import Any, Literal
 
+from google.api_core.exceptions import BadRequest, Forbidden, NotFound
+
 from bqtools.cloud.explain import explain
 from bqtools.cloud.parallel import BACK_OFF, side_by_side
+from bqtools.config.flow import Flow
 from bqtools.errors import BqtoolsError
 
 
@@ -65,6 +69,15 @@ class Estimate:
     dollars: float
 
 
+@dataclass(frozen=True)
+class Edit:
+    """A flow that has a table, and whose transform changes in more than comments and white space."""
+
+    flow: Flow
+    estimate: Callable[[date, date], int | None]
+    """The bytes that the new SQL reads from one date to another, by a dry run. None if BigQuery cannot tell yet."""
+
+
 @dataclass
 class Plan:
     steps: list[Step] = field(default_factory=list)
@@ -72,6 +85,9 @@ class Plan:
     notes: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
     """Each of these stops a deploy before it writes anything."""
+    edits: list[Edit] = field(default_factory=list)
+    take_back: Callable[[Sequence[Change]], str] | None = None
+    """Removes what a deploy had created when it was refused, and says what is left."""
 
     @property
     def changes(self) -> list[Change]:
@@ -82,6 +98,8 @@ class Plan:
         self.estimates += other.estimates
         self.notes += other.notes
         self.problems += other.problems
+        self.edits += other.edits
+        self.take_back = self.take_back or other.take_back
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -96,6 +114,8 @@ class Plan:
         if self.problems:
             raise BqtoolsError("\n".join([*self.problems, "Nothing was changed."]))
 
+        made: list[Change] = []
+
         def perform(step: Step) -> None:
             try:
                 BACK_OFF(step.run)()
@@ -103,14 +123,28 @@ class Plan:
                 if not (step.change and (reason := explain(error))):
                     raise
                 raise BqtoolsError(f"Could not {step.change.action} {step.change.name}: {reason}") from error
-            if step.change and on_change:
-                on_change(step.change)
+            if step.change:
+                made.append(step.change)
+                if on_change:
+                    on_change(step.change)
 
         def order(step: Step) -> tuple[int, int]:
             return step.stage, step.wave
 
-        for _, wave in groupby(sorted(self.steps, key=order), key=order):
-            side_by_side(perform, wave)
+        try:
+            for _, wave in groupby(sorted(self.steps, key=order), key=order):
+                side_by_side(perform, wave)
+        except BqtoolsError as error:
+            if not (made and self.take_back and _is_refusal(error)):
+                raise
+            raise BqtoolsError(f"{error}\n{self.take_back(made)}") from error
+
+
+def _is_refusal(error: BaseException | None) -> bool:
+    """Whether BigQuery said no. After a lost connection or an outage, the next deploy goes on from there."""
+    while isinstance(error, BqtoolsError):
+        error = error.__cause__
+    return isinstance(error, BadRequest | Forbidden | NotFound)
 
 
 def diff(live: str, wanted: str) -> str:

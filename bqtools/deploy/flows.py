@@ -1,36 +1,32 @@
-"""Plan the datasets, tables and routines of one region's flows."""
+"""Plan the tables and routines of one region's flows."""
 
 import json
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from datetime import date
-from functools import partial
-from itertools import groupby
+from functools import cached_property, partial
 
-from google.api_core.exceptions import BadRequest, Forbidden, NotFound
 from google.cloud import bigquery
 
-from bqtools.cloud.dry_runs import dry_run, fault_in
 from bqtools.cloud.parallel import side_by_side
-from bqtools.cloud.schemas import row_of_nulls
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
-from bqtools.deploy.changes import Change, Estimate, Plan, Stage, Step, diff
+from bqtools.deploy import expiry, table_options
+from bqtools.deploy.changes import Change, Edit, Plan, Stage, Step, diff
+from bqtools.deploy.draft import Draft
+from bqtools.deploy.flow_checks import FlowChecks
+from bqtools.deploy.flow_steps import OPTIONS, TABLE_OPTIONS, FlowSteps
 from bqtools.deploy.live import Definition, LiveDataset
-from bqtools.deploy.notes import carried_options, dates_note, schema_notes, table_options_note
+from bqtools.deploy.notes import carried_options, dates_note
+from bqtools.deploy.owners import Owner, note_lost_upstream, owner_id, rival_problem
 from bqtools.deploy.probe import Probe
-from bqtools.errors import BqtoolsError
+from bqtools.deploy.take_back import take_back
 from bqtools.files.tables import table_statements
+from bqtools.library.own_tables import state_table
 from bqtools.library.ownership import is_marked
-from bqtools.library.routines import deployed_id
-from bqtools.sql import ResourceId, identifier, literal
+from bqtools.sql import ResourceId
 from bqtools.sql.routine import Routine
-from bqtools.transform import TransformRoutines, assertion_description
-
-Changes = dict[ResourceId, Change]
-
-# Wide enough for every source, and far enough from the calendar's ends for a window to be added.
-_ALL_DATES = {"earliest_date": "1960-01-01", "latest_date": "2159-12-31"}
+from bqtools.transform import TransformRoutines
 
 
 def datasets_of(flow: Flow) -> list[str]:
@@ -50,194 +46,138 @@ class FlowPlanner:
     def client(self) -> bigquery.Client:
         return self.probe.client
 
+    @cached_property
+    def _checks(self) -> FlowChecks:
+        return FlowChecks(self.site, self.region, self.probe)
+
     def plan(self, flows: Sequence[Flow]) -> Plan:
-        depths: dict[str, int] = {}
-        for flow in flows:
-            depths[flow.name] = 1 + max((depths.get(name, 0) for name in flow.upstream), default=0)
-        plans = {flow.name: self._inputs(flow) for flow in flows}
-        for depth, level in groupby(sorted(flows, key=lambda f: depths[f.name]), key=lambda f: depths[f.name]):
-            side_by_side(partial(self._plan_flow, plans, depth), level)
-        plan = Plan()
-        for part in plans.values():
-            plan.extend(part)
+        drafts = [self._draft(flow) for flow in flows]
+        bystanders = self._checks.run(drafts)
+        FlowSteps(self.probe, self.datasets).add_to(drafts)
+        side_by_side(self._finish, drafts)
+        plan = Plan(take_back=partial(take_back, self.site))
+        for draft in (*drafts, *bystanders):
+            plan.extend(draft.plan)
         return plan
 
     def _exists(self, table: ResourceId) -> bool:
         return table.name in self.datasets[table.dataset_id].tables
 
-    def _run(self, sql: str) -> Callable[[], object]:
-        return partial(self.client.query_and_wait, sql)
+    def _live(self, routine: ResourceId) -> Definition | None:
+        return self.datasets[routine.dataset_id].routines.get(routine.name)
 
-    def _inputs(self, flow: Flow) -> Plan:
+    def _owner(self, flow: Flow) -> Owner | None:
+        return Owner.of(self._live(owner_id(flow.destination)))
+
+    def _draft(self, flow: Flow) -> Draft:
+        """What differs, by the listings alone."""
+        routines = flow.routines()
+        draft = Draft.of(self.site, flow, routines=routines, is_new=not self._exists(flow.destination))
+        draft.changes = self._changes(flow, routines) if routines else {}
+        is_known = self._owner(flow) or self._exists(state_table(flow.destination))
+        draft.is_taking_over = not (draft.is_new or is_known or (routines and self._live(flow.transform_id)))
+        if routines and self._is_someone_elses(routines):
+            draft.refuse(
+                f"{flow.transform_id} exists and bqtools did not make it: rename or drop it, "
+                "or name it as the flow's `transform`."
+            )
+        if problem := rival_problem(self.site, flow, self._owner(flow)):
+            draft.refuse(problem)
+        # A flow whose function is given by id shows a change in nothing but its record.
+        is_recorded = self._record_change(flow)[1] is None
+        draft.is_audited = self.check_unchanged or draft.has_changes or not (routines or is_recorded)
+        if draft.is_new:
+            self.probe.tables[draft.destination] = None
+        if routines and draft.is_edited:
+            self.probe.edited[str(flow.transform_id)] = routines.transform
+        self._plan_inputs(draft)
+        return draft
+
+    def _plan_inputs(self, draft: Draft) -> None:
         """The tables that must exist before a transform can be created over them."""
+        flow = draft.flow
         statements = table_statements(flow.destination) if flow.files else {}
         if flow.sample:
             statements = {flow.source: flow.sample.statement(flow.source)}
-        plan = Plan()
         for wave, (table, statement) in enumerate(statements.items(), start=-len(statements)):
             if not self._exists(table) and str(table) not in self.probe.tables:
-                self.probe.tables[str(table)] = flow.sample.sql if flow.sample else None
+                self.probe.tables[str(table)] = flow.sample.sql if flow.sample else _declared_columns(statement)
                 detail = "sample data" if flow.sample else "empty"
                 change = Change("create", "table", str(table), self.region, flow.name, detail=detail)
-                plan.steps.append(Step(Stage.CREATE, self._run(statement), change, wave))
-        return plan
-
-    def _plan_flow(self, plans: dict[str, Plan], depth: int, flow: Flow) -> None:
-        plan, routines = plans[flow.name], flow.routines()
-        if routines and self._is_someone_elses(routines):
-            plan.problems.append(
-                f"{flow.name}: {flow.transform_id} exists and bqtools did not make it: rename or drop it, "
-                "or name it as the flow's `transform`."
-            )
-            return
-        changes = self._changes(flow, routines) if routines else {}
-        is_new = not self._exists(flow.destination)
-        is_edited = not is_new and flow.transform_id in changes
-        if is_new:
-            self.probe.tables[str(flow.destination)] = None
-        if is_new or is_edited or self.check_unchanged:
-            self._check_transform(plan, flow, routines, is_new=is_new, is_edited=is_edited)
-        if routines:
-            self._check_assertions(plan, flow, routines, changes)
-        if is_new:
-            plan.steps += self._steps_to_create(flow, routines, changes, depth)
-        elif routines:
-            plan.notes += self._options_notes(flow, routines.options)
-            plan.steps += self._steps_to_replace(flow, routines, changes)
-        if routines:
-            plan.steps += self._steps_to_remove(flow, routines)
-
-    def _live(self, routine: Routine) -> Definition | None:
-        return self.datasets[routine.id.dataset_id].routines.get(routine.id.name)
+                draft.plan.steps.append(
+                    Step(Stage.CREATE, partial(self.client.query_and_wait, statement), change, wave)
+                )
 
     def _is_someone_elses(self, routines: TransformRoutines) -> bool:
         """An edit in the console may have dropped the transform's description, so its options vouch for it too."""
-        transform, options = self._live(routines.transform), self._live(routines.options)
+        transform, options = self._live(routines.transform.id), self._live(routines.options.id)
         if transform is None or is_marked(transform.description):
             return False
         return options is None or not is_marked(options.description)
 
-    def _changes(self, flow: Flow, routines: TransformRoutines) -> Changes:
+    def _changes(self, flow: Flow, routines: TransformRoutines) -> dict[ResourceId, Change]:
         dataset = self.datasets[flow.destination.dataset_id]
         changes = {}
         for routine in routines:
             if change := dataset.change_for(routine, self.region, flow.name):
                 changes[routine.id] = change
         options = routines.options
-        if options.id in changes and (live := self._live(options)):
+        if options.id in changes and (live := self._live(options.id)):
             changes[options.id] = _with_readable_diff(changes[options.id], live, Definition.of_routine(options))
         return changes
 
-    def _options_notes(self, flow: Flow, options: Routine) -> list[str]:
-        live = self._live(options)
-        return table_options_note(flow, live, Definition.of_routine(options)) if live else []
+    def _finish(self, draft: Draft) -> None:
+        dataset = self.datasets[draft.flow.destination.dataset_id]
+        if draft.is_new:
+            expiry.check_new_table(self.probe, draft, dataset)
+        else:
+            self._plan_table_options(draft, dataset)
+        record, change = self._record_change(draft.flow)
+        if change:
+            # After the table's options, so that a deploy that dies in between still knows what to remove.
+            write = partial(self.client.query_and_wait, record.ddl)
+            draft.plan.steps.append(Step(Stage.REPLACE, write, change, OPTIONS))
+        note_lost_upstream(draft, self.datasets, self.probe.live if draft.reads else None)
+        if draft.routines and draft.is_edited and not draft.plan.problems:
+            live = self._live(draft.flow.transform_id)
+            if live is None or not live.has_code_of(Definition.of_routine(draft.routines.transform)):
+                draft.plan.edits.append(Edit(draft.flow, partial(self._checks.queries.estimate, draft.sql)))
+            draft.plan.notes += dates_note(self.client, draft.flow)
 
-    def _writes(self, routines: Iterable[Routine], changes: Changes, stage: Stage, wave: int) -> list[Step]:
-        changed = [routine for routine in routines if routine.id in changes]
-        return [Step(stage, self._run(routine.ddl), changes[routine.id], wave) for routine in changed]
+    def _record_change(self, flow: Flow) -> tuple[Routine, Change | None]:
+        record = Owner(self.site.config.name, flow.destination_table_options).routine(flow.destination)
+        change = self.datasets[record.id.dataset_id].change_for(record, self.region, flow.name)
+        return record, change and replace(change, diff="", detail="its project and table options")
 
-    def _steps_to_create(
-        self, flow: Flow, routines: TransformRoutines | None, changes: Changes, depth: int
-    ) -> list[Step]:
-        """Three waves for each level of the chain: the transform, the table made from it, and what reads the table."""
-        transform_wave, table_wave, assertion_wave = range(3 * depth, 3 * depth + 3)
-        # A function that bqtools did not deploy does not carry the table's options.
-        table_options = None if routines else flow.destination_table_options
-        arguments = ", ".join(map(literal, [str(flow.transform_id), str(flow.destination), table_options]))
-        call = f"CALL {identifier(deployed_id(flow.library, 'create_destination'))}({arguments})"
-        change = Change("create", "table", str(flow.destination), self.region, flow.name, detail="empty")
-        create_table = Step(Stage.CREATE, self._run(call), change, table_wave)
-        if routines is None:
-            return [create_table]
-        return [
-            *self._writes([routines.transform, routines.options], changes, Stage.CREATE, transform_wave),
-            create_table,
-            *self._writes(routines.assertions.values(), changes, Stage.CREATE, assertion_wave),
-        ]
+    def _plan_table_options(self, draft: Draft, dataset: LiveDataset) -> None:
+        flow, before = draft.flow, self._declared_before(draft)
+        options = flow.destination_table_options
+        # A listing has no descriptions, but all that a flow without options needs.
+        table = self.probe.live.table(flow.destination) if options or before else dataset.listed[flow.destination.name]
+        if table is None:
+            return
+        updates = table_options.updates_for(table, options, before)
+        expiry.check_shortening(self.probe, draft, table, updates, before)
+        expiry.note_unstated(draft, table, updates)
+        table_options.note_layout(draft, table)
+        if updates:
+            apply = partial(table_options.apply_updates, self.client, draft.destination, updates)
+            change = table_options.change_for(draft, table, updates)
+            draft.plan.steps.append(Step(Stage.REPLACE, apply, change, TABLE_OPTIONS))
 
-    def _steps_to_replace(self, flow: Flow, routines: TransformRoutines, changes: Changes) -> list[Step]:
-        queries = [routines.transform, *routines.assertions.values()]
-        return [
-            *(Step(Stage.CHECK, partial(self._confirm, flow, query)) for query in queries if query.id in changes),
-            *self._writes([routines.transform], changes, Stage.REPLACE, wave=0),
-            *self._writes(routines.assertions.values(), changes, Stage.REPLACE, wave=1),
-            # The options name the assertions, so they go last.
-            *self._writes([routines.options], changes, Stage.REPLACE, wave=2),
-        ]
+    def _declared_before(self, draft: Draft) -> Mapping[str, object] | None:
+        """The table options of the last deploy. One that left no record may have left them with the transform."""
+        if owner := self._owner(draft.flow):
+            return owner.table_options
+        function = draft.routines and self._live(draft.routines.options.id)
+        carried = function and carried_options(function)
+        return carried.get("destination_table_options") or {} if carried else None
 
-    def _steps_to_remove(self, flow: Flow, routines: TransformRoutines) -> list[Step]:
-        """The assertions that the flow no longer has."""
-        dataset = self.datasets[flow.destination.dataset_id]
-        description = assertion_description(flow.destination)
-        live = {name for name, routine in dataset.routines.items() if routine.description == description}
-        obsolete = live - {routine.id.name for routine in routines}
-        return [dataset.removal(self.client, name, self.region, flow.name) for name in sorted(obsolete)]
 
-    def _confirm(self, flow: Flow, routine: Routine) -> None:
-        """Now that everything it reads exists, make sure that BigQuery will accept the very statement."""
-        try:
-            dry_run(self.client, routine.ddl)
-        except (BadRequest, NotFound) as error:
-            fault = fault_in(routine.ddl, error)
-            raise BqtoolsError(
-                f"{flow.name}: {routine.id} is broken: {fault}\nNo live transform was replaced."
-            ) from error
-
-    def _check_assertions(self, plan: Plan, flow: Flow, routines: TransformRoutines, changes: Changes) -> None:
-        for check, routine in routines.assertions.items():
-            if routine.id in changes and not plan.problems:
-                self._check(plan, flow, f"assertion {check.name}", check.sql, routine)
-
-    def _check_transform(
-        self, plan: Plan, flow: Flow, routines: TransformRoutines | None, *, is_new: bool, is_edited: bool
-    ) -> None:
-        sql = flow.transform.sql if flow.transform else f"SELECT * FROM `{flow.transform_id}`(start_date, end_date)"
-        job = self._check(plan, flow, "the transform", sql, routines.transform if routines else None, all_dates=is_new)
-        if job and is_new:
-            self.probe.tables[str(flow.destination)] = row_of_nulls(job.schema) if job.schema else None
-            if unbuilt := self.probe.missing_tables(sql):
-                plan.notes.append(f"{flow.name}: its first run can be priced once {unbuilt[0]} is built.")
-            else:
-                read = job.total_bytes_processed or 0
-                plan.estimates.append(Estimate(flow.name, read, self.site.price(read)))
-        if is_edited and not plan.problems:
-            plan.notes += schema_notes(self.client, flow, job.schema) if job and job.schema else []
-            plan.notes += dates_note(self.client, flow)
-
-    def _check(
-        self, plan: Plan, flow: Flow, what: str, sql: str, routine: Routine | None, *, all_dates: bool = False
-    ) -> bigquery.QueryJob | None:
-        first, last = (date.fromisoformat(flow.execution_options.get(k) or v) for k, v in _ALL_DATES.items())
-        query = self.probe.query(sql, first, last if all_dates else first)
-        if query is None:
-            plan.notes.append(f"{flow.name}: {what} is checked during the deploy, once what it reads exists.")
-            return None
-        try:
-            return self.probe.run(query)
-        except (BadRequest, NotFound) as error:
-            # A column named like an argument defeats the probe's literals; the CREATE statement has the last word.
-            if routine is None or not self._is_accepted(routine):
-                plan.problems.append(f"{flow.name}: {what} is broken: {fault_in(query, error)}{self._hint(flow)}")
-            return None
-
-    def _is_accepted(self, routine: Routine) -> bool:
-        try:
-            dry_run(self.client, routine.ddl)
-        except (BadRequest, Forbidden, NotFound):  # An account that only plans may not create routines.
-            return False
-        return True
-
-    def _hint(self, flow: Flow) -> str:
-        for upstream in map(self.site.flow, flow.upstream):
-            dataset = self.datasets.get(upstream.destination.dataset_id)
-            routines = upstream.routines()
-            if dataset is None or routines is None or upstream.destination.name not in dataset.tables:
-                continue
-            if dataset.change_for(routines.transform, self.region):
-                return (
-                    f"\n    If it needs a column that {upstream.name} is about to gain, deploy and run that flow first."
-                )
-        return ""
+def _declared_columns(statement: str) -> str | None:
+    """A SELECT of the columns that one of our CREATE TABLE statements lists, a line each."""
+    columns = re.findall(r"^  (\w+) ([A-Z0-9]+),?$", statement, re.MULTILINE)
+    return f"SELECT {', '.join(f'CAST(NULL AS {kind}) AS {name}' for name, kind in columns)}" if columns else None
 
 
 def _with_readable_diff(change: Change, live: Definition, wanted: Definition) -> Change:

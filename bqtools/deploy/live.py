@@ -134,6 +134,10 @@ class LiveDataset:
     """Which of the routines are procedures."""
     written_at: dict[str, datetime] = field(default_factory=dict)
     """When each routine was last written."""
+    listed: dict[str, bigquery.Table] = field(default_factory=dict)
+    """The tables as a listing has them: with labels, layout and expiry, but no schema or description."""
+    default_partition_expiration_ms: int | None = None
+    default_table_expiration_ms: int | None = None
 
     @classmethod
     def read(cls, client: bigquery.Client, dataset_id: str, *, tables: bool = False) -> "LiveDataset":
@@ -150,13 +154,17 @@ class LiveDataset:
         )
         routines = {resource["routineReference"]["routineId"]: resource for resource in listed}
         listing: Iterable[Any] = client.list_tables(dataset, page_size=10_000, timeout=_TIMEOUT) if tables else []
+        by_name = {table.table_id: bigquery.Table.from_api_repr(table.to_api_repr()) for table in listing}
         return cls(
             dataset_id,
             dataset.location,
             {name: Definition.of_resource(resource) for name, resource in routines.items()},
-            frozenset(table.table_id for table in listing),
+            frozenset(by_name),
             frozenset(name for name, resource in routines.items() if resource["routineType"] == "PROCEDURE"),
             {name: _written_at(resource) for name, resource in routines.items()},
+            by_name,
+            dataset.default_partition_expiration_ms,
+            dataset.default_table_expiration_ms,
         )
 
     def plan_existence(self, client: bigquery.Client, region: str, fix: str) -> Plan:

@@ -4,33 +4,34 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cached_property
 
 from google.cloud import bigquery
 
 from bqtools.cloud.dry_runs import dry_run
-from bqtools.sql import ResourceId, literal
+from bqtools.deploy.inlining import Body, with_arguments
+from bqtools.deploy.live_objects import LiveObjects, Reference, references
+from bqtools.library.routines import CONTENT_NAME
+from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
 from bqtools.sql.scan import code_of, tables_named
 
-_ARGUMENT = re.compile(r"(?:`[^`]*`|\bAS\s+\w+|[.@]\w+)|\b(start_date|end_date)\b(?!\s*=>)", re.IGNORECASE)
-_NO_ALIAS = (
+_NO_ALIAS = re.compile(
     r"\s*(?:$|[),]|(?:WHERE|JOIN|LEFT|RIGHT|FULL|INNER|CROSS|ON|USING|GROUP|QUALIFY|WINDOW|ORDER|LIMIT|UNION"
-    r"|INTERSECT|EXCEPT)\b)"
+    r"|INTERSECT|EXCEPT)\b)",
+    re.IGNORECASE,
 )
 _SCALAR_FUNCTION = "CREATE OR REPLACE FUNCTION"
+# BigQuery nests views and functions no deeper.
+_DEEPEST = 16
+
+StandIns = Mapping[str, str | None]
+"""By table id, a SELECT to read in its place."""
 
 
 def _spellings(resource: ResourceId) -> str:
     """A pattern for an id, however it is quoted."""
     return "`?" + r"`?\.`?".join(map(re.escape, (resource.project, resource.dataset, resource.name))) + r"(?![\w*-])`?"
-
-
-def _with_dates(sql: str, start: date, end: date) -> str:
-    dates = {"start_date": literal(start), "end_date": literal(end)}
-    for match in reversed(list(_ARGUMENT.finditer(code_of(sql)))):
-        if match[1]:
-            sql = sql[: match.start()] + dates[match[1].lower()] + sql[match.end() :]
-    return sql
 
 
 def _as_temporary(function: Routine) -> str:
@@ -49,30 +50,91 @@ class Probe:
     """Those that the plan will write first, callees first. Scalar functions are declared as temporary ones."""
     tables: dict[str, str | None] = field(default_factory=dict)
     """Those that do not exist yet, each with a SELECT of the same columns if one is known."""
+    edited: dict[str, Routine] = field(default_factory=dict)
+    """The table functions that the plan will replace."""
+
+    @cached_property
+    def live(self) -> LiveObjects:
+        return LiveObjects(self.client)
 
     def missing_tables(self, sql: str) -> list[str]:
-        return sorted(tables_named(sql) & self.tables.keys())
+        return sorted(self.reads(sql) & self.tables.keys())
 
-    def query(self, sql: str, start: date, end: date) -> str | None:
+    def reads(self, sql: str) -> set[str]:
+        """The ids that the SQL names, directly or through views and functions."""
+        return set(self.bodies(sql))
+
+    def bodies(self, sql: str, project: str | None = None) -> dict[str, Body | None]:
+        """The same, each with its SQL if it is a view or a function."""
+        found: dict[str, Body | None] = {}
+        waiting = list(references(sql, project or self.client.project))
+        while waiting:
+            reference = waiting.pop()
+            if str(reference.id) not in found:
+                body = found[str(reference.id)] = self._body(reference)
+                waiting += references(body.sql, reference.id.project) if body else []
+        return found
+
+    def query(self, sql: str, start: date, end: date, altered: StandIns | None = None) -> str | None:
         """The SQL as a query that BigQuery can check now; None if that has to wait for the deploy."""
+        stand_ins = {**self.tables, **(altered or {})}
+        if any(stand_ins[name] is None for name in self.reads(sql) & stand_ins.keys()):
+            return None
+        dated = with_arguments(sql, {"start_date": literal(start), "end_date": literal(end)})
+        return self.script(self._expanded(dated, self.client.project, stand_ins))
+
+    def script(self, sql: str) -> str:
+        """The SQL, after temporary copies of the scalar functions that it calls and that are not deployed yet."""
         functions: list[Routine] = []
         needed = tables_named(sql)
         for name, routine in reversed(list(self.routines.items())):
-            if name in needed:
+            if name in needed and routine.ddl.startswith(_SCALAR_FUNCTION):
                 functions.insert(0, routine)
                 needed |= tables_named(routine.ddl)
-        stand_ins = {name: self.tables[name] for name in self.missing_tables(sql)}
-        if None in stand_ins.values() or not all(f.ddl.startswith(_SCALAR_FUNCTION) for f in functions):
-            return None
-        text = "".join(map(_as_temporary, functions)) + _with_dates(sql, start, end)
+        text = "".join(map(_as_temporary, functions)) + sql
         for function in functions:
             text = re.sub(_spellings(function.id), f"bqtools_{function.id.name}", text)
-        for name, select in stand_ins.items():
-            table, subquery = ResourceId.parse(name), f"({select}\n)".replace("\\", r"\\")
-            # A table's name is its alias unless it is given another.
-            text = re.sub(f"{_spellings(table)}(?={_NO_ALIAS})", f"{subquery} AS `{table.name}`", text, flags=re.I)
-            text = re.sub(_spellings(table), subquery, text)
         return text
 
     def run(self, query: str) -> bigquery.QueryJob:
         return dry_run(self.client, query)
+
+    def _unwritten(self, name: str) -> Routine | None:
+        return self.edited.get(name) or self.routines.get(name)
+
+    def _body(self, reference: Reference) -> Body | None:
+        id_ = reference.id
+        if not reference.is_call:
+            view = None if str(id_) in self.tables else self.live.visible_table(id_)
+            return Body(view.view_query) if view and view.view_query and not view.view_use_legacy_sql else None
+        if routine := self._unwritten(str(id_)):
+            return None if routine.ddl.startswith(_SCALAR_FUNCTION) else Body.of_ddl(routine)
+        live = None if CONTENT_NAME.fullmatch(id_.name) else self.live.routine(id_)
+        if live is None or not live.body or live.language not in (None, "SQL"):
+            return None
+        return Body(live.body, tuple(argument.name for argument in live.arguments))
+
+    def _expanded(self, sql: str, project: str, stand_ins: StandIns, depth: int = 0) -> str:
+        """With the stand-ins in place, and for that the views and functions that lead to one written out."""
+        code, pieces, done = code_of(sql), [], 0
+        for reference in references(sql, project):
+            name, end = str(reference.id), reference.end
+            if reference.start < done or depth > _DEEPEST:
+                continue
+            if name in stand_ins and not reference.is_call:
+                select = stand_ins[name]
+            elif (body := self._body(reference)) and self._must_write_out(reference.id, body, stand_ins):
+                text, end = body.called_at(sql, end) if reference.is_call else (body.sql, end)
+                select = self._expanded(text, reference.id.project, stand_ins, depth + 1)
+            else:
+                continue
+            # A table's name is its alias unless it is given another.
+            needs_alias = not reference.is_call and _NO_ALIAS.match(code, end)
+            alias = f" AS {identifier(reference.id.name)}" if needs_alias else ""
+            pieces += [sql[done : reference.start], f"({select}\n){alias}"]
+            done = end
+        return "".join([*pieces, sql[done:]])
+
+    def _must_write_out(self, id_: ResourceId, body: Body, stand_ins: StandIns) -> bool:
+        names = {str(id_), *self.bodies(body.sql, id_.project)}
+        return any(name in stand_ins or self._unwritten(name) for name in names)

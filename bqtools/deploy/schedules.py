@@ -103,25 +103,43 @@ def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) ->
     others = [live for live in marked if live not in ours]
     selected = {str(flow.destination) for flow in flows}
     known = {str(flow.destination) for flow in site.flows}
+    # The tables that this project's queries run now, and those that they will run.
+    running = {table for live in ours for table in live.marker.destinations}
+    staying: set[str] = set()
     for chain in wanted:
         destinations = {str(flow.destination) for flow in chain.flows}
         live = next((s for s in ours if s.region == chain.region and destinations & {*s.marker.destinations}), None)
         ours = [other for other in ours if other is not live]
-        rival = next((other for other in others if destinations & {*other.marker.destinations}), None)
-        steps = _steps(client, site, chain, live, pause)
-        if rival:
-            plan.problems.append(
-                f"The scheduled query “{rival.config.display_name}” of another project already builds a table of "
-                f"{chain.title}: delete it, or set `name: {rival.marker.project}` if that is this project."
-            )
-        elif destinations | (known & set(live.marker.destinations if live else ())) <= selected:
+        steps, current = _steps(client, site, chain, live, pause), set(live.marker.destinations if live else ())
+        is_whole = destinations | (known & current) <= selected
+        staying |= destinations if is_whole else current
+        if is_whole:
             plan.steps += steps
         elif steps and destinations & selected:
             plan.notes.append(f"The schedule of {chain.title} stays as it is until its whole chain is deployed.")
     if selected == known:
         plan.steps += [_removal(client, live) for live in ours]
+    else:
+        staying |= {table for live in ours for table in live.marker.destinations}
+    plan.problems += _rivals(others, site.flows)
+    plan.notes += [
+        f"{flow.name}: it loses its schedule: a scheduled query runs it now, and none will. Unless you mean that, give "
+        "it a `schedule`."
+        for flow in site.flows
+        if str(flow.destination) in running - staying and not flow.parent
+    ]
     plan.notes += _strays(others, site)
     return plan
+
+
+def _rivals(others: list[LiveSchedule], flows: Sequence[Flow]) -> list[str]:
+    """Whether this project schedules the table or not."""
+    return [
+        f"The scheduled query “{live.config.display_name}” of another project already builds the table of "
+        f"{', '.join(names)}: delete it, or set `name: {live.marker.project}` if that is this project."
+        for live in others
+        if (names := [flow.name for flow in flows if str(flow.destination) in live.marker.destinations])
+    ]
 
 
 def _strays(others: list[LiveSchedule], site: Site) -> list[str]:

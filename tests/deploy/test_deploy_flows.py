@@ -81,7 +81,7 @@ def test_the_manuals_python_example_runs(starter, monkeypatch, capsys):
 def test_a_deploy_with_nothing_to_do_only_reads(starter, cli, sent):
     assert json.loads(cli("deploy", "--file", starter[0], "--json").stdout)["changes"] == []
     assert {request.method for request in sent} == {"GET"}
-    assert len(sent) <= 11
+    assert len(sent) <= 12
 
 
 def test_any_text_arrives_unchanged(project, client):
@@ -111,14 +111,15 @@ def test_an_edit_shows_its_diff_its_columns_and_the_dates_it_leaves(project, cli
     dates = next(iter(client.query_and_wait(before.flow("a").call())))["dates"]
     edit = DAYS.replace("amount", "\nCAST(amount AS STRING) AS amount, country\n")
     plan = project([flow("a", "destination_table_options: {description: New}")], a=edit).plan()
-    assert changed(plan) == [("update", "a_transform"), ("update", "a_transform_options")]
+    assert changed(plan) == [
+        ("update", name) for name in ("a_transform", "a_transform_options", "a", "bqtools_a_owner")
+    ]
     assert "+CAST(amount AS STRING) AS amount, country" in plan.changes[0].diff.splitlines()
     assert '+    "description": "New"' in plan.changes[1].diff.splitlines()
     notes = "\n".join(plan.notes)
     assert f"leaves 7 dates as built by the old transform ({min(dates)} to {max(dates)})" in notes
     assert "adds the columns country" in notes
     assert "changes the type of amount" in notes
-    assert "new destination_table_options" in notes
     rebuilding = project([flow("a", "execution_options: {on_transform_change: rebuild}")], a=DAYS + " AND amount > 50")
     assert rebuilding.plan().notes == [f"a: the next run rebuilds {min(dates)} to {max(dates)}."]
 
@@ -133,14 +134,13 @@ def test_a_broken_transform_fails_before_any_live_one_is_replaced(project, clien
         edited.deploy()
     assert writes == []
 
-    # This one reads a table that only the deploy can make, so it is found out later, but still in time.
+    # This one reads a table that only the deploy can make.
     landed = "c: {files: {url: inbox/}, actions: [], destination: marts.c}"
     reading = "SELECT file_date AS day, amuont FROM {{ ref('c') }} WHERE {{ bqtools.in_range('file_date') }}"
     edited = project([flow("a"), flow("b"), landed], a=DAYS + " AND amount > 0", b=reading)
-    with pytest.raises(BqtoolsError, match=r"(?s)b_transform is broken.*amuont.*No live transform was replaced"):
+    with pytest.raises(BqtoolsError, match=r"(?s)b.sql: flow b: the transform is broken.*amuont"):
         edited.deploy()
-    assert {"bqtools_raw_c", "c"} <= {table.table_id for table in client.list_tables(project.marts)}
-    assert "amount > 0" not in client.get_routine(f"{project.marts}.a_transform").body
+    assert writes == []
 
 
 def test_a_chain_that_does_not_exist_yet_is_checked_to_its_end(project, emulator):

@@ -80,6 +80,7 @@ def test_expiry_and_row_access_policies(space, monkeypatch):
     )
     sql = {"read": "SELECT * FROM {{ source }} WHERE {{ bqtools.in_range('day') }}"}
     flow = {"source": "~.source", "transform": "read.sql"}
+    space.query("CREATE TABLE `~.orders` (day DATE, n INT64) PARTITION BY day")
     space.deploy(sql, orders=flow, meant=flow | {"destination_table_options": {"partition_expiration_days": 60}})
     space.query("""
         ALTER TABLE `~.orders` SET OPTIONS (expiration_timestamp = TIMESTAMP '2026-03-01');

@@ -1,0 +1,100 @@
+"""One flow while it is being planned: what differs from BigQuery, and what the checks have found."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from google.cloud import bigquery
+
+from bqtools.config.flow import Flow
+from bqtools.config.site import Site
+from bqtools.deploy.changes import Change, Plan
+from bqtools.sql import ResourceId, identifier
+from bqtools.transform import Check, TransformRoutines
+
+
+def call_of(function: object) -> str:
+    return f"SELECT * FROM {identifier(function)}(start_date, end_date)"
+
+
+@dataclass(eq=False)
+class Draft:
+    site: Site
+    flow: Flow
+    execution_options: dict[str, Any]
+    """The flow's, over those that a function given by id carries."""
+    table_options: dict[str, Any]
+    routines: TransformRoutines | None = None
+    """None if the deploy does not write them: the flow names a function by id, or is not selected."""
+    changes: dict[ResourceId, Change] = field(default_factory=dict)
+    plan: Plan = field(default_factory=Plan)
+    is_selected: bool = True
+    is_new: bool = False
+    """Its destination does not exist."""
+    is_taking_over: bool = False
+    """Its destination exists, but no flow has had it."""
+    is_audited: bool = False
+    """Whatever is wrong with it is a problem. Otherwise only what an edit upstream breaks is."""
+    reads: set[str] = field(default_factory=set)
+    """The ids that its transform names, directly or not."""
+    depth: int = 1
+    """How many flows long the longest chain is that ends in it."""
+    gains_columns: bool = False
+    """The deploy adds columns to its destination."""
+    columns: list[bigquery.SchemaField] | None = None
+    """What its transform returns after the deploy, if a dry run could tell."""
+
+    @classmethod
+    def of(cls, site: Site, flow: Flow, **facts: Any) -> "Draft":
+        return cls(site, flow, flow.execution_options, flow.destination_table_options, **facts)
+
+    @property
+    def destination(self) -> str:
+        return str(self.flow.destination)
+
+    @property
+    def is_edited(self) -> bool:
+        return not self.is_new and self.flow.transform_id in self.changes
+
+    @property
+    def has_changes(self) -> bool:
+        return self.is_new or self.is_taking_over or bool(self.changes)
+
+    @property
+    def mode(self) -> str:
+        return str(self.execution_options.get("execution_mode") or "incremental").lower()
+
+    @property
+    def policy(self) -> str:
+        return str(self.execution_options.get("on_schema_change") or "extend").lower()
+
+    @property
+    def sql(self) -> str:
+        """The transform that will be live after the deploy."""
+        return self.flow.transform.sql if self.routines and self.flow.transform else call_of(self.flow.transform_id)
+
+    @property
+    def full_run(self) -> str:
+        return f"`bqtools run {self.flow.parent or self.flow.name} --mode full`"
+
+    def file_of(self, check: Check | None = None) -> str | None:
+        """The SQL file of the transform or of an assertion, if it has one."""
+        written = self.site.config.flows.get(self.flow.name)
+        if written is None or self.flow.transform is None:
+            return None
+        if check is None:
+            return written.transform if written.is_sql_file else None
+        # The checks of a model come before those of the project file.
+        files = dict(zip(reversed(self.flow.transform.checks), reversed(written.assertions), strict=False))
+        return files[check].sql if check in files else None
+
+    def problem(self, text: str, file: str | None = None) -> str:
+        """`file` is where to mend it; by default the project file."""
+        file = file or (self.site.file or Path()).name
+        return f"{file}{file and ': flow '}{self.flow.name}: {text}"
+
+    def refuse(self, text: str, file: str | None = None) -> None:
+        self.plan.problems.append(self.problem(text, file))
+
+    def note(self, text: str) -> None:
+        self.plan.notes.append(f"{self.flow.name}: {text}")

@@ -1,0 +1,105 @@
+"""Decide which of a region's flows to check, and check them upstream first."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from graphlib import CycleError, TopologicalSorter
+from itertools import groupby
+
+from bqtools.cloud.parallel import side_by_side
+from bqtools.config.site import Site
+from bqtools.deploy import first_run
+from bqtools.deploy.changes import Estimate
+from bqtools.deploy.draft import Draft
+from bqtools.deploy.probe import Probe
+from bqtools.deploy.query_checks import QueryChecks, bounds
+from bqtools.deploy.table_rules import Difference
+
+
+class FlowChecks:
+    def __init__(self, site: Site, region: str, probe: Probe) -> None:
+        self.site, self.region, self.probe = site, region, probe
+        self.queries = QueryChecks(probe)
+
+    def run(self, selected: Sequence[Draft]) -> list[Draft]:
+        """Returns the flows that are not selected, since an edit may break them too. Without changes, asks nothing."""
+        if not any(draft.is_audited for draft in selected):
+            return []
+        bystanders = self._bystanders(selected) if any(draft.is_edited for draft in selected) else []
+        drafts = [*selected, *bystanders]
+        side_by_side(self._read, drafts)
+        first_run.check_options(self.probe, [draft for draft in selected if draft.is_audited])
+        ordered = _in_order(drafts)
+        needed = self._needed(ordered)
+        for _, level in groupby(ordered, key=lambda draft: draft.depth):
+            side_by_side(partial(self._check_transform, needed), level)
+        side_by_side(self.queries.check_assertions, [draft for draft in drafts if not draft.plan.problems])
+        return bystanders
+
+    def _bystanders(self, selected: Sequence[Draft]) -> list[Draft]:
+        """They are checked as they are deployed, not as the project has them."""
+        names = {draft.flow.name for draft in selected}
+        flows = [flow for flow in self.site.flows if flow.region == self.region and flow.name not in names]
+        return [Draft.of(self.site, flow, is_selected=False) for flow in flows]
+
+    def _read(self, draft: Draft) -> None:
+        first_run.take_carried_options(self.probe, draft)
+        draft.reads = self.probe.reads(draft.sql) | {*draft.flow.inputs}
+
+    def _needed(self, ordered: Sequence[Draft]) -> set[str]:
+        """The tables behind what this deploy writes. A deploy that died may have left one without its new columns."""
+        needed: set[str] = set()
+        for draft in reversed(ordered):
+            if draft.has_changes or draft.destination in needed:
+                needed |= draft.reads
+            for check, routine in draft.routines.assertions.items() if draft.routines else ():
+                needed |= self.probe.reads(check.sql) if routine.id in draft.changes else set()
+        return needed
+
+    def _check_transform(self, needed: set[str], draft: Draft) -> None:
+        if draft.is_audited:
+            first_run.check_inputs(self.probe, draft)
+        is_needed = draft.is_selected and draft.destination in needed
+        if draft.plan.problems or not (draft.is_audited or is_needed or self.queries.alterations(draft.reads)):
+            return
+        self.queries.check_transform(draft, is_needed=is_needed)
+        if draft.columns is None or draft.plan.problems:
+            return
+        table = None if draft.is_new else self.probe.live.table(draft.flow.destination)
+        if draft.is_audited:
+            first_run.check_destination(self.probe, draft, draft.columns)
+            columns = {column.name.lower(): column for column in (*(table.schema if table else ()), *draft.columns)}
+            self.queries.check_settling(draft, list(columns.values()))
+        if draft.is_new:
+            self._price(draft)
+        elif table and draft.is_edited:
+            _note_columns(draft, Difference.between(table.schema, draft.columns))
+
+    def _price(self, draft: Draft) -> None:
+        if unbuilt := self.probe.missing_tables(draft.sql):
+            draft.note(f"its first run can be priced once {unbuilt[0]} is built.")
+        elif (read := self.queries.estimate(draft.sql, *bounds(draft))) is not None:
+            draft.plan.estimates.append(Estimate(draft.flow.name, read, self.site.price(read)))
+        first_run.note_budget(self.probe, draft)
+
+
+def _in_order(drafts: Sequence[Draft]) -> list[Draft]:
+    """Also by what a flow reads through a view or a function, which the project file does not show."""
+    builders = {draft.destination: draft for draft in drafts}
+    upstream = {
+        draft: [builders[name] for name in draft.reads & builders.keys() - {draft.destination}] for draft in drafts
+    }
+    order = list(drafts)
+    with suppress(CycleError):
+        order = list(TopologicalSorter(upstream).static_order())
+    for draft in order:
+        draft.depth = 1 + max((each.depth for each in upstream[draft]), default=0)
+    return sorted(drafts, key=lambda draft: draft.depth)
+
+
+def _note_columns(draft: Draft, difference: Difference) -> None:
+    if difference.added:
+        ignored = f" The table ignores them until {draft.full_run}." if draft.policy == "ignore" else ""
+        draft.note(f"the edit adds the columns {', '.join(difference.added)}.{ignored}")
+    if difference.dropped:
+        draft.note(f"the edit no longer gives the columns {', '.join(difference.dropped)}.")

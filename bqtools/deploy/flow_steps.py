@@ -1,0 +1,116 @@
+"""The statements that create and replace flows, in an order in which BigQuery accepts each.
+
+A routine can only be created over tables and columns that exist. So a flow that reads a column which this deploy adds
+comes after the transform that gives it, and after the table has gained it.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from google.api_core.exceptions import BadRequest, NotFound
+
+from bqtools.cloud.dry_runs import fault_in
+from bqtools.deploy.changes import Change, Stage, Step
+from bqtools.deploy.draft import Draft
+from bqtools.deploy.live import LiveDataset
+from bqtools.deploy.probe import Probe
+from bqtools.deploy.table_options import lift_inherited_expiry
+from bqtools.deploy.table_rules import Difference
+from bqtools.errors import BqtoolsError
+from bqtools.library.routines import deployed_id
+from bqtools.sql import identifier, literal
+from bqtools.sql.routine import Routine
+from bqtools.transform import assertion_description
+
+# Each level of a chain takes two waves, the transform and its table. These follow the last level.
+ASSERTIONS, TABLE_OPTIONS, OPTIONS = range(1_000_000, 1_000_003)
+
+
+@dataclass(frozen=True)
+class FlowSteps:
+    probe: Probe
+    datasets: Mapping[str, LiveDataset]
+
+    def add_to(self, drafts: Sequence[Draft]) -> None:
+        # The tables that are as their readers need them only after some live transform has been replaced.
+        late: set[str] = set()
+        for draft in sorted(drafts, key=lambda each: each.depth):
+            waits = bool(draft.reads & late)
+            draft.plan.steps += self._creation(draft, waits) if draft.is_new else self._replacement(draft, waits)
+            if draft.gains_columns or (waits and draft.is_new):
+                late.add(draft.destination)
+        for draft in drafts:
+            draft.plan.steps += [*self._assertions(draft, late), *self._removals(draft)]
+
+    def _writes(self, draft: Draft, routines: Iterable[Routine], stage: Stage, wave: int) -> list[Step]:
+        return [
+            Step(stage, partial(self.probe.client.query_and_wait, routine.ddl), draft.changes[routine.id], wave)
+            for routine in routines
+            if routine.id in draft.changes
+        ]
+
+    def _creation(self, draft: Draft, waits: bool) -> list[Step]:
+        flow, stage = draft.flow, Stage.REPLACE if waits else Stage.CREATE
+        routines = [draft.routines.transform, draft.routines.options] if draft.routines else []
+        change = Change("create", "table", draft.destination, flow.region, flow.name, detail="empty")
+        table = Step(stage, partial(self._create_table, draft), change, 2 * draft.depth + 1)
+        return [*self._writes(draft, routines, stage, 2 * draft.depth), table]
+
+    def _replacement(self, draft: Draft, waits: bool) -> list[Step]:
+        steps, wave = [], 2 * draft.depth if waits else 0
+        if routines := draft.routines:
+            steps += [] if waits else self._confirmation(draft, routines.transform, draft.file_of())
+            steps += self._writes(draft, [routines.transform], Stage.REPLACE, wave)
+            # The options name the assertions, so they go last.
+            steps += self._writes(draft, [routines.options], Stage.REPLACE, OPTIONS)
+        if draft.gains_columns and (table := self.probe.live.table(draft.flow.destination)):
+            added = Difference.between(table.schema, draft.columns or []).added
+            flow, detail = draft.flow, f"adds {', '.join(added)}"
+            change = Change("update", "table", draft.destination, flow.region, flow.name, detail=detail)
+            add = partial(self._call, draft, "extend_destination", draft.policy, draft.table_options or None)
+            steps.append(Step(Stage.REPLACE, add, change, wave + 1))
+        return steps
+
+    def _assertions(self, draft: Draft, late: set[str]) -> list[Step]:
+        steps = []
+        for check, routine in draft.routines.assertions.items() if draft.routines else ():
+            if routine.id not in draft.changes:
+                continue
+            waits = bool(late and late & {draft.destination, *self.probe.reads(check.sql)})
+            if not waits and not draft.is_new:
+                steps += self._confirmation(draft, routine, draft.file_of(check))
+            steps += self._writes(
+                draft, [routine], Stage.CREATE if draft.is_new and not waits else Stage.REPLACE, ASSERTIONS
+            )
+        return steps
+
+    def _removals(self, draft: Draft) -> list[Step]:
+        """The assertions that the flow no longer has."""
+        if draft.routines is None:
+            return []
+        flow, dataset = draft.flow, self.datasets[draft.flow.destination.dataset_id]
+        description = assertion_description(flow.destination)
+        live = {name for name, routine in dataset.routines.items() if routine.description == description}
+        obsolete = live - {routine.id.name for routine in draft.routines}
+        return [dataset.removal(self.probe.client, name, flow.region, flow.name) for name in sorted(obsolete)]
+
+    def _call(self, draft: Draft, procedure: str, *more: object) -> None:
+        arguments = ", ".join(map(literal, [str(draft.flow.transform_id), draft.destination, *more]))
+        self.probe.client.query_and_wait(f"CALL {identifier(deployed_id(draft.flow.library, procedure))}({arguments})")
+
+    def _create_table(self, draft: Draft) -> None:
+        # A function that bqtools did not deploy does not carry the table's options.
+        self._call(draft, "create_destination", None if draft.routines else draft.flow.destination_table_options)
+        lift_inherited_expiry(self.probe.client, draft.destination, draft.table_options)
+
+    def _confirmation(self, draft: Draft, routine: Routine, file: str | None) -> list[Step]:
+        return [Step(Stage.CHECK, partial(self._confirm, draft, routine, file))] if routine.id in draft.changes else []
+
+    def _confirm(self, draft: Draft, routine: Routine, file: str | None) -> None:
+        """Now that everything it reads exists, make sure that BigQuery will accept the very statement."""
+        try:
+            self.probe.run(routine.ddl)
+        except (BadRequest, NotFound) as error:
+            problem = draft.problem(f"{routine.id} is broken: {fault_in(routine.ddl, error)}", file)
+            raise BqtoolsError(f"{problem}\nNo live transform was replaced.") from error

@@ -1,0 +1,85 @@
+"""Which project a destination belongs to, and which table options that project has set.
+
+Both stand in a function beside the table. That outlives a swap, costs no request of its own, and serves a flow whose
+transform bqtools did not deploy.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bqtools.config.flow import Flow
+from bqtools.config.site import Site
+from bqtools.deploy.draft import Draft
+from bqtools.deploy.live import Definition, LiveDataset
+from bqtools.deploy.live_objects import LiveObjects
+from bqtools.deploy.notes import carried_options
+from bqtools.library.own_tables import PREFIX
+from bqtools.library.ownership import is_marked, marked
+from bqtools.sql import ResourceId, identifier, literal
+from bqtools.sql.routine import Routine
+from bqtools.transform import routine_id
+
+
+def owner_id(destination: ResourceId) -> ResourceId:
+    return routine_id(destination.sibling(PREFIX + destination.name), "owner")
+
+
+@dataclass(frozen=True)
+class Owner:
+    project: str | None
+    """The project's `name`."""
+    table_options: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, function: Definition | None) -> "Owner | None":
+        record = function and carried_options(function)
+        return cls(record.get("project"), record.get("destination_table_options") or {}) if record else None
+
+    def routine(self, destination: ResourceId) -> Routine:
+        function, description = owner_id(destination), marked(f"The project that {destination} belongs to.")
+        record = {"project": self.project, "destination_table_options": self.table_options}
+        ddl = (
+            f"CREATE OR REPLACE FUNCTION {identifier(function)}() RETURNS JSON\n"
+            f"AS ({literal(record)})\nOPTIONS (description = {literal(description)})"
+        )
+        return Routine(function, ddl, description)
+
+
+def rival_problem(site: Site, flow: Flow, owner: Owner | None) -> str | None:
+    if owner is None or owner.project in (None, site.config.name):
+        return None
+    return (
+        f"{flow.destination} belongs to the project `{owner.project}`. If that is this project, set `name: "
+        f"{owner.project}`. To hand the table over, remove its flow from that project and deploy there, then run "
+        f"DROP FUNCTION {identifier(owner_id(flow.destination))}."
+    )
+
+
+def note_lost_upstream(draft: Draft, datasets: Mapping[str, LiveDataset], live: LiveObjects | None) -> None:
+    """Say which of the tables that it reads this project has stopped building. With `live`, in any dataset."""
+
+    def definition(function: ResourceId) -> Definition | None:
+        if function.dataset_id in datasets:
+            return datasets[function.dataset_id].routines.get(function.name)
+        routine = live and live.dataset(function.dataset_id) and live.routine(function)
+        return Definition.of_resource(routine.to_api_repr()) if routine else None
+
+    site = draft.site
+    # What the file names as a destination is another target's table, if it is not this one's.
+    built = {str(flow.destination) for flow in site.flows}
+    built |= {
+        name for flow in site.config.flows.values() for name in (flow.destination, f"{site.id}.{flow.destination}")
+    }
+    for table in map(ResourceId.parse, sorted({*draft.flow.inputs, *draft.reads} - built)):
+        if table.is_sharded:
+            continue
+        owner = Owner.of(definition(owner_id(table)))
+        if owner and owner.project:
+            if owner.project == site.config.name:
+                draft.note(f"it loses its upstream: no flow builds {table} any more, so that gets no new dates.")
+        elif owner or ((transform := definition(routine_id(table))) and is_marked(transform.description)):
+            draft.note(
+                f"it may have lost its upstream: a flow built {table}, but none of this project does. Unless another "
+                "project runs that flow, the table gets no new dates."
+            )

@@ -1,0 +1,213 @@
+"""Dry-run the transforms and assertions of one region against its tables as they will be.
+
+A table is seen in two ways. After the deploy it has its own columns and those that the deploy adds. In the end it has
+only what its transform returns: a dropped column stays as NULLs, and a new type comes with a `full` run.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+
+from google.api_core.exceptions import BadRequest, Forbidden, NotFound
+from google.cloud import bigquery
+
+from bqtools.cloud.dry_runs import fault_in
+from bqtools.cloud.schemas import row_of_nulls
+from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION
+from bqtools.deploy.draft import Draft, call_of
+from bqtools.deploy.probe import Probe, StandIns
+from bqtools.deploy.table_rules import Columns, Difference, day_column, made_up_names, select_as
+from bqtools.sql import ResourceId, identifier
+from bqtools.sql.routine import Routine
+
+
+@dataclass(frozen=True)
+class Query:
+    what: str
+    sql: str
+    file: str | None = None
+    routine: Routine | None = None
+    """The routine that the deploy writes for it, if it does."""
+
+
+@dataclass(frozen=True)
+class Alteration:
+    """A table whose transform returns other columns than it has."""
+
+    draft: Draft
+    difference: Difference
+    is_fresh: bool
+    """This deploy is the cause."""
+    after_deploy: str
+    in_the_end: str
+
+
+def bounds(draft: Draft) -> tuple[date, date]:
+    """Wide enough for every source, and far enough from the calendar's ends for a window to be added."""
+
+    def days(*keys: str) -> list[date]:
+        given = (draft.execution_options.get(key) for key in keys[: 2 if draft.mode == "date_range" else 1])
+        return [date.fromisoformat(str(day)) for day in given if day]
+
+    return (
+        max(days("earliest_date", "start_date"), default=FIRST_PARTITION),
+        min(days("latest_date", "end_date"), default=LAST_PARTITION),
+    )
+
+
+@dataclass(frozen=True)
+class QueryChecks:
+    probe: Probe
+    altered: dict[str, Alteration] = field(default_factory=dict)
+
+    def alterations(self, names: set[str]) -> list[Alteration]:
+        return [self.altered[name] for name in sorted(names) if name in self.altered]
+
+    def estimate(self, sql: str, start: date, end: date) -> int | None:
+        """The bytes that the SQL reads for these dates, once deployed. None if BigQuery cannot tell yet."""
+        if not self.probe.missing_tables(sql) and (query := self.probe.query(sql, start, end, self._after_deploy())):
+            with suppress(BadRequest, NotFound):
+                return int(self.probe.run(query).total_bytes_processed or 0)
+        return None
+
+    def check_transform(self, draft: Draft, *, is_needed: bool) -> None:
+        """Upstream first. `is_needed` says that a flow that this deploy writes reads its table."""
+        written = draft.routines.transform if draft.routines and draft.flow.transform_id in draft.changes else None
+        columns, final = self._check(draft, Query("the transform", draft.sql, draft.file_of(), written))
+        if not columns or not final:
+            return
+        draft.columns = list(columns)
+        if draft.is_audited:
+            self._check_names(draft, columns)
+        if draft.is_new:
+            self.probe.tables[draft.destination] = row_of_nulls(columns)
+            if difference := Difference.between(columns, final):
+                selects = row_of_nulls(columns), row_of_nulls(final)
+                self.altered[draft.destination] = Alteration(draft, difference, True, *selects)
+        elif table := self.probe.live.table(draft.flow.destination):
+            self._compare(draft, table, columns, final, is_needed=is_needed)
+
+    def check_assertions(self, draft: Draft) -> None:
+        """After all transforms, since an assertion may read any table."""
+        for query in self._assertions(draft):
+            if draft.is_audited or self.alterations(self.probe.reads(query.sql)):
+                self._check(draft, query)
+
+    def check_settling(self, draft: Draft, columns: Columns) -> None:
+        for name, expression in (draft.execution_options.get("settle_updates") or {}).items():
+            if name.lower() not in (column.name.lower() for column in columns):
+                draft.refuse(f"settle_updates sets `{name}`, which the table does not have: name one of its columns.")
+                continue
+            value = f"IF(FALSE, {identifier(name)}, ({expression}\n))"
+            sql = f"SELECT {value} FROM\n({row_of_nulls(columns)}) AS bqtools_row"
+            self._check(draft, Query(f"the expression for {name} in settle_updates", sql))
+
+    def _after_deploy(self) -> StandIns:
+        return {name: each.after_deploy for name, each in self.altered.copy().items()}
+
+    def _in_the_end(self) -> StandIns:
+        return {name: each.in_the_end for name, each in self.altered.copy().items()}
+
+    def _assertions(self, draft: Draft) -> list[Query]:
+        listed = draft.execution_options.get("assertions") or []
+        by_id = [each if isinstance(each, str) else each["function"] for each in listed]
+        queries = [Query(f"the assertion {function}", call_of(function)) for function in by_id]
+        for check, routine in own.assertions.items() if (own := draft.flow.routines()) else ():
+            sql = check.sql if draft.is_selected else call_of(routine.id)
+            written = routine if routine.id in draft.changes else None
+            queries.append(Query(f"assertion {check.name}", sql, draft.file_of(check), written))
+        return queries
+
+    def _check(self, draft: Draft, query: Query) -> tuple[Columns | None, Columns | None]:
+        """The query's columns after the deploy, and in the end."""
+        day, altered = bounds(draft)[0], self.alterations(self.probe.reads(query.sql))
+        text = self.probe.query(query.sql, day, day, self._after_deploy())
+        if text is None:
+            if draft.is_audited:
+                draft.note(f"{query.what} is checked during the deploy, once what it reads exists.")
+            return None, None
+        try:
+            columns = self.probe.run(text).schema
+        except (BadRequest, NotFound) as error:
+            if draft.is_audited and not self._is_accepted(query, day):
+                draft.refuse(f"{query.what} is broken: {fault_in(text, error)}{_not_there_yet(altered)}", query.file)
+            return None, None
+        if not altered or (final := self.probe.query(query.sql, day, day, self._in_the_end())) in (None, text):
+            return columns, columns
+        assert final
+        try:
+            return columns, self.probe.run(final).schema
+        except (BadRequest, NotFound) as error:
+            self._blame_upstream(draft, query, altered, f"breaks: {fault_in(final, error)}", "Stop using it")
+            return columns, None
+
+    def _is_accepted(self, query: Query, day: date) -> bool:
+        """A column that is named like an argument defeats the probe, so the real statement has the last word."""
+        plain = Probe(self.probe.client, {}).query(query.sql, day, day) or query.sql
+        try:
+            self.probe.run(query.routine.ddl if query.routine else plain)
+        except (BadRequest, Forbidden, NotFound):  # An account that only plans may not create routines.
+            return False
+        return not self.probe.reads(query.sql) & self.probe.edited.keys()
+
+    def _blame_upstream(self, draft: Draft, query: Query, altered: Sequence[Alteration], fate: str, fix: str) -> None:
+        causes = "; ".join(
+            f"{each.draft.flow.name} {' and '.join(each.difference.misfits('fail'))}" for each in altered
+        )
+        together = "" if draft.is_selected else f" and deploy {draft.flow.name} too"
+        text = f"{causes}, so {query.what} {fate}\n    {fix}{together}, or keep giving the column as it was."
+        if query.routine or any(each.is_fresh for each in altered):
+            draft.refuse(text, query.file)
+        else:
+            draft.note(text)
+
+    def _check_names(self, draft: Draft, columns: Columns) -> None:
+        """A dry run names such columns `f0_` or `amount_1`, but a table function is refused for them."""
+        suspects = made_up_names(columns)
+        words = self._words(draft.sql) if suspects else set()
+        for name, problem in suspects.items():
+            if name not in words and "pivot" not in words:
+                draft.refuse(problem, draft.file_of())
+
+    def _words(self, sql: str) -> set[str]:
+        """Every name that the SQL could have taken a column from."""
+        texts = [sql]
+        for name, body in self.probe.bodies(sql).items():
+            id_ = ResourceId.parse(name)
+            texts += [body.sql if body else "", self.probe.tables.get(name) or "", self._after_deploy().get(name) or ""]
+            if id_.is_sharded and (shards := self.probe.live.names_under(id_)):
+                id_ = id_.sibling(max(shards))
+            if table := self.probe.live.visible_table(id_):
+                texts.append(row_of_nulls(table.schema))
+        return set(re.findall(r"\w+", " ".join(texts).lower()))
+
+    def _compare(
+        self, draft: Draft, table: bigquery.Table, columns: Columns, final: Columns, *, is_needed: bool
+    ) -> None:
+        """Note how the flow's table will differ, for the flows that read it."""
+        upstream = self.alterations(draft.reads)
+        is_fresh = draft.is_edited or any(each.is_fresh for each in upstream)
+        now, in_the_end = Difference.between(table.schema, columns), Difference.between(table.schema, final)
+        if draft.is_selected and now.added and (is_fresh or is_needed):
+            draft.gains_columns = draft.policy == "extend" and not now.misfits("extend") and bool(day_column(table))
+        passed_on = Difference.between(columns, final)
+        if not draft.is_edited and draft.flow.model is None and (misfits := passed_on.misfits(draft.policy)):
+            query = Query("the transform", draft.sql, draft.file_of())
+            fate = f"{' and '.join(misfits)} too, and no longer fits its table."
+            self._blame_upstream(draft, query, upstream, fate, "Edit it to return what its table should have")
+        if now or in_the_end:
+            gained = [column for column in columns if draft.gains_columns and column.name in now.added]
+            selects = select_as(table, [*table.schema, *gained]), select_as(table, final)
+            self.altered[draft.destination] = Alteration(draft, in_the_end, is_fresh, *selects)
+
+
+def _not_there_yet(altered: Sequence[Alteration]) -> str:
+    """Why a table will not have what its transform returns."""
+    return "".join(
+        f"\n    {each.draft.destination} gets the new {', '.join(waiting)} only with {each.draft.full_run} "
+        f"(on_schema_change is {each.draft.policy}). To use that, deploy and run {each.draft.flow.name} first."
+        for each in altered
+        if not each.draft.gains_columns and (waiting := [*each.difference.added, *each.difference.retyped])
+    )
