@@ -80,10 +80,8 @@ class Draft:
     def file_of(self, check: Check | None = None) -> str | None:
         """The SQL file of the transform or of an assertion, if it has one."""
         written = self.site.config.flows.get(self.flow.name)
-        if written is None or self.flow.transform is None:
-            return None
-        if check is None:
-            return written.transform if written.is_sql_file else None
+        if check is None or written is None or self.flow.transform is None:
+            return self.flow.sql_file
         # The checks of a model come before those of the project file.
         files = dict(zip(reversed(self.flow.transform.checks), reversed(written.assertions), strict=False))
         return files[check].sql if check in files else None
@@ -91,7 +89,7 @@ class Draft:
     def problem(self, text: str, file: str | None = None) -> str:
         """`file` is where to mend it; by default the project file."""
         file = file or (self.site.file or Path()).name
-        return f"{file}{file and ': flow '}{self.flow.name}: {text}"
+        return ": ".join(filter(None, [self.flow.name, file, text]))
 
     def refuse(self, text: str, file: str | None = None) -> None:
         self.plan.problems.append(self.problem(text, file))

@@ -4,13 +4,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
-from google.api_core.exceptions import BadRequest, NotFound
+from google.api_core.exceptions import BadRequest, Forbidden, NotFound
 from google.cloud import bigquery
 from pydantic import ValidationError, model_validator
 
 from bqtools.cloud.client import location_of
 from bqtools.cloud.explain import message_of
 from bqtools.cloud.tables import partition_filter
+from bqtools.config.ids import lookups_by_table
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.query_checks import bounds
@@ -24,6 +25,7 @@ from bqtools.deploy.table_rules import (
 )
 from bqtools.library.options import DestinationTableOptions, ExecutionOptions, Options, merge
 from bqtools.library.own_tables import state_table
+from bqtools.library.ownership import is_marked
 from bqtools.library.routines import deployed_id
 from bqtools.library.shards import Shard
 from bqtools.sql import ResourceId, identifier, literal
@@ -48,7 +50,7 @@ class _Carried(Options):
 def take_carried_options(probe: Probe, draft: Draft) -> None:
     """A function that is given by id may have a `<transform>_options` of its own."""
     function = draft.flow.transform_id.sibling(f"{draft.flow.transform_id.name}_options")
-    if draft.flow.transform or probe.live.routine(function) is None:
+    if draft.flow.transform or (routine := probe.live.routine(function)) is None:
         return
     try:
         [[text]] = probe.client.query_and_wait(f"SELECT TO_JSON_STRING({identifier(function)}())")
@@ -57,7 +59,11 @@ def take_carried_options(probe: Probe, draft: Draft) -> None:
         if draft.is_audited:
             draft.refuse(f"{function}() does not give valid options: {_fault(error)}")
         return
-    draft.execution_options = merge(carried.get("execution_options") or {}, draft.execution_options)
+    execution = carried.get("execution_options") or {}
+    if is_marked(routine.description or ""):
+        # The last deploy found these, and this one has found them anew.
+        execution = {key: value for key, value in execution.items() if key not in ("additional_sources", "lookups")}
+    draft.execution_options = merge(execution, draft.execution_options)
     draft.table_options = merge(carried.get("destination_table_options") or {}, draft.table_options)
 
 
@@ -76,7 +82,7 @@ def check_options(probe: Probe, drafts: Sequence[Draft]) -> None:
     )
     flows = ",\n".join(
         f"STRUCT({literal(str(each.flow.source))} AS source_id, {literal(each.destination)} AS destination_id, "
-        f"{literal(each.execution_options)} AS given)"
+        f"{literal(_all_options(each))} AS given)"
         for each in drafts
     )
     sql = (
@@ -90,12 +96,15 @@ def check_options(probe: Probe, drafts: Sequence[Draft]) -> None:
 
 
 def check_inputs(probe: Probe, draft: Draft) -> None:
+    """A table that this account may not see, such as one behind an authorized view, is left to the run."""
     for source in _sources(draft):
-        if problem := _source_problem(probe, draft, source):
-            draft.refuse(f"the source {problem}")
+        with suppress(Forbidden):
+            if problem := _source_problem(probe, draft, source):
+                draft.refuse(f"the source {problem}")
     for lookup in _lookups(draft):
-        if problem := _absence(probe, draft, ResourceId.parse(lookup["table"])):
-            draft.refuse(f"the lookup {problem}")
+        with suppress(Forbidden):
+            if problem := _absence(probe, draft, ResourceId.parse(lookup["table"])):
+                draft.refuse(f"the lookup {problem}")
     if (sample := draft.flow.sample) and str(draft.flow.source) in probe.tables:
         try:
             probe.run(probe.script(f"SELECT {sample.partition_expression} FROM ({sample.sql}\n)"))
@@ -104,12 +113,17 @@ def check_inputs(probe: Probe, draft: Draft) -> None:
 
 
 def _sources(draft: Draft) -> list[ResourceId]:
-    named = [str(draft.flow.source), *(draft.execution_options.get("additional_sources") or [])]
+    named = [*draft.flow.inputs, *(draft.execution_options.get("additional_sources") or [])]
     return list(dict.fromkeys(map(ResourceId.parse, named)))
 
 
 def _lookups(draft: Draft) -> list[dict[str, Any]]:
-    return [{"table": each} if isinstance(each, str) else each for each in draft.execution_options.get("lookups") or []]
+    return list((lookups_by_table(draft.execution_options.get("lookups") or []) | draft.flow.lookups).values())
+
+
+def _all_options(draft: Draft) -> dict[str, Any]:
+    sources = list(map(str, _sources(draft)[1:]))
+    return {**draft.execution_options, "additional_sources": sources, "lookups": _lookups(draft)}
 
 
 def _absence(probe: Probe, draft: Draft, id_: ResourceId) -> str | None:
@@ -224,10 +238,10 @@ def _size(probe: Probe, draft: Draft, source: ResourceId) -> int:
     first, last = bounds(draft)
     if source.is_sharded:
         rows = f"{identifier(f'{source}*')} WHERE RIGHT(_TABLE_SUFFIX, 8) BETWEEN '{first:%Y%m%d}' AND '{last:%Y%m%d}'"
-    elif table := probe.live.table(source):
+    elif table := probe.live.visible_table(source):
         rows = f"{identifier(source)} WHERE {partition_filter(table, (first, last))}"
     else:
         return 0
-    with suppress(BadRequest, NotFound):
+    with suppress(BadRequest, Forbidden, NotFound):
         return probe.run(f"SELECT * FROM {rows}").total_bytes_processed or 0
     return 0

@@ -130,7 +130,7 @@ def test_a_broken_transform_fails_before_any_live_one_is_replaced(project, clien
     writes = []
     observe(lambda statement: statement.kind == "ddl" and not statement.dry_run and writes.append(statement.text))
     edited = project([flow("a"), flow("b")], a=DAYS + " AND amount > 0", b=DAYS.replace("amount", "amuont"))
-    with pytest.raises(BqtoolsError, match=r"(?s)b: the transform is broken.*amuont.*Nothing was changed"):
+    with pytest.raises(BqtoolsError, match=r"(?s)b: b.sql: the transform is broken.*amuont.*Nothing was changed"):
         edited.deploy()
     assert writes == []
 
@@ -138,7 +138,7 @@ def test_a_broken_transform_fails_before_any_live_one_is_replaced(project, clien
     landed = "c: {files: {url: inbox/}, actions: [], destination: marts.c}"
     reading = "SELECT file_date AS day, amuont FROM {{ ref('c') }} WHERE {{ bqtools.in_range('file_date') }}"
     edited = project([flow("a"), flow("b"), landed], a=DAYS + " AND amount > 0", b=reading)
-    with pytest.raises(BqtoolsError, match=r"(?s)b.sql: flow b: the transform is broken.*amuont"):
+    with pytest.raises(BqtoolsError, match=r"(?s)b: b.sql: the transform is broken.*amuont"):
         edited.deploy()
     assert writes == []
 
@@ -157,7 +157,10 @@ def test_a_chain_that_does_not_exist_yet_is_checked_to_its_end(project, emulator
 
     assert problems() == []
     assert "is_vlaid" in problems(b=files["b"].replace("is_valid", "is_vlaid"))[0]
-    assert "b: assertion assert_check is broken" in problems(check=files["check"].replace("t.is_valid", "t.nope"))[0]
+    assert (
+        "b: check.sql: assertion assert_check is broken"
+        in problems(check=files["check"].replace("t.is_valid", "t.nope"))[0]
+    )
 
 
 def test_a_new_flow_is_priced_for_its_dates(project, client):

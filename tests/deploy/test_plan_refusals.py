@@ -31,12 +31,12 @@ def execution(**options):
 
 # The columns, the flow's keys, and what the refusal says. These rules stand in the library too.
 SHARED = {
-    "no_date": ("n", {}, "no_date.sql: flow no_date: it is unclear which column"),
+    "no_date": ("n", {}, "no_date: no_date.sql: it is unclear which column"),
     "two_dates": ("day, day AS other", {}, "columns are: day, other"),
     "month": (
         "day",
         table(partition_expression="DATE_TRUNC(day, MONTH)"),
-        "bqtools.yaml: flow month: the table cannot",
+        "month: bqtools.yaml: the table cannot",
     ),
     "by_number": ("day, n", table(partition_expression="n"), "cannot be partitioned by day on `n`"),
     "by_time": ("TIMESTAMP(day) AS moment", table(partition_expression="timestamp_trunc(`MOMENT`, day)"), None),

@@ -53,12 +53,12 @@ def test_what_a_reader_uses_cannot_be_dropped_however_it_reads(space, source):
     def refused(returned, *selection):
         space.write({"up": select(returned)}, **flows)
         plan = space.project.plan(space.project.select(selection), check_unchanged=False)
-        return {problem.partition(": flow ")[0]: problem for problem in plan.problems}
+        return {problem.split(": ")[1]: problem for problem in plan.problems}
 
     for selection in ([], ["up"]):
         problems = refused("day, n, s", *selection)
         assert problems.keys() == {"viewer.sql", "behind.sql", "bqtools.yaml", "known.sql"}
-        assert "flow by_id: up no longer gives country" in problems["bqtools.yaml"]
+        assert "by_id: bqtools.yaml: up no longer gives country" in problems["bqtools.yaml"]
     assert refused("day, n, country, STRUCT(s.a) AS s").keys() == {"field.sql"}
     assert refused("day, CAST(n AS STRING) AS n, country, s").keys() == {"total.sql", "passing.sql", "all.sql"}
     with pytest.raises(BqtoolsError, match="Nothing was changed"):
@@ -119,7 +119,7 @@ def test_what_only_a_full_run_adds_cannot_be_used_yet(space, source, policy, ret
     space.deploy({"up": select("day, s"), "down": select("day")}, **flows)
     space.write({"up": select(f"day, {returned}"), "down": select(f"day, {used}")}, **flows)
     [problem] = space.project.plan().problems
-    assert problem.startswith("down.sql: flow down:")
+    assert problem.startswith("down: down.sql:")
     assert f"gets the new {used} only with `bqtools run up --mode full`" in problem
     space.cli("deploy up")
     assert columns(space, "up") == ["day", "s"]
