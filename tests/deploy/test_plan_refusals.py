@@ -4,6 +4,7 @@ import secrets
 
 import pytest
 from google.api_core.exceptions import BadRequest, NotFound
+from local_bigquery.errors import BigQueryError
 
 from bqtools import BqtoolsError, Project
 
@@ -123,18 +124,20 @@ def test_a_first_run_over_its_budget_is_announced(space):
         assert any("over max_source_gb" in note for note in space.project.plan().notes) == is_over
 
 
-def test_a_deploy_that_bigquery_refuses_halfway_takes_back_what_it_created(space):
-    """A column that is named like an argument hides the transform's columns from the plan."""
+def test_a_deploy_that_bigquery_refuses_halfway_takes_back_what_it_created(space, observe):
     space.query(TABLES)
-    fresh = f"{space.name}_new"
-    sql = {"good": f"SELECT day FROM `~.src` WHERE {IN}", "bad": "SELECT n FROM (SELECT n, n start_date FROM `~.src`)"}
     flows = {
-        "good": {"source": "~.src", "transform": "good.sql", "destination": f"{fresh}.good"},
+        "good": {"source": "~.src", "destination": "~_new.good"},
         "landed": {"source": None, "transform": None, "files": {"url": "inbox/"}, "actions": []},
-        "bad": {"source": "~.src", "transform": "bad.sql"},
+        "bad": {"source": "~_new.good"},
     }
-    sql["bad"] += " WHERE end_date > DATE '2000-01-01'"
-    space.write(sql, **flows)
+    space.write({"copy": "SELECT day FROM {{ source }} WHERE " + IN}, **flows)
+
+    def refuse(statement):
+        if statement.kind == "ddl" and f"`{space.dataset}.bad`" in statement.text:
+            raise BigQueryError("invalidQuery", "An organization policy forbids this table")
+
+    observe(refuse)
 
     def contents():
         tables, routines = space.client.list_tables(space.dataset), space.client.list_routines(space.dataset)
