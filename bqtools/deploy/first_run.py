@@ -180,6 +180,8 @@ def _lookup_problems(probe: Probe, draft: Draft, columns: Columns) -> Iterator[s
     for lookup in _lookups(draft):
         key = lookup.get("key") or []
         keys = [each.split(".") for each in ([key] if isinstance(key, str) else key)]
+        if len({path[0].lower() for path in keys if len(path) > 1}) > 1:
+            yield f"the key of the lookup {lookup['table']} lies in two arrays: name the fields of one."
         wanted = [("the transform", columns, [path[0] for path in keys])]
         # The schema of a view may be older than its tables', and a flow's table may be about to change.
         table = probe.live.visible_table(ResourceId.parse(lookup["table"]))
