@@ -187,3 +187,38 @@ def test_a_projects_own_macros_see_each_flows_variables(load):
         macros="{% macro scaled(column) %}{{ column }} * {{ n }}{% endmacro %}",
     )
     assert [flow.transform.sql for flow in project.flows] == ["SELECT ';' AS s, x * 1", "SELECT ';' AS s, x * 2"]
+
+
+def test_options_take_short_ids_and_lookups_move_and_come_first(load):
+    project = load(
+        """
+        targets: {dev: {dataset_suffix: _dev}}
+        flows:
+          late:
+            source: raw.a
+            transform: b.sql
+            destination: marts.late
+            execution_options:
+              additional_sources: [raw.b]
+              lookups: [raw.c, {table: marts.early, on_change: keep}]
+              allow_history_loss: [marts.early]
+              assertions: [checks.a, {function: checks.b}]
+          early: {source: raw.a, transform: a.sql, destination: marts.early}
+        """,
+        b="SELECT * FROM {{ source }}, {{ ref('early') }}",
+    )
+    assert [flow.name for flow in project.flows] == ["early", "late"]
+    assert project.flow("late").execution_options == {
+        "additional_sources": ["acme-data.raw.b"],
+        "lookups": ["acme-data.raw.c", {"table": "acme-data.marts_dev.early", "on_change": "keep"}],
+        "allow_history_loss": ["acme-data.marts_dev.early"],
+        "assertions": ["acme-data.checks.a", {"function": "acme-data.checks.b"}],
+    }
+
+
+def test_a_helper_shares_its_owners_rebuild_budget(load):
+    project = load("""
+        flows:
+          s: {source: ga4.events, ga4_sessions: {}, destination: ga4.s, execution_options: {max_rebuild_gb: 7}}
+        """)
+    assert project.flow("s.days").execution_options["max_rebuild_gb"] == 7
