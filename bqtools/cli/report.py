@@ -28,6 +28,8 @@ def _library_group(change: "Change") -> tuple[str, str] | None:
 
 def show_changes(plan: "Plan", *, diffs: bool) -> None:
     """One line for each change, except that the many routines of a library's generation share one."""
+    from bqtools.deploy.inputs.summary import InputsPlan
+
     sizes = Counter(_library_group(change) for change in plan.changes)
     summed_up = set()
     for change in plan.changes:
@@ -41,7 +43,7 @@ def show_changes(plan: "Plan", *, diffs: bool) -> None:
             action, library = group
             sign, colour = _SIGNS[action]
             click.secho(f"{sign} library {library} ({plural(sizes[group], 'routine')}{_REASONS[action]})", fg=colour)
-    for inputs in getattr(plan, "inputs", ()):
+    for inputs in plan.inputs if isinstance(plan, InputsPlan) else ():
         click.echo(inputs)
     for estimate in plan.estimates:
         click.echo(f"{estimate.flow}: its first run reads about {size(estimate.bytes)} ({price(estimate.dollars)}).")

@@ -68,6 +68,12 @@ class Flow:
         return lookups_by_table(self.found_options.get("lookups", []), self.execution_options.get("lookups", []))
 
     @property
+    def window(self) -> dict[str, int]:
+        """`lookback_days` and `lookahead_days`."""
+        both = (self.execution_options, self.found_options)
+        return {key: max(options.get(key, 0) for options in both) for key in ("lookback_days", "lookahead_days")}
+
+    @property
     def destination(self) -> ResourceId:
         return self.context.destination
 

@@ -13,7 +13,8 @@ from bqtools.config.site import Site
 from bqtools.deploy.changes import Plan, Stage
 from bqtools.deploy.flows import FlowPlanner, datasets_of
 from bqtools.deploy.inputs.carried import with_carried_inputs, with_flows
-from bqtools.deploy.inputs.plan import InputsPlan, plan_inputs
+from bqtools.deploy.inputs.plan import plan_inputs
+from bqtools.deploy.inputs.summary import InputsPlan
 from bqtools.deploy.library import plan_library
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_library import LiveLibrary
@@ -63,7 +64,7 @@ def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bo
         flows = side_by_side(partial(_fitted, client), flows)
         unchanged = unchanged_functions(live_library)
         datasets |= {id_: as_if_pinned(datasets[id_], library, unchanged) for id_ in written}
-        found, flows = plan_inputs(site, region, flows, datasets, is_shown=check_unchanged)
+        found, flows = plan_inputs(site, region, flows, datasets, show_all=check_unchanged)
         plan.extend(found)
         chosen = {flow.name for flow in flows}
         others = [flow for flow in site.flows if flow.region == region and flow.name not in chosen]

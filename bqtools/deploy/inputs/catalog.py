@@ -70,6 +70,11 @@ def resource_named(name: str, project: str) -> ResourceId | None:
     return None
 
 
+def unpinned(sql: str) -> str:
+    """The SQL with the plain names of the library's functions."""
+    return CONTENT_NAME.sub(lambda name: name[0][1:].rpartition("_")[0], sql)
+
+
 class Catalog:
     def __init__(self, client: bigquery.Client, library: str) -> None:
         self.client, self.library, self._once = client, library, Once()

@@ -1,13 +1,10 @@
-"""Sort what a transform reads into sources and lookups, and find its window and its faults."""
+"""Read the transforms of one region, over the project's tables as they will be."""
 
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
-from datetime import date, datetime
+from collections.abc import Sequence
+from datetime import date
 from typing import Any
 
-from google.api_core.exceptions import BadRequest, Forbidden, NotFound
+from google.api_core.exceptions import BadRequest, Forbidden, MethodNotImplemented, NotFound
 from google.cloud import bigquery
 
 from bqtools.config.flow import Flow
@@ -15,45 +12,15 @@ from bqtools.config.ids import lookups_by_table
 from bqtools.config.site import Site
 from bqtools.deploy.inputs.carried import carriers, execution_options_in
 from bqtools.deploy.inputs.catalog import Catalog, Function, Table
-from bqtools.deploy.inputs.facts import Reading, Scan, Value
-from bqtools.deploy.inputs.lookups import described, key_problem
-from bqtools.deploy.inputs.planned import date_columns, planned_table, sample_table
-from bqtools.deploy.inputs.ranges import mixings_across_dates, quoted, range_faults
-from bqtools.deploy.inputs.reach import Gauge, Reach, Reaches
+from bqtools.deploy.inputs.facts import Reading
+from bqtools.deploy.inputs.judge import Inputs, Judge
+from bqtools.deploy.inputs.planned import made_source, planned_table
+from bqtools.deploy.inputs.reach import Gauge
 from bqtools.deploy.inputs.reader import RANGE, Reader
 from bqtools.deploy.probe import Probe
 from bqtools.library.options import merge
-from bqtools.library.own_tables import raw_table
 from bqtools.library.ownership import is_marked
 from bqtools.sql import ResourceId, identifier
-from bqtools.sql.scan import code_of, qualified_names
-
-_WINDOW_KEYS = ("lookback_days", "lookahead_days")
-
-
-@dataclass
-class Inputs:
-    """What one transform was found to depend on."""
-
-    sources: list[str] = field(default_factory=list)
-    """The tables that it reads by date, the flow's own source among them."""
-    lookups: list[dict[str, Any]] = field(default_factory=list)
-    definitions: dict[str, list[str]] = field(default_factory=dict)
-    lookback_days: int = 0
-    lookahead_days: int = 0
-    time_zone: str | None = None
-    """The zone that the window counts on, if it would be another in UTC."""
-    unproved: list[str] = field(default_factory=list)
-    """The sources of which it is not known how far the transform reads them."""
-    read_whole: list[str] = field(default_factory=list)
-    """The flow's source, if any one day reads all its history."""
-    faults: list[str] = field(default_factory=list)
-    """Why the table would differ from a full rebuild. They stop only a new or edited transform."""
-    problems: list[str] = field(default_factory=list)
-    """What is wrong with the flow's own declarations."""
-    notes: list[str] = field(default_factory=list)
-    edited_at: datetime | None = None
-    """The last change to a live view or function that is part of it."""
 
 
 class Discovery:
@@ -65,6 +32,7 @@ class Discovery:
         self.catalog, self._gauge = Catalog(self.client, site.library(region)), Gauge(self.client)
         self._flows = list({flow.name: flow for flow in (*site.flows, *flows)}.values())
         self._builders = {flow.destination: flow for flow in self._flows}
+        self._made_sources = {flow.context.source: flow for flow in self._flows if flow.sample or flow.files}
         self._transforms = {
             f.transform_id: Function(f.transform_id, RANGE, f.transform.sql) for f in self._flows if f.transform
         }
@@ -76,7 +44,7 @@ class Discovery:
         if (transform := self._transform(flow)) is None:
             return None
         reading = self._read(flow, transform, declared, ())
-        return _Judge(flow, transform, declared, reading, self._gauge).inputs()
+        return Judge(flow, transform, declared, reading, self._gauge).inputs()
 
     def deploys(self, function: ResourceId) -> bool:
         """Whether it is the transform of one of the project's SQL files or models."""
@@ -89,11 +57,8 @@ class Discovery:
     def _declared(self, flow: Flow) -> dict[str, Any]:
         """The options to go by. For a function by id, only those on which all the flows that use it agree."""
         if flow.transform:
-            assumed = flow.transform.assumed_sources
-            return {
-                **flow.execution_options,
-                "additional_sources": [each for each in flow.inputs if each not in assumed],
-            }
+            listed = [each for each in flow.inputs if each not in flow.transform.assumed_sources]
+            return {**flow.execution_options, "additional_sources": listed}
         own = self.catalog.function(carriers(flow.transform_id)[0])
         written = execution_options_in(own.sql) if own and not is_marked(own.description) else {}
         users = [each.execution_options for each in self._flows if each.transform_id == flow.transform_id]
@@ -117,186 +82,23 @@ class Discovery:
 
     def _referenced(self, flow: Flow) -> list[ResourceId]:
         """The tables that a dry run says the transform reads."""
-        sql = (
-            flow.transform.sql
-            if flow.transform
-            else f"SELECT * FROM {identifier(flow.transform_id)}(start_date, end_date)"
-        )
-        probe, today = Probe(self.client, {}), date.today()
-        with suppress(BadRequest, Forbidden, NotFound):
-            job = probe.run(probe.query(sql, today, today) or sql)
-            return [
-                ResourceId(each.project, each.dataset_id, each.table_id.removesuffix("*"))
-                for each in job.referenced_tables
-            ]
-        return []
+        call = f"SELECT * FROM {identifier(flow.transform_id)}(start_date, end_date)"
+        sql, probe, today = flow.transform.sql if flow.transform else call, Probe(self.client, {}), date.today()
+        try:
+            tables = probe.run(probe.query(sql, today, today) or sql).referenced_tables
+        except (BadRequest, Forbidden, MethodNotImplemented, NotFound):
+            return []
+        return [ResourceId(table.project, table.dataset_id, table.table_id.removesuffix("*")) for table in tables]
 
     def _planned(self, id_: ResourceId, waiting: tuple[ResourceId, ...]) -> Table | None:
         """A table of this project, as it will be. `waiting` are those whose SQL is being read."""
+        if id_ in self._made_sources:
+            return made_source(self.catalog.table(id_), self._made_sources[id_])
+        if (flow := self._builders.get(id_)) is None:
+            return None
         if id_ not in self._tables:
-            flow = self._builders.get(id_)
-            if flow is None:
-                maker = next(
-                    (
-                        f
-                        for f in self._flows
-                        if (f.sample and f.source == id_) or (f.files and raw_table(f.destination) == id_)
-                    ),
-                    None,
-                )
-                return sample_table(self.catalog.table(id_), maker) if maker else None
-            transform = None if id_ in waiting else self._transform(flow)
-            live = self.catalog.table(id_)
+            live, transform = self.catalog.table(id_), None if id_ in waiting else self._transform(flow)
             if transform is None:
                 return planned_table(live, flow, None)
             self._tables[id_] = planned_table(live, flow, self._read(flow, transform, {}, waiting).result)
         return self._tables[id_]
-
-
-class _Judge:
-    def __init__(
-        self, flow: Flow, transform: Function, declared: dict[str, Any], reading: Reading, gauge: Gauge
-    ) -> None:
-        self.flow, self.transform, self.declared, self.reading, self.gauge = flow, transform, declared, reading, gauge
-        self.zone = declared.get("time_zone", "UTC")
-        self.reaches = Reaches(gauge, reading.conditions, self.zone)
-        self.lookups = lookups_by_table(declared.get("lookups", []))
-        self.is_model = flow.transform is not None and flow.sql_file is None
-        self.dates: list[Value] = [value for _, value in date_columns(reading.result, flow)]
-        self.found = Inputs()
-        self.by_date: dict[Scan, Reach | None] = {}
-
-    def inputs(self) -> Inputs:
-        tables: dict[str, tuple[Table, list[Scan]]] = {}
-        for scan in self.reading.scans:
-            if scan.table and not any(str(view) in self.lookups or view == self.flow.source for view in scan.views):
-                tables.setdefault(str(scan.table.id), (scan.table, []))[1].append(scan)
-        for name, (table, scans) in sorted(tables.items()):
-            if table.id == self.flow.destination:
-                self.found.faults.append(f"it reads its own destination, {name}: take those rows from the source")
-            elif self._is_lookup(table, scans):
-                self.found.lookups.append(described(self.reading, table, scans, self.dates))
-        self._set_window()
-        self._set_definitions()
-        if not self.is_model:
-            self.found.problems += self._key_problems(tables)
-            self.found.notes += self._notes()
-            source = tables.get(str(self.flow.source))
-            if source[0].is_dated if source else tables:
-                self.found.faults += self._range_faults()
-        return self.found
-
-    def _is_lookup(self, table: Table, scans: list[Scan]) -> bool:
-        """Notes on the way which scans read by date. A table that is read both ways is a source and a lookup."""
-        name, is_source = str(table.id), table.id == self.flow.source
-        is_listed = is_source or name in self.declared["additional_sources"]
-        if self.is_model and is_listed:
-            return False
-        if not table.is_dated or (name in self.lookups and not is_listed):
-            return name in self.lookups or not is_source
-        is_assumed = bool(self.flow.transform and name in self.flow.transform.assumed_sources)
-        whole = []
-        for scan in scans:
-            reach = self.reaches.of_scan(scan)
-            if reach is None and scan.is_obscured and not is_listed:
-                whole.append(scan)
-                self.by_date |= {scan: None} if is_assumed else {}
-            elif reach is None or (reach.is_bounded and self._fits(reach)):
-                self.by_date[scan] = reach
-            else:
-                whole.append(scan)
-        if whole and is_source and name not in self.lookups:
-            self._judge_whole_source(name, whole)
-            return False
-        return bool(whole) or name in self.lookups
-
-    def _fits(self, reach: Reach) -> bool:
-        """A model's window is its own. What a custom step reads beyond it is watched as a lookup."""
-        back, ahead = (self.declared.get(key, 0) for key in _WINDOW_KEYS)
-        return not self.is_model or (reach.window_back <= back and reach.window_ahead <= ahead)
-
-    def _judge_whole_source(self, name: str, scans: list[Scan]) -> None:
-        self.found.read_whole.append(name)
-        mixed = [each for each in mixings_across_dates(self.reading, self.dates) if each.scans & set(scans)]
-        if not mixed and self.declared.keys() & set(_WINDOW_KEYS):
-            self.found.unproved.append(name)
-            return
-        reach = self.reaches.of_scan(scans[0]) or Reach()
-        extent = "all later dates" if reach.back < reach.ahead else "all history"
-        column = next((each.name.upper() if each.name[0] == "_" else each.name for each in scans[0].dates), "its date")
-        self.found.faults.append(
-            f"it reads {extent} of {name} for any one day{f', in {quoted(mixed[0])}' if mixed else ''}, so a change "
-            f"to one date would leave others stale. Give it an explicit window: filter each read on {column} by both "
-            "start_date and end_date, as `date_filter` and `shard_filter` do with `lookback_days`. If the whole table "
-            "is meant, list it under `lookups`"
-        )
-
-    def _set_window(self) -> None:
-        found = self.found
-        named = {scan: str(scan.table.id) for scan in self.by_date if scan.table}
-        found.sources = sorted({*named.values(), *found.read_whole})
-        found.unproved = sorted({*found.unproved, *(named[scan] for scan, reach in self.by_date.items() if not reach)})
-        for reach in filter(None, () if self.is_model else self.by_date.values()):
-            found.lookback_days = max(found.lookback_days, int(reach.window_back))
-            found.lookahead_days = max(found.lookahead_days, int(reach.window_ahead))
-        if self.zone != "UTC" and any(each.type == "TIMESTAMP" for scan in self.by_date for each in scan.dates):
-            found.time_zone = self.zone
-
-    def _set_definitions(self) -> None:
-        reading = self.reading
-        used = set(reading.direct)
-        for view, behind in reading.behind.items():
-            if self.lookups.get(str(view), {"on_change": "keep"}).get("on_change") != "keep":
-                used |= {view, *behind}
-        views = [view for id_, view in reading.views.items() if id_ in used and view.kind == "view"]
-        functions = [function for id_, function in reading.functions.items() if id_ in used]
-        parts: list[Table | Function] = [self.transform, *views, *functions]
-        self.found.edited_at = max((part.modified for part in parts if part.modified), default=None)
-        if views or functions or self.flow.transform is None:
-            definitions = {
-                "views": sorted(str(view.id) for view in views),
-                "functions": sorted(str(function.id) for function in functions),
-                "names": sorted({name for part in parts for name in qualified_names(part.sql)}),
-            }
-            self.found.definitions = {key: value for key, value in definitions.items() if value}
-
-    def _key_problems(self, tables: dict[str, tuple[Table, list[Scan]]]) -> Iterator[str]:
-        for name, lookup in self.flow.lookups.items():
-            is_used = name in tables and lookup.get("key") and lookup.get("on_change") != "keep"
-            if is_used and (reason := key_problem(self.reading, *tables[name], lookup["key"], set(self.by_date))):
-                yield f"the `key` of the lookup {name} cannot tell which dates to rebuild, as {reason}: remove it"
-
-    def _range_faults(self) -> Iterator[str]:
-        if self.declared.get("batch_days") == 1 or self.found.faults:
-            return
-        unused = [
-            name for name in self.transform.arguments if not re.search(rf"(?i)\b{name}\b", code_of(self.transform.sql))
-        ]
-        skipped = [scan.table.id for scan, reach in self.by_date.items() if reach and reach.skips and scan.table]
-        if unused and str(self.flow.source) not in self.lookups:
-            yield f"it never uses {unused[0]}: give only the rows from start_date to end_date, as `in_range` does"
-        elif skipped:
-            yield f"it reads only some of a range's dates of {skipped[0]}: take all from start_date to end_date"
-        else:
-            faults = range_faults(self.reading, self.dates, self.gauge, self.zone)
-            yield from (
-                f"a date's rows depend on the range that it is built in, as {each}" for each in dict.fromkeys(faults)
-            )
-
-    def _notes(self) -> Iterator[str]:
-        reading = self.reading
-        if reading.unparsed:
-            yield (
-                f"the SQL of {', '.join(dict.fromkeys(reading.unparsed))} was not understood, so each table that it "
-                "names is a lookup, with all its columns. List any that it reads by date in `additional_sources`"
-            )
-        if reading.unwatchable:
-            yield f"no run will notice a change in {', '.join(sorted(reading.unwatchable))}"
-        called = sorted(
-            n
-            for n, places in reading.volatile.items()
-            if any(self.lookups.keys().isdisjoint(map(str, v)) for v in places)
-        )
-        if called and not self.declared.get("settle_after_days"):
-            fix = ". If that matters, set `settle_after_days`" if called[0].startswith("CURRENT") else ""
-            yield f"it calls {', '.join(called)}, so a date keeps the values of the moment when it was built{fix}"

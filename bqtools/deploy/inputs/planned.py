@@ -30,7 +30,7 @@ def planned_table(live: Table, flow: Flow, result: Relation | None) -> Table:
     return _unbuilt(live, given, partition, is_complete=result is not None and not result.open_scans)
 
 
-def sample_table(live: Table, flow: Flow) -> Table:
+def made_source(live: Table, flow: Flow) -> Table:
     """A source that the deploy creates if it is missing: sample data, or the table of landed files."""
     if live.kind != "missing":
         return live

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from bqtools.deploy.inputs.expressions import ExpressionReader, NotUnderstoodError
 from bqtools.deploy.inputs.facts import (
+    DIALECT,
     Condition,
     Filter,
     Junction,
@@ -106,7 +107,10 @@ class QueryReader(ExpressionReader):
         [array], alias = node.expressions, "".join(node.alias_column_names[:1]) or node.alias
         source = _elements(self.value(array, scope))
         assert source.element
-        if isinstance(array, exp.GenerateDateArray | exp.GenerateTimestampArray):
+        if isinstance(array, exp.Array) and len(array.expressions) == 1 and not array.find(exp.Select, exp.Struct):
+            # An array of one is a way to name an expression.
+            source = replace(source, element=self.value(array.expressions[0], scope))
+        elif isinstance(array, exp.GenerateDateArray | exp.GenerateTimestampArray):
             [day] = source.element.variables
             day.declared_type = "DATE" if isinstance(array, exp.GenerateDateArray) else "TIMESTAMP"
             for operator, key in ((exp.GTE, "start"), (exp.LTE, "end")):
@@ -322,10 +326,18 @@ def _sealed(relation: Relation, mixings: list[Mixing]) -> Relation:
     """A later filter does not narrow what a window function or LIMIT reads, unless it is on the window's keys."""
     if not mixings:
         return relation
-    keys = [{variable for key in mixing.keys for variable in key.variables} for mixing in mixings]
     columns = []
     for name, value in relation.columns:
-        if not all(value.variables <= each for each in keys):
+        if not all(any(_decides(key, value) for key in mixing.keys) for mixing in mixings):
             value = replace(Value.made_from([], branches=(value,)), copies=value.copies | {value})
         columns.append((name, value))
     return replace(relation, columns=tuple(columns), scans=relation.scans | _scans_of(value for _, value in columns))
+
+
+def _decides(key: Value, value: Value) -> bool:
+    """Whether rows with the same key have the same value, or as far as dates go, the same day."""
+    if key.variables != value.variables or len(key.variables) != 1:
+        return False
+    names = dict.fromkeys(key.variables, exp.column("x"))
+    own, other = (each.formula(names).unnest().sql(DIALECT) for each in (key, value))
+    return own in (other, "x", "DATE(x)")

@@ -1,5 +1,6 @@
 """Find what makes a date's rows depend on the range that the transform is called with. It errs towards finding none."""
 
+import re
 from collections.abc import Iterator
 from textwrap import shorten
 
@@ -87,12 +88,16 @@ def _is_coarse(key: Value) -> bool:
     """A week, a month or more."""
     while key.node is None and len(branches := next(iter(key.variables)).branches) == 1:
         [key] = branches
-    unit = (
-        key.node.args.get("unit")
-        if isinstance(key.node, exp.DateTrunc | exp.TimestampTrunc | exp.DatetimeTrunc)
-        else None
+    node = key.node
+    if isinstance(node, exp.TimeToStr):
+        return (
+            node.args["format"].is_string and re.fullmatch(r"(?:%[YymbBQGVUW]|[^%])*", node.text("format")) is not None
+        )
+    is_cut = isinstance(node, exp.DateTrunc | exp.TimestampTrunc | exp.DatetimeTrunc)
+    unit = node.this if isinstance(node, exp.Extract) else node.args.get("unit") if node and is_cut else None
+    return (
+        unit is not None and re.match(r"'?(?:ISO)?(?:WEEK|MONTH|QUARTER|YEAR)", unit.sql(DIALECT).upper()) is not None
     )
-    return unit is not None and any(part in unit.sql(DIALECT).upper() for part in ("WEEK", "MONTH", "QUARTER", "YEAR"))
 
 
 def _days_before(mixing: Mixing) -> int:

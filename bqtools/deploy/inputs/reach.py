@@ -58,7 +58,7 @@ class Reach:
 
     @property
     def is_bounded(self) -> bool:
-        return math.isfinite(self.back) and math.isfinite(self.ahead)
+        return max(self.back, self.ahead) <= MOST_DAYS
 
     def within(self, other: "Reach") -> "Reach":
         *mine, _ = astuple(self)

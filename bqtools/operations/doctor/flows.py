@@ -12,7 +12,8 @@ from bqtools.cloud.client import location_of
 from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION, find_table, has_row_policies, row_filters
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
-from bqtools.deploy.inputs.discovery import Discovery, Inputs
+from bqtools.deploy.inputs.discovery import Discovery
+from bqtools.deploy.inputs.judge import Inputs
 from bqtools.deploy.inputs.plan import with_inputs
 from bqtools.library.own_tables import run_log, state_table
 from bqtools.library.shards import Shard

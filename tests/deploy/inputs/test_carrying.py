@@ -12,7 +12,7 @@ pytestmark = pytest.mark.slow
 
 IN = "BETWEEN start_date AND end_date"
 FUNCTION = """CREATE OR REPLACE TABLE FUNCTION `~.mine`(a DATE, b DATE) AS (
-  SELECT day, n, label FROM `~.orders` LEFT JOIN `~.labels` USING (n) WHERE day BETWEEN a - 1 AND b AND day >= a - {}
+  SELECT day, n, label FROM `~.orders` LEFT JOIN `~.labels` USING (n) WHERE day BETWEEN a AND b
 )"""
 BY_ID = {"source": "~.raw_", "transform": "~.mine"}
 TOTAL = f"SELECT * FROM (SELECT day, SUM(n) OVER (ORDER BY day) AS n FROM `~.orders`) WHERE day {IN}"
@@ -73,7 +73,7 @@ def test_what_is_declared_wins_and_is_filled_in(shop):
 
 def test_a_function_by_id_carries_its_inputs_and_runs_after_the_flow_that_it_reads(shop):
     shop.deploy(orders={})
-    shop.query(FUNCTION.format(0))
+    shop.query(FUNCTION)
     flows = {"built": BY_ID, "orders": {"schedule": "every 1 hours"}}
     shop.deploy(**flows)
     assert carried(shop, "mine_options") == {
@@ -161,7 +161,8 @@ def test_a_model_keeps_its_window_and_its_steps_and_enrichments_are_followed(sho
     shop.query("CREATE VIEW `~.members` AS SELECT label AS user_id, other AS tier FROM `~.labels`")
     shop.query("CREATE TABLE `~.spend` (day DATE, cost INT64) PARTITION BY day; CREATE TABLE `~.bots` (bot STRING)")
     step = (
-        "SELECT e.*, cost, RANK() OVER (ORDER BY cost) AS r FROM enhanced_events e LEFT JOIN `~.spend` ON day = event_date "
+        "SELECT e.*, cost, RANK() OVER (ORDER BY cost) AS r FROM enhanced_events e "
+        "LEFT JOIN `~.spend` ON day = event_date "
         "WHERE user_id NOT IN (SELECT bot FROM `~.bots`)"
     )
     model = {

@@ -1,10 +1,12 @@
 """What is found in a transform's SQL, over tables that hold no rows."""
 
-import pytest
-from google.api_core.exceptions import Forbidden
+import json
 
-from bqtools.cloud.client import Client
+import pytest
+from local_bigquery.errors import BigQueryError
+
 from bqtools.deploy.inputs.discovery import Discovery
+from bqtools.deploy.inputs.judge import Inputs
 from tests.support.workspace import PROJECT, Workspace
 
 TABLES = """
@@ -48,8 +50,7 @@ def find(space):
         space.write({"t": sql.replace("%.", f"{space.name}.")}, built=flow)
         project = space.project
         inputs = Discovery(project, "eu").inputs(project.flow("built"))
-        vars(inputs).update(eval(repr(vars(inputs) | {"edited_at": None}).replace(space.dataset, "~")))
-        return inputs
+        return Inputs(**json.loads(json.dumps(vars(inputs), default=str).replace(space.dataset, "~")))
 
     return find
 
@@ -72,6 +73,7 @@ def tables(inputs):
         ("SELECT d FROM %.orders WHERE d BETWEEN start_date AND LAST_DAY(end_date, WEEK(MONDAY))", "orders", (0, 6)),
         (f"SELECT d FROM %.orders WHERE (d {IN} AND id > 1) OR d + 364 {IN}", "orders", (364, 0)),
         ("SELECT d FROM %.orders WHERE d BETWEEN %.week_before(start_date) AND end_date", "orders", (7, 0)),
+        (f"SELECT day FROM %.orders, UNNEST([d + 1]) AS day WHERE day {IN}", "orders", (1, 0)),
         ("SELECT d FROM `~.orders_of`(start_date - 1, end_date)", "orders", (2, 0)),
         (f"SELECT day, SUM(amount) AS s FROM `~.paid` GROUP BY 1 HAVING day {IN}", "orders", (0, 0)),
         (
@@ -185,18 +187,22 @@ def test_a_declared_view_stands_for_the_tables_behind_it(find):
     assert "reads" not in by_the_clock
 
 
-def test_a_view_that_hides_a_table_is_the_lookup(find, monkeypatch):
-    """The engine enforces no permissions, so the refusal is put in on the way."""
-    get_table = Client.get_table
+def test_a_view_that_hides_a_table_is_the_lookup(find, space, observe):
+    """The engine enforces no permissions, so an observer refuses to read the other dataset."""
 
-    def refusing(client, table, **options):
-        if str(table).endswith(".regions"):
-            raise Forbidden("Access Denied")
-        return get_table(client, table, **options)
+    def refuse(statement):
+        if f"{space.name}_private" in statement.text:
+            raise BigQueryError("accessDenied", "Access Denied")
 
-    monkeypatch.setattr(Client, "get_table", refusing)
-    inputs = find(f"SELECT d, name FROM {ORDERS} JOIN `~.renamed` USING (customer)")
-    assert inputs.lookups == [{"table": "~.named", "columns": ["customer", "name"], "fills": ["name"]}]
+    space.create_dataset(f"{space.dataset}_private", "EU")
+    space.query("""
+        CREATE TABLE `~_private.people` (customer INT64, name STRING);
+        CREATE VIEW `~.authorized` AS SELECT * FROM `~_private.people`""")
+    observe(refuse)
+    sql = f"SELECT d, name FROM {ORDERS} JOIN `~.authorized` USING (customer)"
+    for declared in ([], ["~.authorized"]):
+        found = find(sql, lookups=declared).lookups
+        assert found == [{"table": "~.authorized", "columns": ["customer", "name"], "fills": ["name"]}]
 
 
 @pytest.mark.parametrize(
@@ -300,6 +306,12 @@ ROLLING = "SUM(amount) OVER (ORDER BY UNIX_DATE(d) RANGE BETWEEN {} PRECEDING AN
             "in `SUM(amount) OVER",
         ),
         (f"SELECT id, MIN(d) AS day FROM %.orders GROUP BY id HAVING day {IN}", "in `MIN(d)`"),
+        (
+            f"SELECT * FROM (SELECT d, SUM(id) OVER (PARTITION BY DATE_TRUNC(d, MONTH)) s FROM %.orders) WHERE d {IN}",
+            "reads all history",
+        ),
+        (f"SELECT d, SUM(id) OVER (PARTITION BY FORMAT_DATE('%Y-%m', d)) AS s FROM {ORDERS}", "takes in rows"),
+        (f"SELECT d, SUM(id) OVER (PARTITION BY EXTRACT(YEAR FROM d)) AS s FROM {ORDERS}", "takes in rows"),
         ("SELECT d FROM %.orders WHERE d = end_date", "never uses start_date"),
         (f"SELECT o.d FROM {ORDERS} o, %.rates r WHERE r.d = end_date", "only some of a range's dates of ~.rates"),
         (f"SELECT end_date AS day, id FROM {ORDERS}", "the column day is made from"),
@@ -326,6 +338,7 @@ def test_faults(find, sql, fault):
         f"SELECT * FROM (SELECT d, RANK() OVER (PARTITION BY d ORDER BY id) AS r FROM %.orders) WHERE d {IN}",
         f"SELECT d, SUM(SUM(amount)) OVER (PARTITION BY FORMAT_DATE('%F', d)) AS s FROM {ORDERS} GROUP BY d, id",
         f"SELECT DISTINCT d, customer FROM {ORDERS}",
+        "SELECT due, SUM(amount) AS s FROM %.orders WHERE {{ bqtools.in_window('due', 'd') }} GROUP BY due",
         f"SELECT d, (SELECT MAX(since) FROM %.customers) AS m, (SELECT name FROM %.customers LIMIT 1) n FROM {ORDERS}",
         f"SELECT d, (SELECT SUM(x) FROM UNNEST([id, amount]) AS x) AS s FROM {ORDERS}",
         f"SELECT d, (SELECT SUM(amount) FROM {ORDERS} p WHERE p.d = o.d) AS s FROM {ORDERS} o",
