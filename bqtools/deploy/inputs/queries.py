@@ -106,11 +106,10 @@ class QueryReader(ExpressionReader):
     def _unnest(self, node: exp.Unnest, scope: Scope) -> Source:
         [array], alias = node.expressions, "".join(node.alias_column_names[:1]) or node.alias
         source = _elements(self.value(array, scope))
-        assert source.element
         if isinstance(array, exp.Array) and len(array.expressions) == 1 and not array.find(exp.Select, exp.Struct):
             # An array of one is a way to name an expression.
             source = replace(source, element=self.value(array.expressions[0], scope))
-        elif isinstance(array, exp.GenerateDateArray | exp.GenerateTimestampArray):
+        elif source.element and isinstance(array, exp.GenerateDateArray | exp.GenerateTimestampArray):
             [day] = source.element.variables
             day.declared_type = "DATE" if isinstance(array, exp.GenerateDateArray) else "TIMESTAMP"
             for operator, key in ((exp.GTE, "start"), (exp.LTE, "end")):
