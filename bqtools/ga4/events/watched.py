@@ -25,7 +25,8 @@ def _entry(options: EventsOptions, table: ResourceId, enrichments: Sequence[Enri
     watching = [each for each in enrichments if each.on_change != "keep"]
     if not watching:
         return {"table": str(table), "on_change": "keep"}
-    entry: dict[str, Any] = {"table": str(table)}
+    # An empty key is written out, so that none that a deploy reads from the SQL takes its place.
+    entry: dict[str, Any] = {"table": str(table), "key": []}
     # Written out, `rebuild` also replaces adopted dates. One enrichment cannot ask that for another.
     if all(each.on_change for each in watching):
         entry["on_change"] = "rebuild"
@@ -35,7 +36,7 @@ def _entry(options: EventsOptions, table: ResourceId, enrichments: Sequence[Enri
     if not options.custom_steps:
         entry["fills"] = _fills(options, watching)
         entry["key"] = sorted(set.intersection(*(_stored_keys(options, each) for each in watching)))
-    return {name: value for name, value in entry.items() if value}
+    return entry
 
 
 def _fills(options: EventsOptions, enrichments: Sequence[Enrichment]) -> list[str]:

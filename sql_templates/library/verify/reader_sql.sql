@@ -10,20 +10,12 @@ RETURNS STRING
 AS ((
   SELECT
     FORMAT(
-      'ARRAY<STRING>[%s] AS texts, ARRAY<FLOAT64>[%s] AS floats, ARRAY<STRING>[%s] AS ordered, %s AS row_text',
+      'ARRAY<STRING>[%s] AS ordered_texts, ARRAY<FLOAT64>[%s] AS floats, %s AS row_text',
       STRING_AGG(
         IF(is_float, FORMAT("IF(ABS(%s) < 1e250, '0', %s)", value_sql, text), text), ', ' ORDER BY position
       ),
       STRING_AGG(
         IF(is_float, FORMAT('IF(ABS(%s) < 1e250, %s, 0)', value_sql, value_sql), '0'), ', ' ORDER BY position
-      ),
-      STRING_AGG(
-        IF(
-          STRPOS(text, 'ORDER BY bqtools_text)') > 0,
-          REPLACE(text, 'ORDER BY bqtools_text)', 'ORDER BY bqtools_offset)'),
-          "''"
-        ),
-        ', ' ORDER BY position
       ),
       'LEFT(TO_JSON_STRING(bqtools_row), 2000)'
     )

@@ -1,7 +1,10 @@
 /*
 Internal: for each column, SQL for its value as text that is the same whenever a table would store the same. Fields go
-by name, elements in the order of their texts, and floats have nine digits. A NULL or an empty array gives NULL, and is
-left out of its struct, so that a field which one side lacks equals a NULL.
+by name, and floats have nine digits. A NULL or an empty array gives NULL, and is left out of its struct, so that a
+field which one side lacks equals a NULL.
+
+Each element of an array is a line, so that one subquery can sort those of all columns. Only an array within an array is
+sorted here.
 */
 {% import 'library/tables/paths.sql' as paths %}
 {% import 'library/tables/types.sql' as table_types %}
@@ -14,7 +17,11 @@ AS (
         path,
         CONCAT(
           FORMAT('CONCAT(%T, ', CONCAT(LOWER({{ paths.name('path') }}), ':')),
-          IF(is_array, "'[', NULLIF(ARRAY_TO_STRING(ARRAY(SELECT bqtools_text FROM (SELECT ", ''),
+          CASE
+            WHEN NOT is_array THEN ''
+            WHEN is_inner THEN "'[', NULLIF(ARRAY_TO_STRING(ARRAY(SELECT bqtools_text FROM (SELECT "
+            ELSE FORMAT(r"'\n', NULLIF(ARRAY_TO_STRING(ARRAY(SELECT CONCAT(%T, ", CONCAT(LOWER(path), ':'))
+          END,
           FORMAT('IF(%s IS NULL, NULL, ', element),
           CASE
             WHEN has_fields THEN "CONCAT('{', ARRAY_TO_STRING(ARRAY<STRING>["
@@ -27,19 +34,21 @@ AS (
         ) AS opening,
         CONCAT(
           IF(has_fields, "], ','), '}'))", ')'),
-          IF(
-            is_array,
-            FORMAT(
-              ' AS bqtools_text, bqtools_offset FROM %s WITH OFFSET AS bqtools_offset) %s',
-              `{{ library }}.unnest_sql`(path), "ORDER BY bqtools_text), ','), ''), ']')"
-            ),
-            ')'
-          )
+          CASE
+            WHEN NOT is_array THEN ')'
+            WHEN is_inner
+              THEN FORMAT(" AS bqtools_text FROM %s) ORDER BY bqtools_text), ','), ''), ']')", elements)
+            ELSE FORMAT(
+              r") FROM %s WITH OFFSET AS bqtools_offset ORDER BY bqtools_offset), '\n'), ''), '\n')", elements
+            )
+          END
         ) AS closing
       FROM (
         SELECT
           f.path,
           {{ paths.is_array('f.data_type') }} AS is_array,
+          STRPOS(f.path, '[]') > 0 AS is_inner,
+          `{{ library }}.unnest_sql`(f.path) AS elements,
           {{ paths.has_fields('f.data_type') }} AS has_fields,
           {{ paths.element_type('f.data_type') }} = 'FLOAT64' AS is_float,
           `{{ library }}.field_sql`({{ paths.element('f.path', 'f.data_type') }}) AS element

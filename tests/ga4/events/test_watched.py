@@ -44,18 +44,18 @@ def test_an_enrichment_is_watched_on_its_columns_by_its_key():
     ("enrichments", "options", "key"),
     [
         ([TIERS], {"excluded_columns": ["platform"]}, ["user_id"]),
-        ([TIERS], {"excluded_columns": ["platform", "user_id"]}, None),
+        ([TIERS], {"excluded_columns": ["platform", "user_id"]}, []),
         ([TIERS, enrichment("b", "stream_id", "platform")], {}, ["user_id"]),
-        ([TIERS], {"custom_steps": [{"name": "s", "query": "SELECT * FROM enhanced_events WHERE tier = 1"}]}, None),
+        ([TIERS], {"custom_steps": [{"name": "s", "query": "SELECT * FROM enhanced_events WHERE tier = 1"}]}, []),
         ([enrichment("places", ["geo", "platform"], "zone")], {}, ["platform"]),
         ([PRODUCTS, enrichment("b", "stream_id", "platform")], {}, ["items.item_id"]),
         ([PRODUCTS, enrichment("b", "item_name", "item_id", level="item")], {}, ["platform"]),
         ([TIERS, enrichment("b", "user_id", "age", table="tiers")], {}, ["user_id"]),
-        ([TIERS, enrichment("b", "stream_id", "age", table="tiers")], {}, None),
+        ([TIERS, enrichment("b", "stream_id", "age", table="tiers")], {}, []),
     ],
 )
 def test_the_key_is_what_the_table_stores_of_every_join(enrichments, options, key):
-    assert lookups(*enrichments, **options)[0].get("key") == key
+    assert lookups(*enrichments, **options)[0]["key"] == key
 
 
 def test_an_enrichment_may_join_on_what_an_earlier_one_wrote():
@@ -66,7 +66,7 @@ def test_an_enrichment_may_join_on_what_an_earlier_one_wrote():
 
 def test_a_step_that_names_the_table_may_read_any_column():
     step = {"name": "s", "query": "SELECT * FROM enhanced_events LEFT JOIN d.tiers USING (stream_id)"}
-    assert lookups(TIERS, custom_steps=[step]) == [{"table": "p1.d.tiers"}]
+    assert lookups(TIERS, custom_steps=[step]) == [{"table": "p1.d.tiers", "key": []}]
 
 
 def test_on_change_is_passed_on_only_as_written():

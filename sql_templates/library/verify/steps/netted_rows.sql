@@ -19,16 +19,26 @@ FROM (
         LAG(floats) OVER (PARTITION BY partition_date, pair, row_key ORDER BY roughly, total) AS previous_floats
       FROM (
         SELECT
-          * EXCEPT (ordered),
+          * EXCEPT (ordered_texts),
           IF(side = 'daily', -1, 1) AS weight,
           MD5(TO_JSON_STRING(texts)) AS row_key,
-          MOD(FARM_FINGERPRINT(TO_JSON_STRING(ARRAY_CONCAT(texts, ordered))), 1000000) AS order_digest,
+          MOD(FARM_FINGERPRINT(TO_JSON_STRING(ordered_texts)), 1000000) AS order_digest,
           (
             SELECT STRING_AGG(IF(x = 0, '0e0', FORMAT('%.5e', x)), ' ' ORDER BY position)
             FROM (SELECT ROUND(y, 6) AS x, position FROM UNNEST(floats) AS y WITH OFFSET AS position)
           ) AS roughly,
           (SELECT SUM(x * SQRT(position + 1)) FROM UNNEST(floats) AS x WITH OFFSET AS position) AS total
-        FROM read_rows
+        FROM (
+          SELECT
+            *,
+            ARRAY(
+              SELECT STRING_AGG(line, '\n' ORDER BY line)
+              FROM UNNEST(ordered_texts) AS text WITH OFFSET AS position, UNNEST(SPLIT(text, '\n')) AS line
+              GROUP BY position
+              ORDER BY position
+            ) AS texts
+          FROM read_rows
+        )
         CROSS JOIN UNNEST(['stored', 'ranged']) AS pair
         WHERE side IN ('daily', IF(pair = 'stored', 'table', 'wide'))
       )

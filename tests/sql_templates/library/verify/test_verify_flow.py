@@ -169,6 +169,12 @@ VALUES = {
     "items": [
         ("[STRUCT(1 AS a, 2 AS b, [0.3] AS c)]", "[STRUCT([CAST(0.1 AS FLOAT64) + 0.2] AS c, 2 AS b, 1 AS a)]", None),
         ("[STRUCT(1 AS a, 2 AS b, [0.3] AS c)]", "[STRUCT([0.3] AS c, 1 AS b, 2 AS a)]", "stale"),
+        ("[STRUCT(1 AS a, 2 AS b, [0.3, 4] AS c)]", "[STRUCT([4, 0.3] AS c, 2 AS b, 1 AS a)]", None),
+        (
+            "[STRUCT(1 AS a, 1 AS b, [1.0] AS c), (2, 2, [2.0])]",
+            "[STRUCT([2.0] AS c, 1 AS b, 1 AS a), ([1.0], 2, 2)]",
+            "stale",
+        ),
     ],
 }
 
