@@ -1,7 +1,6 @@
 import pytest
 
 pytestmark = pytest.mark.slow
-RUNNING = "SELECT day, SUM(n) OVER (ORDER BY day) AS n FROM {{ source }} WHERE {{ bqtools.in_range('day') }}"
 
 
 def modified(space):
@@ -11,13 +10,9 @@ def modified(space):
 def test_it_exits_with_the_dates_and_a_row_and_writes_nothing(space):
     space.shard(1, 1)
     space.shard(2, 5)
-    space.deploy({"running": RUNNING}, orders={}, running={"source": "~.orders", "transform": "running.sql"})
+    space.deploy(orders={})
     space.cli("run")
     assert "orders: equal; compared 2 dates" in space.cli("verify orders").stdout
-
-    ranged = space.cli("verify running --days 1 --sample 0", exit_code=1).stdout
-    assert "range_dependent: 2026-01-02. " in ranged
-    assert 'in the wider range: {"day":"2026-01-02","n":6}' in ranged
 
     space.query("UPDATE `~.orders` SET n = 7 WHERE n = 1")
     before = modified(space)
@@ -27,6 +22,14 @@ def test_it_exits_with_the_dates_and_a_row_and_writes_nothing(space):
     [result] = space.json("verify orders --ignore-column n")
     assert (result["status"], result["left_out"]) == ("equal", {"n": "ignored"})
     assert modified(space) == before
+
+    space.query("""CREATE OR REPLACE TABLE FUNCTION `~.orders_transform`(start_date DATE, end_date DATE) AS
+        SELECT day, SUM(n) OVER (ORDER BY day) AS n
+        FROM (SELECT PARSE_DATE('%Y%m%d', _TABLE_SUFFIX) AS day, n FROM `~.raw_*`)
+        WHERE day BETWEEN start_date AND end_date""")
+    ranged = space.cli("verify orders --days 1 --sample 0", exit_code=1).stdout
+    assert "range_dependent: 2026-01-02. " in ranged
+    assert 'in the wider range: {"day":"2026-01-02","n":6}' in ranged
 
 
 @pytest.mark.billed
