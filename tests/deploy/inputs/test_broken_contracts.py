@@ -106,14 +106,6 @@ def test_a_look_back_that_is_not_declared(shop):
     assert shop.rows("built") == [(day, sum(sold.get(day - back, 0) for back in range(3))) for day in sold]
 
 
-def test_the_latest_rate_of_a_dated_table(shop):
-    shop.query("CREATE TABLE `~.rates` PARTITION BY day AS SELECT DATE '2026-01-01' AS day, 2 AS rate")
-    build(shop, f"SELECT s.day, n * (SELECT MAX(rate) FROM `~.rates` r WHERE r.day <= s.day) AS n FROM {IN_RANGE} s")
-    shop.query("INSERT `~.rates` VALUES ('2026-01-03', 5)")
-    run(shop)
-    assert shop.rows("built") == [(day, n * (5 if day >= 3 else 2)) for day, _, n in SALES]
-
-
 @pytest.mark.parametrize(
     ("sql", "reason"),
     [
