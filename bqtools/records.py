@@ -29,6 +29,15 @@ class DateRecord:
     recorded_at: datetime | None
     revision: str | None
     """Of the transform that built it; None if it was adopted."""
+    found_rows: int | None = None
+    """The rows that a run last found, if someone has changed their number."""
+    follows_changes: bool | None = None
+    rebuild_status: str | None = None
+
+    @property
+    def is_rebuilt_unasked(self) -> bool:
+        """Whether an edit makes it due, if it is not held."""
+        return bool(self.follows_changes) and self.found_rows is None and self.rebuild_status in (None, "admitted")
 
 
 @dataclass(frozen=True)

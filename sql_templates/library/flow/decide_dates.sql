@@ -1,6 +1,6 @@
 /*
 Internal: notes the `decision` in the options, and builds nothing. A deploy calls it. A rebuild is admitted, so that the
-next runs do it whatever it costs; dates that are in doubt stay so.
+next runs do it whatever the budget; dates that are in doubt stay so.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/state/table.sql' as state %}
@@ -27,6 +27,9 @@ BEGIN
   LOOP
     CALL `{{ library }}.observe_sources`(v_flow, v_observation);
     CALL `{{ library }}.survey_flow`(v_flow, v_destination, v_observation, v_inspection, v_plan);
+    IF v_plan.is_refused AND v_plan.admits_rebuild THEN
+      RAISE USING MESSAGE = (SELECT MAX(f.message) FROM UNNEST(v_plan.findings) AS f WHERE f.code = 'over_budget');
+    END IF;
     BEGIN
       CALL `{{ library }}.note_dates`(
         v_flow,
