@@ -37,7 +37,9 @@ class _History:
 def plan_rebuilds(site: Site, flows: Sequence[Flow], edits: Sequence[Edit], decision: Decision | None) -> Plan:
     """A decision is about the flows that this deploy edits. If it edits none, it is about all that are selected."""
     plan = Plan()
-    for part in side_by_side(partial(_plan_edit, site, decision), [edit for edit in edits if _is_incremental(edit.flow)]):
+    for part in side_by_side(
+        partial(_plan_edit, site, decision), [edit for edit in edits if _is_incremental(edit.flow)]
+    ):
         plan.extend(part)
     if decision and not edits:
         plan.steps += [_decide(site, flow, decision=decision) for flow in flows if _is_incremental(flow)]

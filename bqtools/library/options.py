@@ -85,6 +85,8 @@ class Definitions(Options):
     """The functions and table functions that it calls, directly or not."""
     names: list[str] = []
     """The qualified names in all their SQL and in the transform's. A run reports any other that turns up there."""
+    hashes: list[str] = []
+    """Of the code of each, and of the transform. After an edit, a run trusts no lookup's `columns` or `key`."""
 
 
 class ExecutionOptions(Options):

@@ -1,5 +1,6 @@
 """Look at SQL text without parsing it."""
 
+import hashlib
 import re
 
 _QUOTED_OR_COMMENT = re.compile(
@@ -49,6 +50,14 @@ def qualified_names(sql: str) -> set[str]:
     """Whatever might name a table or a routine, as the library finds it. Some are paths of columns."""
     found = re.findall(NAME_PATTERN, re.sub(NOT_CODE_PATTERN, r"\1", sql), re.ASCII)
     return {re.sub(NAME_TRIM_PATTERN, "", name) for name in found}
+
+
+def code_hash(text: str, *, is_sql: bool = True) -> str:
+    """The hash that the library gives the body of a routine or view."""
+    if is_sql:
+        tokens = re.findall(TOKEN_PATTERN, text, re.ASCII)
+        text = " ".join(token for token in tokens if not token.startswith(("--", "#", "/*")))
+    return hashlib.md5(text.encode(), usedforsecurity=False).hexdigest()[:15]
 
 
 def without_layout(sql: str) -> str:

@@ -15,6 +15,15 @@
 FORMAT('`{{ library }}.table_dependencies`(@options.lookups, @options.definitions.views, %s)', {{ tables_sql }})
 {%- endmacro %}
 
+{# Whether the code of a transform, view or function is another than the last deploy saw. #}
+{% macro is_edited(content, options) -%}
+IFNULL(
+  ARRAY_LENGTH({{ options }}.definitions.hashes) > 0
+  AND FORMAT('%015x', {{ content }}) NOT IN UNNEST({{ options }}.definitions.hashes),
+  FALSE
+)
+{%- endmacro %}
+
 {% macro no_tables() -%}
 'CAST(NULL AS {{ types.tables }})'
 {%- endmacro %}

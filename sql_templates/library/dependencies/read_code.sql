@@ -1,13 +1,13 @@
 /*
 Internal: what the SQL of a routine or view comes to, whatever its comments and white space. Code in another language
-is taken as it stands.
+is taken as it stands. A deploy computes the same hash and names.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE FUNCTION `{{ library }}.read_code`(p_text STRING, p_is_sql BOOL)
 RETURNS {{ types.code }}
 AS ((
   SELECT AS STRUCT
-    FARM_FINGERPRINT(IFNULL(IF(p_is_sql, plain, p_text), '')) AS content,
+    CAST(CONCAT('0x', LEFT(TO_HEX(MD5(IFNULL(IF(p_is_sql, plain, p_text), ''))), 15)) AS INT64) AS content,
     ARRAY(
       SELECT DISTINCT REGEXP_REPLACE(path, r'{{ name_trim_pattern }}', '') AS name
       FROM UNNEST(

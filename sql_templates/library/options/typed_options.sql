@@ -31,7 +31,8 @@ AS (
       `{{ library }}.checked_ids`(JSON_VALUE_ARRAY(p_options, '$.definitions.{{ part }}'), 'A definition')
         AS {{ part }},
 {% endfor %}
-      IFNULL(JSON_VALUE_ARRAY(p_options, '$.definitions.names'), []) AS names
+      IFNULL(JSON_VALUE_ARRAY(p_options, '$.definitions.names'), []) AS names,
+      IFNULL(JSON_VALUE_ARRAY(p_options, '$.definitions.hashes'), []) AS hashes
     )
 {%- elif rule.key == 'on_transform_change' %}
     LOWER({{ text }})

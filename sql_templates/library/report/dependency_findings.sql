@@ -1,9 +1,11 @@
 /*
-Internal: what to tell the caller of a flow's dependencies: which have been touched but not compared, and which names
-have turned up in its definitions since the last deploy.
+Internal: what to tell the caller of a flow's dependencies: which have been touched but not compared, which have been
+edited since the last deploy, and which names have turned up in those.
 */
 {% import 'library/types.sql' as types %}
-CREATE OR REPLACE FUNCTION `{{ library }}.dependency_findings`(p_uncompared STRING, p_unlisted STRING)
+CREATE OR REPLACE FUNCTION `{{ library }}.dependency_findings`(
+  p_uncompared STRING, p_edited STRING, p_unlisted STRING
+)
 RETURNS {{ types.findings }}
 AS (
   ARRAY(
@@ -16,6 +18,14 @@ AS (
           CONCAT(
             'May have changed: ', p_uncompared, '. The next run compares it, or if it is large, the first for which',
             ' max_rebuild_gb has room.'
+          ) AS message
+        ),
+        STRUCT(
+          'edited' AS code,
+          'note' AS level,
+          CONCAT(
+            'Edited since the last deploy: ', p_edited, '. Run bqtools deploy, which finds the inputs and the window',
+            ' anew. Until then, lookups are compared whole.'
           ) AS message
         ),
         STRUCT(

@@ -1,3 +1,4 @@
+{% import 'library/dependencies/dependencies.sql' as dependencies with context %}
 -- One row: what a date that is built now is built with, what the lock row is to remember, and what the budget has left.
 SELECT
   ARRAY_AGG(STRUCT(dependency, IF(is_touched, 0, IFNULL(content, 0)) AS content, row_count) ORDER BY dependency)
@@ -11,6 +12,10 @@ SELECT
   ) AS contents,
   IFNULL(ARRAY_AGG(IF(is_touched, dependency, NULL) IGNORE NULLS), []) AS touched,
   STRING_AGG(IF(is_touched, id, NULL), ', ' ORDER BY id) AS touched_ids,
+  STRING_AGG(
+    IF(kind != 'lookup' AND {{ dependencies.is_edited('content', '@flow.options') | indent(4) }}, id, NULL),
+    ', ' ORDER BY id
+  ) AS edited_ids,
   LOGICAL_OR(is_fresh) AS has_compared,
   SUM(compared_bytes) AS compared_bytes,
   SUM(IF(kind = 'lookup', size_bytes, 0)) AS lookup_bytes,

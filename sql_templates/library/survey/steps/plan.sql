@@ -32,7 +32,7 @@ SELECT
         `{{ library }}.source_findings`(
           @flow, @observation.sources, IF(is_refused, capped_bytes, NULL), ARRAY_LENGTH(chosen)
         ),
-        `{{ library }}.dependency_findings`(IF(f.has_records, w.touched_ids, NULL), w.unlisted_names),
+        `{{ library }}.dependency_findings`(IF(f.has_records, w.touched_ids, NULL), w.edited_ids, w.unlisted_names),
         IFNULL(findings, [])
       ) AS findings,
       is_refused,

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bqtools.sql.scan import qualified_names
+from bqtools.sql.scan import code_hash, qualified_names
 from tests.support.flows import Flow, found, reasons
 
 DOUBLED = "SELECT day, 2 * n AS n FROM source"
@@ -28,10 +28,12 @@ def test_what_counts_as_the_same_code(module_bq):
     assert contents("i--; return 1", "i--; return 2", is_sql=False) == 2
 
 
-def test_the_library_and_python_find_the_same_names(module_bq):
-    text = """SELECT o.id, 'no.such.name', util.clean(o.x), `p-1.util`.tidy(o.y) -- FROM gone.table
+def test_the_library_and_python_find_the_same_names_and_hash(module_bq):
+    text = """SELECT o.id, 'no.such.name', util.clean(o.x), `p-1.util`.tidy(o.y), 'é' AS `ü`, né -- FROM gone.table
         FROM `p-1.raw.events_*` AS o join dim.users USING (id), p-1.dim.rates"""
-    names = module_bq.value(f"SELECT {module_bq.routine('read_code')}(@text, TRUE).names", text=text)
+    code = module_bq.value(f"SELECT {module_bq.routine('read_code')}(@text, TRUE)", text=text)
+    names = code["names"]
+    assert code_hash(text) == f"{code['content']:015x}"
     assert names == ["dim.users", "p-1.dim.rates", "p-1.raw.events_*", "p-1.util.tidy", "util.clean"]
     assert qualified_names(text) == set(names)
 

@@ -5,6 +5,7 @@ from datetime import datetime
 import pytest
 from google.api_core.exceptions import BadRequest
 
+from bqtools.sql.scan import code_hash
 from tests.support.flows import Flow, found, observing, reasons
 from tests.support.lookups import NAMES, NamingFlow
 
@@ -111,6 +112,20 @@ def test_a_view_whose_tables_are_listed_is_compared_when_they_change(bq):
     flow.carry({"lookups": [{"table": bq.id("seen"), "key": "n", "reads": [flow.lookup]}]})
     flow.run()
     assert reasons(flow.load(NAMES | {1: "eins"}).run()) == {1: "lookup"}
+
+
+def test_after_an_edit_that_no_deploy_has_seen_lookups_are_compared_whole(bq):
+    flow = NamingFlow(bq, read="seen")
+    codes = [bq.client.get_routine(flow.transform).body, bq.client.get_table(bq.id("seen")).view_query]
+    definitions = {"views": [bq.id("seen")], "hashes": list(map(code_hash, codes))}
+    flow.carry({"lookups": [{"table": flow.lookup, "columns": ["n", "name"]}], "definitions": definitions})
+    flow.run()
+    assert flow.load(NAMES, comment="unread").run()["status"] == "idle"
+
+    bq.query(f"CREATE OR REPLACE VIEW `{bq.id('seen')}` AS SELECT n, comment AS name FROM `{flow.lookup}`")
+    assert found(flow.run()) == {"edited": []}
+    flow.load(NAMES, comment="read").run()
+    assert flow.names() == dict.fromkeys(NAMES, "read")
 
 
 def test_all_shards_of_a_prefix_are_one_lookup(bq):
