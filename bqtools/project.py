@@ -19,6 +19,7 @@ from bqtools.text import nearest
 
 if TYPE_CHECKING:
     from bqtools.deploy.changes import Plan
+    from bqtools.deploy.rebuilds import Decision
     from bqtools.files.actions.trace import Trace
     from bqtools.operations.adopt import Adoption, PreparedAdoption
     from bqtools.operations.deliver import DeliveryResult
@@ -66,15 +67,27 @@ class Project(Site):
         libraries = [render_library(self.library(region)) for region in self.regions] if flows is None else []
         return [*chain(*libraries, *(flow.routines() or () for flow in self._or_all(flows)))]
 
-    def plan(self, flows: Sequence[Flow] | None = None, *, check_unchanged: bool = True, pause: bool = False) -> "Plan":
+    def plan(
+        self,
+        flows: Sequence[Flow] | None = None,
+        *,
+        check_unchanged: bool = True,
+        pause: bool = False,
+        decision: "Decision | None" = None,
+    ) -> "Plan":
         """What a deploy would change, and what would stop it. Writes nothing; `Plan.apply` does."""
         from bqtools.deploy.planning import plan_project
 
-        return plan_project(self, self._or_all(flows), check_unchanged=check_unchanged, pause=pause)
+        return plan_project(self, self._or_all(flows), check_unchanged=check_unchanged, pause=pause, decision=decision)
 
-    def deploy(self, flows: Sequence[Flow] | None = None, *, pause: bool = False) -> "Plan":
-        """Make the changes, and return them. With `pause`, schedules stay off until the next deploy."""
-        plan = self.plan(flows, check_unchanged=False, pause=pause)
+    def deploy(
+        self, flows: Sequence[Flow] | None = None, *, pause: bool = False, decision: "Decision | None" = None
+    ) -> "Plan":
+        """Make the changes, and return them. With `pause`, schedules stay off until the next deploy.
+
+        `decision` is `rebuild` or `keep_history`, for the dates that an edit outdates.
+        """
+        plan = self.plan(flows, check_unchanged=False, pause=pause, decision=decision)
         plan.apply()
         return plan
 

@@ -110,6 +110,20 @@ def flow_selection(function: Command) -> Command:
     return _decorated(function, [names, tags])
 
 
+def decision_options(function: Command) -> Command:
+    """Add `--rebuild` and `--keep-history`, passed as `decision`."""
+
+    @functools.wraps(function)
+    def with_decision(rebuild: bool, keep_history: bool, **arguments: Any) -> Any:
+        if rebuild and keep_history:
+            raise click.UsageError("--rebuild and --keep-history exclude each other: choose one.")
+        return function(decision="rebuild" if rebuild else "keep_history" if keep_history else None, **arguments)
+
+    rebuild = click.option("--rebuild", is_flag=True, help="Rebuild the dates that wait for a decision.")
+    keep = click.option("--keep-history", is_flag=True, help="Keep the dates that wait for a decision as they are.")
+    return _decorated(with_decision, [rebuild, keep])
+
+
 def cost(project: "Project", count: int) -> str:
     """Bytes with their price."""
     return f"{size(count)} ({price(project.price(count))})"

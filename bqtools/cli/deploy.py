@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bqtools.cli.common import flow_selection, json_option, note, pass_project_or_library, print_json
+from bqtools.cli.common import decision_options, flow_selection, json_option, note, pass_project_or_library, print_json
 from bqtools.cli.report import line_for, show_changes, tally
 
 if TYPE_CHECKING:
+    from bqtools.deploy.rebuilds import Decision
     from bqtools.project import Project
 
 
@@ -16,13 +17,20 @@ if TYPE_CHECKING:
 @flow_selection
 @click.option("--pause", is_flag=True, help="Pause the schedules until the next deploy.")
 @click.option("--verbose", "-v", is_flag=True, help="Name each change on stderr as it is made.")
+@decision_options
 @json_option
 @pass_project_or_library
 def command(
-    project: "Project", names: tuple[str, ...], tags: tuple[str, ...], pause: bool, verbose: bool, as_json: bool
+    project: "Project",
+    names: tuple[str, ...],
+    tags: tuple[str, ...],
+    pause: bool,
+    decision: "Decision | None",
+    verbose: bool,
+    as_json: bool,
 ) -> None:
     """Create or update the library, transforms, empty tables and schedules. Writes only what differs."""
-    plan = project.plan(project.select(names, tags), check_unchanged=False, pause=pause)
+    plan = project.plan(project.select(names, tags), check_unchanged=False, pause=pause, decision=decision)
     hidden = verbose or bool(plan.problems) or not plan.changes or not sys.stderr.isatty()
     with click.progressbar(length=len(plan.changes), label="Deploying", file=sys.stderr, hidden=hidden) as bar:
         plan.apply(lambda change: note(line_for(change)) if verbose else bar.update(1))

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bqtools.cli.common import cost, flow_selection, json_option, json_or_text, note, pairs, pass_project, print_json
+from bqtools.cli.common import (
+    cost,
+    decision_options,
+    flow_selection,
+    json_option,
+    json_or_text,
+    note,
+    pairs,
+    pass_project,
+    print_json,
+)
 from bqtools.cli.findings import paragraph, ranges_by_reason
 from bqtools.text import plural
 
@@ -25,8 +35,7 @@ if TYPE_CHECKING:
 @click.option("--start-date", metavar="DATE", help="The first date to replace; by default the source's first.")
 @click.option("--end-date", metavar="DATE", help="The last date to replace; by default the source's last.")
 @click.option("--dry-run", is_flag=True, help="List the dates and their price; write nothing.")
-@click.option("--rebuild", is_flag=True, help="Build the dates that wait for a decision from what the source has now.")
-@click.option("--keep-history", is_flag=True, help="Keep the dates that wait for a decision as they are.")
+@decision_options
 @click.option(
     "--option", "-o", "written", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Set an execution option."
 )
@@ -40,8 +49,7 @@ def command(
     start_date: str | None,
     end_date: str | None,
     dry_run: bool,
-    rebuild: bool,
-    keep_history: bool,
+    decision: str | None,
     written: dict[str, str],
     as_json: bool,
 ) -> None:
@@ -52,14 +60,12 @@ def command(
     """
     from bqtools.operations.run import checked_options
 
-    if rebuild and keep_history:
-        raise click.UsageError("--rebuild and --keep-history exclude each other: choose one.")
     flags = {
         "execution_mode": mode,
         "start_date": start_date,
         "end_date": end_date,
         "dry_run": dry_run or None,
-        "decision": "rebuild" if rebuild else "keep_history" if keep_history else None,
+        "decision": decision,
     }
     options = {key: json_or_text(text) for key, text in written.items()}
     options |= {key: value for key, value in flags.items() if value is not None}

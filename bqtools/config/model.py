@@ -103,7 +103,7 @@ class FlowConfig(Options):
     execution_options: ExecutionOptions = ExecutionOptions()
     """How `run_flow` chooses and replaces dates."""
     destination_table_options: DestinationTableOptions = DestinationTableOptions()
-    """The table's layout and metadata, applied whenever it is built."""
+    """The table's layout and metadata. A deploy applies all but the layout, which takes a `full` run."""
     assertions: list[Annotated[AssertionFile, _short_for("sql", AssertionFile)]] = []
     """SQL files that return offending rows; each runs before its dates are committed."""
     outputs: list[Output] = []
@@ -165,7 +165,7 @@ class ProjectConfig(Options):
     regions: Annotated[list[Region], Field(min_length=1)]
     """Where to deploy the library. A flow runs in the first, unless it names a `region`."""
     name: Name | None = None
-    """Tells this project's scheduled queries from those of other project files."""
+    """Tells this project's tables and scheduled queries from those of other project files."""
     dataset_prefix: DatasetPart = ""
     """Put before the names of the library's datasets."""
     variables: dict[str, Any] = {}

@@ -27,9 +27,11 @@ class Stage(IntEnum):
     CREATE = 3
     CHECK = 4
     REPLACE = 5
-    SCHEDULE = 6
-    REMOVE = 7
-    RECORD = 8
+    DECIDE = 6
+    """What becomes of the dates that older definitions built."""
+    SCHEDULE = 7
+    REMOVE = 8
+    RECORD = 9
     """The library's manifest. Until it is replaced, it keeps the generation before from being removed."""
 
 

@@ -16,8 +16,7 @@ from bqtools.deploy.changes import Change, Edit, Plan, Stage, Step, diff
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.flow_checks import FlowChecks
 from bqtools.deploy.flow_steps import OPTIONS, TABLE_OPTIONS, FlowSteps
-from bqtools.deploy.live import Definition, LiveDataset
-from bqtools.deploy.notes import carried_options, dates_note
+from bqtools.deploy.live import Definition, LiveDataset, carried_options
 from bqtools.deploy.owners import Owner, note_lost_upstream, owner_id, rival_problem
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.take_back import take_back
@@ -142,7 +141,6 @@ class FlowPlanner:
             live = self._live(draft.flow.transform_id)
             if live is None or not live.has_code_of(Definition.of_routine(draft.routines.transform)):
                 draft.plan.edits.append(Edit(draft.flow, partial(self._checks.queries.estimate, draft.sql)))
-            draft.plan.notes += dates_note(self.client, draft.flow)
 
     def _record_change(self, flow: Flow) -> tuple[Routine, Change | None]:
         record = Owner(self.site.config.name, flow.destination_table_options).routine(flow.destination)

@@ -1,5 +1,6 @@
 """What a dataset holds now, and whether a live routine is the one that a CREATE statement would make."""
 
+import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -80,6 +81,15 @@ class Definition:
     def __str__(self) -> str:
         description = "".join(f"-- {line}\n" for line in unsigned(self.description).strip().splitlines())
         return f"{description}({self.arguments}){self.returns and ' RETURNS '}{self.returns}\n{self.body}"
+
+
+def carried_options(function: Definition) -> dict[str, Any] | None:
+    """The JSON that a `<transform>_options` function returns; None if someone has rewritten it."""
+    try:
+        options = json.loads(json.loads(function.body.removeprefix("JSON ")))
+    except (ValueError, TypeError):
+        return None
+    return options if isinstance(options, dict) else None
 
 
 def _written_at(resource: dict[str, Any]) -> datetime:

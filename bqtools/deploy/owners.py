@@ -11,9 +11,8 @@ from typing import Any
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.deploy.draft import Draft
-from bqtools.deploy.live import Definition, LiveDataset
+from bqtools.deploy.live import Definition, LiveDataset, carried_options
 from bqtools.deploy.live_objects import LiveObjects
-from bqtools.deploy.notes import carried_options
 from bqtools.library.own_tables import PREFIX
 from bqtools.library.ownership import is_marked, marked
 from bqtools.sql import ResourceId, identifier, literal

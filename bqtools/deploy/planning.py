@@ -20,11 +20,14 @@ from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_library import LiveLibrary
 from bqtools.deploy.plain_names import as_if_pinned, unchanged_functions
 from bqtools.deploy.probe import Probe
+from bqtools.deploy.rebuilds import Decision, plan_rebuilds
 from bqtools.deploy.schedules import plan_schedules
 from bqtools.library.routines import render_library
 
 
-def plan_project(site: Site, flows: Sequence[Flow], *, check_unchanged: bool, pause: bool) -> Plan:
+def plan_project(
+    site: Site, flows: Sequence[Flow], *, check_unchanged: bool, pause: bool, decision: Decision | None = None
+) -> Plan:
     """The library in every region, these flows, and their schedules."""
     for region in site.regions:
         site.client(region)  # Here, so that the threads share one login.
@@ -40,6 +43,8 @@ def plan_project(site: Site, flows: Sequence[Flow], *, check_unchanged: bool, pa
         # What the flows were found to read decides which of them share a schedule, and in which order.
         site = with_flows(site, known)[0]
         plan.extend(plan_schedules(site, [site.flow(flow.name) for flow in flows], pause=pause))
+    if not plan.problems:
+        plan.extend(plan_rebuilds(site, flows, plan.edits, decision))
     checks = [step for step in plan.steps if step.stage == Stage.CHECK]
     if len(checks) == 1:
         # A lone statement is its own check: if it fails, nothing has been replaced.

@@ -12,6 +12,7 @@ from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.deploy.changes import Edit, Plan, Stage, Step
+from bqtools.errors import ConfigError
 from bqtools.library.options import ExecutionOptions
 from bqtools.library.own_tables import state_table
 from bqtools.library.routines import deployed_id
@@ -36,6 +37,8 @@ class _History:
 
 def plan_rebuilds(site: Site, flows: Sequence[Flow], edits: Sequence[Edit], decision: Decision | None) -> Plan:
     """A decision is about the flows that this deploy edits. If it edits none, it is about all that are selected."""
+    if decision not in (None, *_OUTCOMES):
+        raise ConfigError(f"decision cannot be {decision!r}: give rebuild or keep_history.")
     plan = Plan()
     for part in side_by_side(
         partial(_plan_edit, site, decision), [edit for edit in edits if _is_incremental(edit.flow)]
@@ -146,7 +149,7 @@ def _keep_in_advance(site: Site, flow: Flow) -> Step:
         f"UPDATE {identifier(state_table(flow.destination))} SET rebuild_status = 'kept', rebuild_key = NULL "
         "WHERE built_at IS NOT NULL AND IFNULL(rebuild_status, 'admitted') = 'admitted'"
     )
-    return Step(Stage.CHECK, partial(site.client(flow.region).query_and_wait, statement), wave=1)
+    return Step(Stage.REPLACE, partial(site.client(flow.region).query_and_wait, statement), wave=-1)
 
 
 def _decide(site: Site, flow: Flow, **options: Any) -> Step:

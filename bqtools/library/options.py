@@ -85,8 +85,8 @@ class Definitions(Options):
     """The functions and table functions that it calls, directly or not."""
     names: list[str] = []
     """The qualified names in all their SQL and in the transform's. A run reports any other that turns up there."""
-    hashes: list[str] = []
-    """Of the code of each, and of the transform. After an edit, a run trusts no lookup's `columns` or `key`."""
+    hashes: dict[str, str] = {}
+    """Of their code, by id. Once one differs, a run trusts no lookup's `columns` or `key`."""
 
 
 class ExecutionOptions(Options):
@@ -162,9 +162,9 @@ class DestinationTableOptions(Options):
     column_descriptions: dict[str, Annotated[str, Field(max_length=1024)]] | None = None
     """Descriptions of top-level columns, by name."""
     partition_expiration_days: Annotated[float, Field(gt=0)] | None = None
-    """BigQuery deletes a partition when its date is this many days old."""
+    """BigQuery deletes a partition when its date is this many days old. `null` lifts the dataset's default."""
     expiration_timestamp: datetime | None = None
-    """When BigQuery deletes the table."""
+    """When BigQuery deletes the table. `null` lifts the dataset's default."""
     require_partition_filter: bool | None = None
     """Refuse queries that do not filter on the partition column."""
     kms_key_name: str | None = None

@@ -149,6 +149,10 @@ def _status(site: Site, flow: Flow) -> FlowStatus:
             status.failures += map(str, facts.broken)
         _read_preview(client, flow, status)
         status.findings = with_remedies(site, flow, status.findings)
+        if any(finding.code == "edited" for finding in status.findings):
+            from bqtools.deploy.inputs.drift import drift  # It loads a SQL parser, which is seldom needed here.
+
+            status.staleness += filter(None, [drift(site, flow)])
     except (GoogleAPICallError, BqtoolsError) as error:
         status.failures.append(deployment_gap(client, flow) or explain(error) or str(error))
     return status

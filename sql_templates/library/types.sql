@@ -14,7 +14,7 @@
 {% set lookups = 'ARRAY<STRUCT<id STRING, on_change STRING, key ARRAY<STRING>, columns ARRAY<STRING>,'
   ~ ' fills ARRAY<STRING>, reads ARRAY<STRING>>>' %}
 {% set definitions = 'STRUCT<views ARRAY<STRING>, functions ARRAY<STRING>, names ARRAY<STRING>,'
-  ~ ' hashes ARRAY<STRING>>' %}
+  ~ ' hashes JSON>' %}
 {% set lists = {
   'assertions': assertions, 'additional_sources': 'ARRAY<STRING>', 'export_types': 'ARRAY<STRING>',
   'allow_history_loss': 'ARRAY<STRING>', 'lookups': lookups, 'definitions': definitions

@@ -105,7 +105,7 @@ def test_any_text_arrives_unchanged(project, client):
 
 
 @pytest.mark.slow
-def test_an_edit_shows_its_diff_its_columns_and_the_dates_it_leaves(project, client):
+def test_an_edit_shows_its_diff_its_columns_and_the_dates_it_rebuilds(project, client):
     before = project([flow("a")], a=DAYS)
     before.deploy()
     dates = next(iter(client.query_and_wait(before.flow("a").call())))["dates"]
@@ -117,11 +117,12 @@ def test_an_edit_shows_its_diff_its_columns_and_the_dates_it_leaves(project, cli
     assert "+CAST(amount AS STRING) AS amount, country" in plan.changes[0].diff.splitlines()
     assert '+    "description": "New"' in plan.changes[1].diff.splitlines()
     notes = "\n".join(plan.notes)
-    assert f"leaves 7 dates as built by the old transform ({min(dates)} to {max(dates)})" in notes
+    assert f"rebuilds 7 dates ({min(dates)} to {max(dates)})" in notes
     assert "adds the columns country" in notes
     assert "changes the type of amount" in notes
-    rebuilding = project([flow("a", "execution_options: {on_transform_change: rebuild}")], a=DAYS + " AND amount > 50")
-    assert rebuilding.plan().notes == [f"a: the next run rebuilds {min(dates)} to {max(dates)}."]
+    keeping = project([flow("a", "execution_options: {on_transform_change: keep}")], a=DAYS + " AND amount > 50")
+    [note] = keeping.plan().notes
+    assert f"leaves 7 dates ({min(dates)} to {max(dates)}) as built by the old transform" in note
 
 
 @pytest.mark.slow

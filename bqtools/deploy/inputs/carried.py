@@ -3,7 +3,7 @@
 import copy
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -36,14 +36,19 @@ def execution_options_in(body: str) -> dict[str, Any]:
     return {}
 
 
+def carried_by(client: bigquery.Client, flow: Flow) -> Iterator[dict[str, Any]]:
+    """The execution options of each function that carries some for the flow's deployed transform."""
+    for function in carriers(flow.transform_id)[: 1 if flow.transform else 2]:
+        with suppress(NotFound, Forbidden):
+            yield execution_options_in(client.get_routine(str(function)).body or "")
+
+
 def with_carried_inputs(client: bigquery.Client, flow: Flow) -> Flow:
     """The flow, with the sources and lookups that its deployed transform carries."""
     found: dict[str, list[Any]] = {"additional_sources": [], "lookups": []}
-    for function in carriers(flow.transform_id)[: 1 if flow.transform else 2]:
-        with suppress(NotFound, Forbidden):
-            options = execution_options_in(client.get_routine(str(function)).body or "")
-            found["additional_sources"] += options.get("additional_sources", [])
-            found["lookups"] = combined_lookups(options.get("lookups", []), found["lookups"])
+    for options in carried_by(client, flow):
+        found["additional_sources"] += options.get("additional_sources", [])
+        found["lookups"] = combined_lookups(options.get("lookups", []), found["lookups"])
     return replace(flow, found_options=found)
 
 

@@ -15,6 +15,7 @@ from bqtools.cloud.dry_runs import dry_run
 from bqtools.cloud.schemas import type_of
 from bqtools.library.routines import CONTENT_NAME
 from bqtools.sql import ResourceId, identifier
+from bqtools.sql.scan import code_hash
 
 T = TypeVar("T")
 INGESTION_TIME = "_partitiontime"
@@ -45,6 +46,8 @@ class Function:
     description: str = ""
     modified: datetime | None = None
     is_hidden: bool = False
+    code_hash: str = ""
+    """Of a live routine's body, in any language."""
 
 
 class Once:
@@ -126,7 +129,8 @@ class Catalog:
             return None
         sql = routine.body or "" if routine.language in (None, "SQL") else ""
         arguments = tuple((argument.name or "").lower() for argument in routine.arguments)
-        return Function(id_, arguments, sql, routine.description or "", routine.modified)
+        hashed = code_hash(routine.body or "", is_sql=bool(sql))
+        return Function(id_, arguments, sql, routine.description or "", routine.modified, code_hash=hashed)
 
     def _tables_in(self, dataset_id: str) -> list[ResourceId]:
         try:

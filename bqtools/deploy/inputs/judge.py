@@ -14,7 +14,7 @@ from bqtools.deploy.inputs.lookups import described, key_problem
 from bqtools.deploy.inputs.planned import date_columns
 from bqtools.deploy.inputs.ranges import mixings_across_dates, quoted, range_faults
 from bqtools.deploy.inputs.reach import Gauge, Reach, Reaches
-from bqtools.sql.scan import code_of, qualified_names
+from bqtools.sql.scan import code_hash, code_of, qualified_names
 
 _WINDOW_KEYS = ("lookback_days", "lookahead_days")
 
@@ -26,7 +26,7 @@ class Inputs:
     sources: list[str] = field(default_factory=list)
     """The tables that it reads by date, the flow's own source among them."""
     lookups: list[dict[str, Any]] = field(default_factory=list)
-    definitions: dict[str, list[str]] = field(default_factory=dict)
+    definitions: dict[str, Any] = field(default_factory=dict)
     lookback_days: int = 0
     lookahead_days: int = 0
     time_zone: str | None = None
@@ -158,7 +158,10 @@ class Judge:
         if views or functions or self.flow.transform is None:
             # A live transform of bqtools 0.1 calls the library by plain names, and a deploy may leave it so.
             texts = [text for part in parts for text in (part.sql, unpinned(part.sql))]
+            hashes = {str(view.id): code_hash(view.sql) for view in views}
+            hashes |= {str(each.id): each.code_hash for each in (self.transform, *functions) if each.code_hash}
             definitions = {
+                "hashes": hashes,
                 "views": sorted(str(view.id) for view in views),
                 "functions": sorted(str(function.id) for function in functions),
                 "names": sorted({name for text in texts for name in qualified_names(text)}),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
+from typing import Any
 
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
@@ -59,11 +60,10 @@ def with_inputs(flow: Flow, inputs: Inputs) -> Flow:
     not_by_date = set(flow.transform.assumed_sources) - set(inputs.sources)
     declared = lookups_by_table(options.get("lookups", []))
     lookups = [declared[name] if each.get("on_change") == "keep" else each for name, each in flow.lookups.items()]
-    both = (options.get("definitions", {}), inputs.definitions)
     merged = {
         "additional_sources": [each for each in flow.inputs[1:] if each not in not_by_date],
         "lookups": combined_lookups(lookups),
-        "definitions": {key: sorted({n for each in both for n in each.get(key, [])}) for key in both[0] | both[1]},
+        "definitions": _combined_definitions(options.get("definitions", {}), inputs.definitions),
         **flow.window,
     }
     if not_by_date:
@@ -78,6 +78,11 @@ def _differs(dataset: LiveDataset, transform: Routine) -> bool:
         return True
     before, after = (replace(each, body=unpinned(each.body)) for each in (live, Definition.of_routine(transform)))
     return not before.has_code_of(after)
+
+
+def _combined_definitions(own: dict[str, Any], found: dict[str, Any]) -> dict[str, Any]:
+    both = {key: sorted({*own[key], *found[key]}) for key in (own.keys() & found.keys()) - {"hashes"}}
+    return own | found | both
 
 
 def _found_at(dataset: LiveDataset, options: Routine) -> datetime | None:

@@ -27,7 +27,7 @@ BEGIN
     LEFT JOIN UNNEST(p_facts.contents) AS known ON d.dependency = known.dependency
     WHERE
       d.kind != 'lookup' AND d.dependency NOT IN UNNEST(p_touched)
-      AND {{ dependencies.is_edited('IFNULL(d.content, known.content)', 'p_flow.options') | indent(6) }}
+      AND {{ dependencies.is_edited('d.id', 'IFNULL(d.content, known.content)', 'p_flow.options') }}
   );
   DECLARE v_bytes INT64;
   DECLARE v_uses_key BOOL;
@@ -53,7 +53,7 @@ BEGIN
     IF v_touched.item.kind = 'view' THEN
       CALL `{{ library }}.compare_view`(v_touched.item, v_comparison);
       SET v_is_edited = v_is_edited
-        OR {{ dependencies.is_edited('v_comparison.content', 'p_flow.options') | indent(8) }};
+        OR {{ dependencies.is_edited('v_touched.item.id', 'v_comparison.content', 'p_flow.options') }};
     ELSEIF v_bytes > v_budget THEN
       SET v_comparison = `{{ library }}.by_version`(v_touched.item);
     ELSEIF v_bytes > GREATEST(v_room, 0) OR (p_flow.options.dry_run AND NOT v_touched.item.is_versioned) THEN

@@ -16,12 +16,8 @@ FORMAT('`{{ library }}.table_dependencies`(@options.lookups, @options.definition
 {%- endmacro %}
 
 {# Whether the code of a transform, view or function is another than the last deploy saw. #}
-{% macro is_edited(content, options) -%}
-IFNULL(
-  ARRAY_LENGTH({{ options }}.definitions.hashes) > 0
-  AND FORMAT('%015x', {{ content }}) NOT IN UNNEST({{ options }}.definitions.hashes),
-  FALSE
-)
+{% macro is_edited(id, content, options) -%}
+IFNULL(JSON_VALUE({{ options }}.definitions.hashes[{{ id }}]) != FORMAT('%015x', {{ content }}), FALSE)
 {%- endmacro %}
 
 {% macro no_tables() -%}

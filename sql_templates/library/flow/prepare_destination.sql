@@ -20,8 +20,12 @@ BEGIN
     CALL `{{ library }}.choose_layout`(v_columns, p_table_options, NULL, p_layout);
     SET v_values = `{{ library }}.table_option_values`(p_table_options);
     CALL `{{ library }}.create_table`(p_destination_id, p_layout, p_table_options, v_values);
-    -- A table that a model keeps for itself.
-    IF STARTS_WITH({{ ids.name('p_destination_id') }}, '{{ own_prefix }}') THEN
+    -- A table that a model keeps for itself, or one whose expiry is given as null.
+    IF
+      STARTS_WITH({{ ids.name('p_destination_id') }}, '{{ own_prefix }}')
+      OR JSON_TYPE(p_table_options.partition_expiration_days) = 'null'
+      OR JSON_TYPE(p_table_options.expiration_timestamp) = 'null'
+    THEN
       CALL `{{ library }}.override_default_expiry`(p_destination_id, v_values, NULL);
     END IF;
     RETURN;

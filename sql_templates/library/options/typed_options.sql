@@ -32,7 +32,7 @@ AS (
         AS {{ part }},
 {% endfor %}
       IFNULL(JSON_VALUE_ARRAY(p_options, '$.definitions.names'), []) AS names,
-      IFNULL(JSON_VALUE_ARRAY(p_options, '$.definitions.hashes'), []) AS hashes
+      JSON_QUERY(p_options, '$.definitions.hashes') AS hashes
     )
 {%- elif rule.key == 'on_transform_change' %}
     LOWER({{ text }})

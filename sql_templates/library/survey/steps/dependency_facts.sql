@@ -13,7 +13,7 @@ SELECT
   IFNULL(ARRAY_AGG(IF(is_touched, dependency, NULL) IGNORE NULLS), []) AS touched,
   STRING_AGG(IF(is_touched, id, NULL), ', ' ORDER BY id) AS touched_ids,
   STRING_AGG(
-    IF(kind != 'lookup' AND {{ dependencies.is_edited('content', '@flow.options') | indent(4) }}, id, NULL),
+    IF(kind != 'lookup' AND {{ dependencies.is_edited('id', 'content', '@flow.options') }}, id, NULL),
     ', ' ORDER BY id
   ) AS edited_ids,
   LOGICAL_OR(is_fresh) AS has_compared,

@@ -5,7 +5,8 @@ SELECT
   record_is_outdated OR IFNULL(has_news OR has_dependency_news, FALSE)
   OR has_missed_change != IFNULL(had_missed_change, FALSE)
   OR (IFNULL(hold IN ('held', 'in_doubt'), FALSE) AND (stale_reason IS NOT NULL OR failure IS NOT NULL))
-  OR rebuild_status IS DISTINCT FROM recorded_status OR IFNULL(rebuild_key != recorded_key, FALSE)
+  OR rebuild_status IS DISTINCT FROM recorded_status
+  OR (rebuild_key IS NOT NULL AND rebuild_key IS DISTINCT FROM recorded_key)
   OR is_filling != was_filling OR IFNULL(ARRAY_LENGTH(recorded_lacking_columns) > ARRAY_LENGTH(lacking_columns), FALSE)
     AS needs_note
 FROM (

@@ -116,8 +116,8 @@ def test_a_view_whose_tables_are_listed_is_compared_when_they_change(bq):
 
 def test_after_an_edit_that_no_deploy_has_seen_lookups_are_compared_whole(bq):
     flow = NamingFlow(bq, read="seen")
-    codes = [bq.client.get_routine(flow.transform).body, bq.client.get_table(bq.id("seen")).view_query]
-    definitions = {"views": [bq.id("seen")], "hashes": list(map(code_hash, codes))}
+    hashes = {bq.id("seen"): code_hash(bq.client.get_table(bq.id("seen")).view_query)}
+    definitions = {"views": [bq.id("seen")], "hashes": hashes}
     flow.carry({"lookups": [{"table": flow.lookup, "columns": ["n", "name"]}], "definitions": definitions})
     flow.run()
     assert flow.load(NAMES, comment="unread").run()["status"] == "idle"

@@ -101,15 +101,6 @@ def test_additional_sources_count(bq):
     assert reasons(flow.run(additional_sources=[rates.source])) == {0: "new", 2: "changed", 3: "new", 4: "new"}
 
 
-def test_an_edit_rebuilds_nothing_unasked(bq):
-    flow = Flow(bq).put({1: [1]})
-    flow.run()
-    flow.put({2: [2]}).define("SELECT day, -n AS n FROM source")
-    assert reasons(flow.run()) == {2: "new"}
-    assert reasons(flow.run(on_transform_change="rebuild")) == {1: "transform"}
-    assert flow.rows() == {1: [-1], 2: [-2]}
-
-
 def test_a_quiet_source_raises_after_the_work(bq, engine):
     engine.set_clock(at(1))
     flow = Flow(bq).put({1: [1]})

@@ -19,7 +19,7 @@ def test_each_mode_builds_its_dates(bq, sharded):
     assert (result["status"], result["dates"], result["rows_written"]) == ("ok", days(1, 2, 3, 4), 4)
     assert flow.rows() == {1: [1], 2: [2, 2], 4: [4]}
 
-    flow.define("SELECT day, n * 10 AS n FROM source")
+    flow.define("SELECT day, n * 10 AS n FROM source").carry({"on_transform_change": "keep"})
     assert reasons(flow.run_range(2, 3)) == {2: "date_range", 3: "date_range"}
     assert flow.rows() == {1: [1], 2: [20, 20], 4: [4]}
 

@@ -82,7 +82,7 @@ def test_an_old_row_lands_whatever_the_default_partition_expiry_of_the_dataset(b
 
 def test_new_columns_are_added_and_filled_and_dropped_ones_become_null(flow):
     flow.put({2: [2]}).define("SELECT STRUCT(n AS a, ['x, <y>'] AS b) AS extra, day FROM source")
-    flow.run(table={"column_descriptions": {"extra": "new"}})
+    flow.run(table={"column_descriptions": {"extra": "new"}}, on_transform_change="keep")
     assert flow.bq.query(f"SELECT * FROM `{flow.destination}` ORDER BY day") == [
         {"day": day(1), "n": 1, "extra": None},
         {"day": day(2), "n": None, "extra": {"a": 2, "b": ["x, <y>"]}},

@@ -59,8 +59,8 @@ def test_adoption_beside_a_state_leaves_the_built_records(bq):
     flow.run()
     bq.query(f"INSERT INTO `{flow.destination}` (day, n) {rows_sql(1, [1])}")
     flow.define("SELECT day, -n AS n FROM source")
-    assert flow.run()["held_dates"] == days(1)
-    assert reasons(flow.run(on_transform_change="rebuild")) == {2: "transform", 3: "transform"}
+    assert flow.run(on_transform_change="keep")["held_dates"] == days(1)
+    assert reasons(flow.run()) == {2: "transform", 3: "transform"}
     assert flow.rows() == {1: [1], 2: [-2], 3: [-3]}
 
 

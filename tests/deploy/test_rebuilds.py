@@ -1,0 +1,91 @@
+"""What plan says of an edit's rebuild, and how a deploy decides it."""
+
+import pytest
+
+from tests.support.workspace import SELECT
+
+pytestmark = [pytest.mark.slow, pytest.mark.billed]
+DOUBLED = {"copy": SELECT.replace(", n FROM", ", 2 * n AS n FROM")}
+# The three shards hold 24 bytes.
+TIGHT = {"execution_options": {"max_rebuild_gb": 20e-9}}
+
+
+def built(space, **keys):
+    for day in (1, 2, 3):
+        space.shard(day, day)
+    space.deploy(orders=keys)
+    space.cli("run")
+
+
+def test_an_edit_shows_its_price_and_a_comment_has_none(space):
+    built(space)
+    space.query("DROP TABLE `~.raw_20260101`")
+    space.write({"copy": f"-- Orders.\n{SELECT}"}, orders={})
+    assert not any("rebuild" in note for note in space.project.deploy().notes)
+    assert space.json("run")[0]["status"] == "idle"
+
+    space.write(DOUBLED, orders={})
+    assert space.project.deploy().notes == [
+        "orders: the edit rebuilds 2 dates (2026-01-02 to 2026-01-03), reading about 16 B (under $0.01).",
+        "orders: 2026-01-01 stay as they were: their source is gone.",
+    ]
+    assert space.json("status")[0]["pending"] == dict.fromkeys(["2026-01-02", "2026-01-03"], "transform")
+    space.cli("run")
+    assert space.rows() == [(1, 1), (2, 4), (3, 6)]
+
+
+def test_over_the_budget_a_deploy_wants_a_decision_and_rebuild_lets_the_bare_call_do_it(space):
+    built(space, **TIGHT)
+    space.write(DOUBLED, orders=TIGHT)
+    for command in ("plan", "deploy"):
+        assert "over max_rebuild_gb (2e-08). Add --rebuild" in space.cli(command, exit_code=1).stderr
+    assert space.json("run")[0]["status"] == "idle"
+
+    space.cli("deploy --rebuild")
+    assert space.rows() == [(1, 1), (2, 2), (3, 3)]
+    space.query(space.project.flow("orders").call())
+    assert space.rows() == [(1, 2), (2, 4), (3, 6)]
+
+
+def test_keep_history_holds_even_if_a_run_fires_in_the_middle_of_the_deploy(space):
+    def run_meanwhile(change):
+        if change.name.endswith("orders_transform"):
+            results.extend(space.project.run())
+
+    built(space)
+    results = []
+    space.write(DOUBLED, orders={})
+    space.project.plan(decision="keep_history").apply(run_meanwhile)
+    assert [result.dates for result in results] == [[]]
+    space.shard(4, 4)
+    space.cli("run")
+    assert space.rows() == [(1, 1), (2, 2), (3, 3), (4, 8)]
+
+    [status] = space.json("status --check")
+    assert list(status["calendar"].values()) == ["older", "older", "older", "current"]
+    [[remedy]] = [finding["remedies"] for finding in status["findings"]]
+    space.cli(remedy["command"].removeprefix("bqtools "))
+    assert space.rows() == [(1, 2), (2, 4), (3, 6), (4, 8)]
+
+
+def test_status_fails_once_a_function_is_edited_to_need_a_wider_window(space):
+    def first_day(expression):
+        space.query(f"CREATE OR REPLACE FUNCTION `~.first_day`(d DATE) AS ({expression})")
+
+    space.query("CREATE TABLE `~.src` PARTITION BY day AS SELECT DATE '2026-01-01' AS day, 1 AS n")
+    first_day("d")
+    sql = """SELECT one AS day, SUM(n) AS n FROM UNNEST(GENERATE_DATE_ARRAY(start_date, end_date)) AS one
+        JOIN `~.src` ON day BETWEEN `~.first_day`(one) AND one
+        WHERE day BETWEEN `~.first_day`(start_date) AND end_date GROUP BY one"""
+    space.deploy({"copy": sql}, orders={"source": "~.src"})
+    space.cli("run")
+    first_day("DATE_ADD(d, INTERVAL 0 DAY)")
+    space.cli("run")
+    space.cli("status --check")
+
+    first_day("DATE_SUB(d, INTERVAL 2 DAY)")
+    space.cli("run")
+    assert "it needs lookback_days: 2: run `bqtools deploy`" in space.cli("status --check", exit_code=1).stdout
+    space.cli("deploy")
+    space.cli("run")
+    assert space.json("status --check")[0]["findings"] == []
