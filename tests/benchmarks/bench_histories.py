@@ -8,8 +8,9 @@ import sys
 from bqtools.library.routines import render_library
 from bqtools.local import Engine
 from tests.histories.feeds import DELETIONS
-from tests.histories.history import AT_THE_OLDEST_END
+from tests.histories.history import AT_THE_OLDEST_END, History
 from tests.histories.oracle import AFTER_KEEPING, ASKED, DESTROYED, FOLLOWED, LAPSED, SILENT
+from tests.histories.plots import draw_plot
 from tests.histories.tally import Tally
 from tests.support.sandbox import Sandbox
 
@@ -23,7 +24,7 @@ def play(engine, seeds, is_verbose=False) -> Tally:
         library.deploy(render_library(library.dataset))
         for seed in seeds:
             with Sandbox(client, lambda: library.dataset) as bq:
-                history = tally.play(bq, engine, seed)
+                history = tally.play(History(bq, engine, draw_plot(seed)))
             if is_verbose:
                 print(*history.story, *history.faults, sep="\n", flush=True)
     return tally

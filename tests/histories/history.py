@@ -71,7 +71,7 @@ class History:
         self._pass_time(0)
         self._write()
         staging = {feed.source.name for feed in self.feeds if feed.habits.is_staging}
-        self.head = Head(self.bq, self.plot, [feed.source for feed in self.feeds], Oracle(self.ledger, staging))
+        self.head = self._open_head([feed.source for feed in self.feeds], staging)
         self.pipelines = [self.head]
         if self.plot.adopts:
             self.tell("adoption")
@@ -86,6 +86,9 @@ class History:
             tail.define()
             self.pipelines.append(tail)
             self._run(tail)
+
+    def _open_head(self, sources, staging):
+        return Head(self.bq, self.plot, sources, Oracle(self.ledger, staging))
 
     def _define_assertion(self):
         """BigQuery creates a function only over a table that exists."""
@@ -197,6 +200,9 @@ class History:
             if needless := {str(day): reason for day, reason in reasons.items() if day not in streaming}:
                 self.faults.append(f"{pipeline.name}: a second run builds {needless}")
 
+    def _may_raise(self, run) -> bool:
+        return any(row.id not in self.ledger.deleted for row in self.bad_rows) and bool(run.named(levels={"error"}))
+
     def _run(self, pipeline, options=None, observer=None, **intent):
         with observing(self.engine, observer) if observer else nullcontext():
             run, error = pipeline.run(**(options or {}))
@@ -204,8 +210,7 @@ class History:
         self.run_count += 1
         self.reasons.update(run.reasons.values())
         self.story.append(f"RUN {pipeline.name} {options or ''}\n{run}")
-        has_bad_row = any(row.id not in self.ledger.deleted for row in self.bad_rows)
-        if error and not (observer and QUOTA in error) and not (has_bad_row and run.named(levels={"error"})):
+        if error and not (observer and QUOTA in error) and not self._may_raise(run):
             self.faults.append(f"{pipeline.name}: the run raised {error}")
 
         oracle, table = pipeline.oracle, pipeline.table()

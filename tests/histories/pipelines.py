@@ -20,7 +20,7 @@ class Pipeline:
         self.source_id = source_id
         self.doubts = set()
         self.has_run = False
-        self.options = {"on_transform_change": "rebuild"}
+        self.options = {}
 
     def run(self, **options) -> tuple[Run, str | None]:
         """The run, and its error if it raised one."""
@@ -67,23 +67,27 @@ class Head(Pipeline):
         self.rate += 1
         self.bq.query(f"CREATE OR REPLACE TABLE `{self.bq.id('rates')}` AS SELECT {self.rate} AS rate")
 
-    def edit_transform(self):
-        self.edition += 1
+    def windowed_sql(self) -> str:
+        """A WITH clause whose `windowed` has, for each day of the range, the ids in that day's window."""
         back, ahead = f"INTERVAL {self.plot.lookback} DAY", f"INTERVAL {self.plot.lookahead} DAY"
         reads = (
             source.read_sql(f"DATE_SUB(start_date, {back})", f"DATE_ADD(end_date, {ahead})") for source in self.sources
         )
-        is_final = f"DATE_DIFF(CURRENT_DATE(), day, DAY) > {SETTLE_DAYS}" if self.plot.settles else "FALSE"
-        ids, grouping = ("STRING_AGG(id)", "GROUP BY day") if self.plot.aggregates else ("id", "")
-        self.flow.function(
-            self.flow.transform,
-            f"""
+        return f"""
             WITH source AS ({" UNION ALL ".join(f"({read})" for read in reads)}),
             windowed AS (
               SELECT output_day AS day, CAST(id AS STRING) AS id
               FROM source, UNNEST(GENERATE_DATE_ARRAY(DATE_SUB(day, {ahead}), DATE_ADD(day, {back}))) AS output_day
               WHERE output_day BETWEEN start_date AND end_date
-            )
+            )"""
+
+    def edit_transform(self):
+        self.edition += 1
+        is_final = f"DATE_DIFF(CURRENT_DATE(), day, DAY) > {SETTLE_DAYS}" if self.plot.settles else "FALSE"
+        ids, grouping = ("STRING_AGG(id)", "GROUP BY day") if self.plot.aggregates else ("id", "")
+        self.flow.function(
+            self.flow.transform,
+            f"""{self.windowed_sql()}
             SELECT day, ids, FORMAT('{self.edition} %d %d', rate, IF({is_final}, 1, 0)) AS stamp
             FROM (SELECT day, {ids} AS ids FROM windowed {grouping}), `{self.bq.id("rates")}`""",
         )

@@ -5,7 +5,6 @@ from collections import Counter
 from tests.histories.feeds import TINY_DAY_REFILLED
 from tests.histories.history import AT_THE_OLDEST_END, CUT_BEFORE_ADOPTION, History
 from tests.histories.oracle import AFTER_KEEPING, BEST_TO_WORST, DESTROYED, KEPT, SILENT, Verdict
-from tests.histories.plots import draw_plot
 
 # Metadata shows row counts, not intent. Each of these steps leaves the same counts as a step with the opposite intent.
 # The number is the largest share of that step's dates that may be guessed wrong. Every other wrong guess is a failure.
@@ -37,8 +36,8 @@ class Tally:
         """Source dates by (outcome, step). One that met several outcomes counts under the worst."""
         self.histories: list[History] = []
 
-    def play(self, bq, engine, seed) -> History:
-        history = History(bq, engine, draw_plot(seed)).play()
+    def play(self, history: History) -> History:
+        history.play()
         self.histories.append(history)
         self.run_count += history.run_count
         self.steps += history.steps

@@ -6,8 +6,9 @@ tests/histories plays the histories and judges them. A failure prints the steps 
 import pytest
 
 from tests.histories.feeds import CHANGES, RETENTION
+from tests.histories.history import History
 from tests.histories.oracle import ASKED, FOLLOWED, KEPT
-from tests.histories.plots import EVENTS
+from tests.histories.plots import EVENTS, draw_plot
 from tests.histories.tally import Tally
 
 CI_SEEDS = range(30)
@@ -29,7 +30,7 @@ def play(open_sandbox, engine, seeds) -> Tally:
     tally = Tally()
     for seed in seeds:
         with open_sandbox() as bq:
-            tally.play(bq, engine, seed)
+            tally.play(History(bq, engine, draw_plot(seed)))
     if failures := tally.failures():
         pytest.fail("\n\n".join(failures), pytrace=False)
     return tally
