@@ -120,15 +120,20 @@ class History:
         if self.plot.is_routine:
             steps = ["late rows", "rewrite"] if main.habits.keep_days > 1 else []
         else:
-            steps = self.random.sample(list(DELETIONS), self.random.choice([1, 1, 2]))
-            steps += self.random.sample(list(ADDITIONS), 2)
-        earlier = set(self.ledger.deleted)
-        for step in steps:
-            self.random.choice([main, *self.feeds]).change(step, recent=self.plot.is_routine)
-        self._mark_the_oldest_end(self.ledger.deleted.keys() - earlier)
+            steps = self._draw_steps(deletions=self.random.choice([1, 1, 2]), additions=2)
+        self._play_steps(steps)
         if self.plot.adopts and not self.head.has_run:
             self._mark_cuts_before_adoption()
         self._write()
+
+    def _draw_steps(self, deletions, additions) -> list[str]:
+        return self.random.sample(list(DELETIONS), deletions) + self.random.sample(list(ADDITIONS), additions)
+
+    def _play_steps(self, steps):
+        earlier = set(self.ledger.deleted)
+        for step in steps:
+            self.random.choice([self.feeds[0], *self.feeds]).change(step, recent=self.plot.is_routine)
+        self._mark_the_oldest_end(self.ledger.deleted.keys() - earlier)
 
     def _mark_cuts_before_adoption(self):
         """Nothing records what an adopted date was built from. Those that have lost a part of it are counted apart."""

@@ -42,6 +42,7 @@ class Run:
 
     reasons: dict[date, str]
     findings: list[dict]
+    decision: str | None = None
     scope: set[date] | None = None
     """The dates that it had to bring up to date, if not all."""
     given_up: set[date] = field(default_factory=set)

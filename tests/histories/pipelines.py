@@ -32,7 +32,8 @@ class Pipeline:
         except BadRequest as raised:
             error = raised.message
             result = [row for row in self.flow.log() if row["destination_id"] == self.flow.destination][-1]
-        return Run({entry["date"]: entry["reason"] for entry in result["reasons"]}, result["findings"]), error
+        reasons = {entry["date"]: entry["reason"] for entry in result["reasons"]}
+        return Run(reasons, result["findings"], options.get("decision")), error
 
     def table(self) -> dict[date, Content]:
         ids, stamps = defaultdict(list), defaultdict(set)
@@ -58,10 +59,13 @@ class Head(Pipeline):
             self.options["allow_history_loss"] = staging
         if plot.settles:
             self.options["settle_after_days"] = SETTLE_DAYS
-        self.change_lookup()
-        self.edit_transform()
         if "bad row" in plot.events:
             self.options["assertions"] = [bq.id("check")]
+        self.define()
+
+    def define(self):
+        self.change_lookup()
+        self.edit_transform()
 
     def change_lookup(self):
         self.rate += 1

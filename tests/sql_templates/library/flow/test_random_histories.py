@@ -1,10 +1,12 @@
-"""Whatever happens to a source, history stays, and each date equals a full rebuild or is reported.
+"""Whatever happens to a source, a lookup or a definition, history stays, and each date is right or reported.
 
 tests/histories plays the histories and judges them. A failure prints the steps and what each run said.
 """
 
 import pytest
 
+from tests.histories.edits import plots as edits
+from tests.histories.edits.history import EditHistory
 from tests.histories.feeds import CHANGES, RETENTION
 from tests.histories.history import History
 from tests.histories.oracle import ASKED, FOLLOWED, KEPT
@@ -13,6 +15,8 @@ from tests.histories.tally import Tally
 
 CI_SEEDS = range(30)
 LONG_SEEDS = range(200)
+EDIT_CI_SEEDS = [1, 4, 5, 7, 8, 9]
+EDIT_LONG_SEEDS = range(60)
 REASONS = {
     *("new", "changed", "streaming", "missing", "stale", "transform", "retry", "additional", "settle"),
     *("resumed", "decided", "full", "date_range"),
@@ -26,11 +30,11 @@ STEPS = {
 }
 
 
-def play(open_sandbox, engine, seeds) -> Tally:
+def play(open_sandbox, engine, seeds, kind=History, draw=draw_plot) -> Tally:
     tally = Tally()
     for seed in seeds:
         with open_sandbox() as bq:
-            tally.play(History(bq, engine, draw_plot(seed)))
+            tally.play(kind(bq, engine, draw(seed)))
     if failures := tally.failures():
         pytest.fail("\n\n".join(failures), pytrace=False)
     return tally
@@ -48,3 +52,18 @@ def test_histories_of_every_kind(open_sandbox, engine, pytestconfig):
     assert {(plot.lookback > 0, plot.lookahead > 0) for plot in plots} >= {(True, False), (False, True), (True, True)}
     assert len({(plot.aggregates, plot.sources[0].rows_a_day) for plot in plots}) == 4
     assert any(habits.is_staging for plot in plots for habits in plot.sources)
+
+
+@pytest.mark.slow
+def test_histories_with_edits(open_sandbox, engine, pytestconfig):
+    seeds = EDIT_LONG_SEEDS if pytestconfig.getoption("long") else EDIT_CI_SEEDS
+    tally = play(open_sandbox, engine, seeds, EditHistory, edits.draw_edit_plot)
+
+    assert {"transform", "lookup", "decided"} - tally.reasons.keys() == set()
+    steps = {*edits.EDITS, *edits.HARMLESS_EDITS, "adoption", "chain", "decision keep_history", "decision rebuild"}
+    assert steps - tally.steps.keys() == set()
+    codes = {code for history in tally.histories for code in history.codes}
+    assert {"outdated", "older", "pending", "lookup_shrank", "kept_before", "over_rebuild_budget"} - codes == set()
+    plots = [history.plot for history in tally.histories]
+    assert {plot.route for plot in plots} == set(edits.ROUTES)
+    assert {(plot.join, plot.is_keyed) for plot in plots} == set(edits.JOINS)
