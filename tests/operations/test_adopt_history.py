@@ -100,7 +100,7 @@ def test_a_state_of_format_1_is_migrated_and_nothing_is_rebuilt(space):
     assert space.project.status()[0].history.last_run.status == "ok"
 
     assert adopt(space) == [1]
-    assert space.query("SELECT MAX(format_version) FROM `~.bqtools_state_orders`") == [(2,)]
+    assert space.query("SELECT MAX(format_version) FROM `~.bqtools_state_orders`") == [(3,)]
     result = run(space)
     assert (result.dates, [day.day for day in result.held_dates]) == ([], [1])
     assert space.rows() == [(1, 101), (2, 2), (4, 4)]

@@ -13,6 +13,8 @@ import pytest
 RELEASES = {
     "0.1.0": "c4cb48a",
 }
+# Format 2 was in no release, but may have been deployed from the repository.
+UNRELEASED = {"0.2.0": "96efcb4"}
 CHECKOUT = Path(__file__).parents[2]
 
 
@@ -20,7 +22,7 @@ class Release:
     """Its command line, in a process of its own. BIGQUERY_EMULATOR_HOST is inherited."""
 
     def __init__(self, version, folder):
-        commit = RELEASES[version]
+        commit = (RELEASES | UNRELEASED)[version]
         archive = subprocess.run(
             ["git", "archive", commit, "bqtools", "sql_templates"], cwd=CHECKOUT, capture_output=True
         )

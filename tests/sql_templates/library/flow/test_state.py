@@ -201,17 +201,17 @@ def test_every_run_is_on_record_in_tables_that_do_not_expire(bq):
 
     built, idle, refused, failed = flow.log()
     assert (built["status"], reasons(built), built["rows_written"]) == ("ok", {1: "new"}, 2)
-    assert (built["revision"], built["destination_id"], built["format_version"]) == (revision, flow.destination, 2)
+    assert (built["revision"], built["destination_id"], built["format_version"]) == (revision, flow.destination, 3)
     assert (idle["status"], refused["status"], failed["status"]) == ("idle", "failed", "failed")
     assert failed["error"] == "Building 2024-01-01 failed in the INSERT."
     assert failed["revision"] != revision
     for table in map(bq.client.get_table, (flow.state, bq.id("bqtools_runs"))):
-        assert (table.expires.year, table.labels, table.time_partitioning) == (9999, {"bqtools_format": "2"}, None)
+        assert (table.expires.year, table.labels, table.time_partitioning) == (9999, {"bqtools_format": "3"}, None)
 
 
 def test_a_state_table_of_a_newer_format_is_refused(bq):
     flow = Flow(bq).put({1: [1]})
     flow.run()
-    bq.query(f"UPDATE `{flow.state}` SET format_version = 3 WHERE partition_date IS NULL")
+    bq.query(f"UPDATE `{flow.state}` SET format_version = 4 WHERE partition_date IS NULL")
     with pytest.raises(BadRequest, match="A newer bqtools library wrote the state table"):
         flow.run()
