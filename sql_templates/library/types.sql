@@ -101,9 +101,9 @@ STRUCT<
   ~ ', spending ' ~ spending ~ '>' %}
 
 {# What a run notes beside the survey's own findings: dates that stay `due` until they are built, those whose rebuild
-   would have left them `halved` by their source or `drained` by a lookup, and whether the budget `admits` the dates
-   that ask for it. #}
-{% set marks = 'STRUCT<due ARRAY<DATE>, halved ARRAY<DATE>, drained ARRAY<DATE>, admits BOOL>' %}
+   would have left them `halved` by their source or `drained` by a lookup, and the `rebuild_status` of the dates
+   that ask for the budget. #}
+{% set marks = 'STRUCT<due ARRAY<DATE>, halved ARRAY<DATE>, drained ARRAY<DATE>, rebuild_status STRING>' %}
 
 {# With a `seen_writer`, the lock is lost if anyone else has written since. One that `waits` tries again. #}
 {% set lock = 'STRUCT<state_id STRING, run_id STRING, seen_writer STRING, waits BOOL, lease_minutes INT64, facts '
@@ -131,7 +131,8 @@ STRUCT<
    can stand. #}
 {% set plan = 'STRUCT<dates ARRAY<DATE>, reasons ARRAY<STRUCT<reason STRING, dates ARRAY<DATE>>>, batches ' ~ batches
   ~ ', guarded ARRAY<DATE>, history ARRAY<DATE>, source_bytes INT64, findings ' ~ findings
-  ~ ', is_refused BOOL, admits_rebuild BOOL, touched ARRAY<INT64>, built_with ' ~ built_with ~ ', needs_notes BOOL,'
+  ~ ', is_refused BOOL, rebuild_status STRING, touched ARRAY<INT64>, built_with ' ~ built_with
+  ~ ', needs_notes BOOL,'
   ~ ' needs_inspection BOOL, writer STRING, format_version INT64, is_damaged BOOL, facts ' ~ flow_facts ~ '>' %}
 
 {# What one transaction, or all of a run's, came to. #}

@@ -15,7 +15,7 @@ from bqtools.deploy.inputs.catalog import Catalog, Function, Table
 from bqtools.deploy.inputs.facts import Reading
 from bqtools.deploy.inputs.judge import Inputs, Judge
 from bqtools.deploy.inputs.planned import made_source, planned_table
-from bqtools.deploy.inputs.reach import Gauge
+from bqtools.deploy.inputs.reach import Gauge, local_zone
 from bqtools.deploy.inputs.reader import RANGE, Reader
 from bqtools.deploy.probe import Probe
 from bqtools.library.options import merge
@@ -44,6 +44,9 @@ class Discovery:
         if (transform := self._transform(flow)) is None:
             return None
         reading = self._read(flow, transform, declared, ())
+        stated = [declared, *(each.execution_options for each in self._flows if each.transform_id == flow.transform_id)]
+        if not any("time_zone" in options for options in stated) and (zone := local_zone(reading)):
+            declared = {**declared, "time_zone": zone}
         return Judge(flow, transform, declared, reading, self._gauge).inputs()
 
     def deploys(self, function: ResourceId) -> bool:

@@ -64,6 +64,7 @@ def with_inputs(flow: Flow, inputs: Inputs) -> Flow:
         "additional_sources": [each for each in flow.inputs[1:] if each not in not_by_date],
         "lookups": combined_lookups(lookups),
         "definitions": _combined_definitions(options.get("definitions", {}), inputs.definitions),
+        "time_zone": inputs.time_zone,
         **flow.window,
     }
     if not_by_date:

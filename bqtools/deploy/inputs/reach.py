@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from datetime import date
 from functools import reduce
+from zoneinfo import available_timezones
 
 from google.api_core.exceptions import BadRequest
 from google.cloud import bigquery
@@ -18,6 +19,7 @@ from bqtools.deploy.inputs.facts import (
     TIME_TYPES,
     Condition,
     Junction,
+    Reading,
     Scan,
     Value,
     Variable,
@@ -203,6 +205,20 @@ class Reaches:
                 return True
             tied += [anchor for anchor in self._anchors(each) if anchor not in tied]
         return False
+
+
+def local_zone(reading: Reading) -> str | None:
+    """The one time zone in which the transform takes days from partitions by UTC time, if it does.
+
+    A window would do to read them, but only a flow that knows its zone has the local day after the newest partition.
+    """
+    moments = {column for scan in reading.scans for column in scan.dates if column.type == "TIMESTAMP"}
+    zones = set()
+    for test in (test for condition in reading.conditions for test in tests_in(condition.test)):
+        if test.uses_range and test.variables and test.variables <= moments:
+            formula = test.formula(dict.fromkeys(test.variables, exp.column("moment")))
+            zones |= {text.name for text in formula.find_all(exp.Literal) if "/" in text.name}
+    return zones.pop() if len(zones) == 1 and zones <= available_timezones() else None
 
 
 def _plain_reach(test: Junction | Value, variable: Variable) -> Reach | None:

@@ -53,7 +53,9 @@ BEGIN
       -- If a run that was asked for stops, the next run finishes it. A swap is whole or undone.
       CALL `{{ library }}.note_dates`(
         p_flow, v_lock, p_observation, p_inspection,
-        {{ state.marks(due='IF(v_was_asked AND NOT v_needs_swap, p_plan.dates, [])', admits='p_plan.admits_rebuild') }}
+        {{ state.marks(
+          due='IF(v_was_asked AND NOT v_needs_swap, p_plan.dates, [])', rebuild_status='p_plan.rebuild_status'
+        ) }}
       );
     EXCEPTION WHEN ERROR THEN
       IF NOT (v_was_asked AND {{ locks.is_overtaken('@@error.message') }}) THEN

@@ -27,7 +27,7 @@ BEGIN
   LOOP
     CALL `{{ library }}.observe_sources`(v_flow, v_observation);
     CALL `{{ library }}.survey_flow`(v_flow, v_destination, v_observation, v_inspection, v_plan);
-    IF v_plan.is_refused AND v_plan.admits_rebuild THEN
+    IF v_plan.is_refused AND v_plan.rebuild_status = 'admitted' THEN
       RAISE USING MESSAGE = (SELECT MAX(f.message) FROM UNNEST(v_plan.findings) AS f WHERE f.code = 'over_budget');
     END IF;
     BEGIN
@@ -38,7 +38,7 @@ BEGIN
         ) | indent(8) }},
         v_observation,
         v_inspection,
-        {{ state.marks(admits='v_plan.admits_rebuild') }}
+        {{ state.marks(rebuild_status='v_plan.rebuild_status') }}
       );
       RETURN;
     EXCEPTION WHEN ERROR THEN

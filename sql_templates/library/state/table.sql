@@ -52,9 +52,9 @@ VALUES (record.partition_date, {{ inputs }}{% for name in record_columns %}, rec
 {%- endmacro %}
 
 {# The marks of a run, for `note_dates`. #}
-{% macro marks(due='[]', halved='[]', drained='[]', admits='FALSE') -%}
+{% macro marks(due='[]', halved='[]', drained='[]', rebuild_status='NULL') -%}
 {{ types.marks }}(
-  {{- [due, halved, drained, admits] | join(', ') -}}
+  {{- [due, halved, drained, rebuild_status] | join(', ') -}}
 )
 {%- endmacro %}
 

@@ -66,7 +66,7 @@ def test_an_edited_function(shop):
 
 @pytest.mark.parametrize("options", [{}, {"time_zone": "Europe/Helsinki"}])
 def test_local_days_over_utc_partitions(space, options):
-    moments = [datetime(2026, 1, day, 12, tzinfo=UTC) for day in (1, 2, 3)]
+    moments = [datetime(2026, 1, day, hour, tzinfo=UTC) for day, hour in ((1, 12), (2, 12), (3, 12), (3, 23))]
     late = datetime(2026, 1, 1, 23, tzinfo=UTC)
     space.query("CREATE TABLE `~.hits` (ts TIMESTAMP) PARTITION BY DATE(ts)")
     space.query(f"INSERT `~.hits` VALUES {', '.join(f'(TIMESTAMP {str(moment)!r})' for moment in moments)}")

@@ -99,7 +99,8 @@ def tables(inputs):
             "hits",
             (0, 0),
         ),
-        (f"SELECT DATE(ts, 'Europe/Helsinki') AS d FROM %.hits WHERE DATE(ts, 'Europe/Helsinki') {IN}", "hits", (1, 0)),
+        (f"SELECT DATE(ts, 'Europe/Helsinki') AS d FROM %.hits WHERE DATE(ts, 'Europe/Helsinki') {IN}", "hits", (0, 0)),
+        (f"SELECT DATE(ts, '+02:00') AS d FROM %.hits WHERE DATE(ts, '+02:00') {IN}", "hits", (1, 0)),
         (f"SELECT DATE(ts, 'America/Lima') AS d FROM %.hits WHERE DATE(ts, 'America/Lima') {IN}", "hits", (0, 1)),
         (
             f"SELECT d FROM %.loaded WHERE _PARTITIONDATE BETWEEN start_date AND end_date + 2 AND d {IN}",

@@ -1,15 +1,18 @@
 {% import 'library/types.sql' as types with context %}
 -- Prices the dates that only a changed definition or lookup makes due, and that no run has admitted yet. They are
--- admitted all together, or wait: for tomorrow's budget, or for a decision if no day's would do.
+-- admitted all together, or wait: for tomorrow's budget, or for a decision if no day's would do. Those that
+-- would wait can be kept instead.
 SELECT
   * EXCEPT (verdict, is_due),
   CASE
     WHEN NOT asks_budget OR fits THEN verdict
+    WHEN keeps_history THEN 'outdated'
     WHEN rebuild_bytes > budget_bytes THEN 'over_rebuild_budget'
     ELSE 'pending'
   END AS verdict,
   is_due AND (NOT asks_budget OR fits) AS is_due,
-  asks_budget AND fits AS is_admitted
+  CASE WHEN asks_budget AND fits THEN 'admitted' WHEN asks_budget AND keeps_history THEN 'kept' END
+    AS new_rebuild_status
 FROM (
   SELECT
     *,

@@ -19,7 +19,7 @@ SELECT
   LOGICAL_OR(is_guarded AND differs AND was_rows IS NOT NULL) AS has_changed_lookup,
   LOGICAL_OR(is_guarded AND differs AND was_rows IS NULL) AS has_new_lookup,
   LOGICAL_OR(is_guarded AND IFNULL(differs AND 2 * row_count < was_rows, FALSE)) AS has_shrunken_lookup,
-  LOGICAL_OR(is_guarded AND (is_touched OR NOT (is_versioned OR is_fresh))) AS has_unread_lookup
+  LOGICAL_OR(is_guarded AND is_touched) AS has_unread_lookup
 FROM (
   SELECT *, IFNULL(as_built != content, FALSE) AS differs, kind = 'lookup' AND NOT may_lose AS is_guarded
   FROM (

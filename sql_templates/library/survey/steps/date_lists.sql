@@ -7,7 +7,7 @@ SELECT
   LOGICAL_OR(is_update) AS is_update,
   MAX(checked_risk) AS lookup_risk,
   LOGICAL_OR(is_rebuild) AS is_rebuild,
-  LOGICAL_OR(is_admitted) AS is_admitted,
+  MAX(new_rebuild_status) AS new_rebuild_status,
   MAX(rebuild_bytes) AS rebuild_bytes,
   LOGICAL_OR(present_rows > 0 OR row_count > 0) AS replaces_rows,
   SUM(read_bytes) AS read_bytes,

@@ -29,7 +29,9 @@ FROM (
       WHEN
         recorded_status IN ('drained', 'held') AND recorded_key = held_key AND has_guarded_lookup AND present_rows > 0
         THEN IF(keeps_history, 'held', recorded_status)
-      WHEN keeps_history AND (has_old_definition OR has_old_lookup) THEN 'kept'
+      WHEN keeps_history AND recorded_status = 'drained' AND has_old_lookup THEN 'held'
+      -- A lookup may change just as the user decides something else. It is kept only if the budget holds it up.
+      WHEN keeps_history AND (has_old_definition OR (has_old_lookup AND recorded_status = 'admitted')) THEN 'kept'
       WHEN recorded_status = 'kept' THEN 'kept'
       WHEN recorded_status = 'admitted' AND (has_old_definition OR has_old_lookup) THEN 'admitted'
     END AS rebuild_status

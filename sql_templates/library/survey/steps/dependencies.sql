@@ -1,5 +1,5 @@
 -- What each dependency holds: as this run has read it, or else as the lock row remembers it. One `is_touched` if that
--- memory may be out of date. Without a version it is so once a day, and whenever the caller asks for something.
+-- memory may be out of date. Without a version it is so once a day, and whenever the caller decides something.
 SELECT
   d.dependency, d.id, d.kind, d.is_versioned, d.size_bytes, d.modified_at,
   COALESCE(d.content, fresh.content, known.content) AS content,
@@ -15,7 +15,7 @@ SELECT
     known.version != d.version OR (
       NOT d.is_versioned AND (
         DATE(known.compared_at, @flow.options.time_zone) < CURRENT_DATE(@flow.options.time_zone)
-        OR @flow.options.execution_mode != 'incremental' OR @flow.options.decision IS NOT NULL
+        OR @flow.options.decision IS NOT NULL
       )
     ),
     TRUE

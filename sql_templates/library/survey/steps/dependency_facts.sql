@@ -11,6 +11,7 @@ SELECT
     []
   ) AS contents,
   IFNULL(ARRAY_AGG(IF(is_touched, dependency, NULL) IGNORE NULLS), []) AS touched,
+  IFNULL(ARRAY_AGG(IF(is_versioned OR is_fresh OR is_touched, NULL, dependency) IGNORE NULLS), []) AS unversioned,
   STRING_AGG(IF(is_touched, id, NULL), ', ' ORDER BY id) AS touched_ids,
   STRING_AGG(
     IF(kind != 'lookup' AND {{ dependencies.is_edited('id', 'content', '@flow.options') }}, id, NULL),

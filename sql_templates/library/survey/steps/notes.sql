@@ -15,12 +15,9 @@ SELECT
   IF(is_held OR is_marked OR failure IS NULL, NULL, failure_key) AS failure_key,
   built_with,
   follows_changes,
-  CASE
-    WHEN is_drained THEN 'drained'
-    WHEN @marks.admits AND verdict IN ('transform', 'lookup') THEN 'admitted'
-    ELSE rebuild_status
-  END AS rebuild_status,
-  IF(is_drained, held_key, rebuild_key) AS rebuild_key,
+  CASE WHEN is_drained THEN 'drained' WHEN is_budgeted THEN @marks.rebuild_status ELSE rebuild_status END
+    AS rebuild_status,
+  CASE WHEN is_drained THEN held_key WHEN is_budgeted THEN change_key ELSE rebuild_key END AS rebuild_key,
   lacking_columns,
   is_filling
 FROM (
@@ -28,7 +25,8 @@ FROM (
     *,
     IFNULL(hold IN ('held', 'in_doubt'), FALSE) AS is_held,
     partition_date IN UNNEST(@marks.due) AS is_marked,
-    partition_date IN UNNEST(@marks.drained) AS is_drained
+    partition_date IN UNNEST(@marks.drained) AS is_drained,
+    @marks.rebuild_status IS NOT NULL AND verdict IN ('transform', 'lookup') AS is_budgeted
   FROM judged_dates
 )
-WHERE needs_note OR is_marked OR is_drained OR (@marks.admits AND verdict IN ('transform', 'lookup'))
+WHERE needs_note OR is_marked OR is_drained OR is_budgeted

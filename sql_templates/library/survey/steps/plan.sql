@@ -36,10 +36,13 @@ SELECT
         IFNULL(findings, [])
       ) AS findings,
       is_refused,
-      admits_rebuild,
-      w.touched,
+      rebuild_status,
+      -- A date's record must name what it was built with, also of a lookup that may change at any time unseen.
+      IF(
+        IFNULL(ARRAY_LENGTH(chosen), 0) = 0 OR @flow.options.dry_run, w.touched, ARRAY_CONCAT(w.touched, w.unversioned)
+      ) AS touched,
       w.built_with,
-      needs_notes OR flow_has_news OR admits_rebuild OR w.has_compared AS needs_notes,
+      needs_notes OR flow_has_news OR rebuild_status IS NOT NULL OR w.has_compared AS needs_notes,
       -- The state is taken at its word, which saves two billed reads, unless free metadata gives cause to doubt it.
       -- Nor is history rebuilt on its word, since rows that were changed by hand would go.
       flow_has_news OR admits_rebuild OR f.has_failures OR NOT f.has_records
@@ -96,7 +99,8 @@ FROM (
       IFNULL(SUM(IF(purpose = 'batch', read_bytes, 0)), 0) AS source_bytes,
       -- What the budget has admitted does not count toward max_source_gb again.
       IFNULL(SUM(IF(purpose = 'batch' AND (is_asked OR NOT is_rebuild), read_bytes, 0)), 0) AS capped_bytes,
-      COUNTIF(is_admitted) > 0 AS admits_rebuild,
+      MAX(new_rebuild_status) AS rebuild_status,
+      COUNTIF(new_rebuild_status = 'admitted') > 0 AS admits_rebuild,
       IFNULL(LOGICAL_OR(is_asked), FALSE) AS is_asked,
       MAX(rebuild_bytes) AS rebuild_bytes,
       COUNTIF(needs_notes) > 0 AS needs_notes,

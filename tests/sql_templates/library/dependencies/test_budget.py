@@ -58,6 +58,15 @@ def test_kept_dates_are_quiet_until_the_next_edit_and_then_ask(bq):
     assert reasons(flow.run(decision="rebuild")) == ALL
 
 
+def test_dates_that_a_lookup_puts_over_the_budget_can_be_kept(bq):
+    flow = NamingFlow(bq)
+    flow.carry({"lookups": [flow.lookup], "max_rebuild_gb": TOO_LITTLE})
+    flow.run()
+    flow.load(NAMES | {1: "eins"})
+    assert found(flow.run(decision="keep_history")) == found(flow.run()) == {"outdated": [1, 2, 3]}
+    assert flow.names() == NAMES
+
+
 def test_ordinary_dates_go_first_and_a_capped_rebuild_is_charged_once(bq):
     flow = times(built(bq, 50e-9), 2).put({4: [4]})
     assert [reasons(flow.run(max_dates_per_run=2)) for _ in range(2)] == [

@@ -90,7 +90,7 @@ def test_a_lookup_that_is_listed_late_rebuilds_only_the_dates_older_than_its_las
     assert reasons(flow.watch().run()) == ALL
 
 
-def test_a_view_is_compared_once_a_day(bq, engine):
+def test_idle_runs_compare_a_view_once_a_day(bq, engine):
     engine.set_clock(datetime(2024, 2, 1, 8))
     flow = NamingFlow(bq, read="seen")
     flow.carry({"lookups": [bq.id("seen")]})
@@ -105,6 +105,18 @@ def test_a_view_is_compared_once_a_day(bq, engine):
     assert reasons(flow.run()) == ALL
     engine.set_clock(datetime(2024, 2, 3, 7))
     assert flow.run()["status"] == "idle"
+
+
+def test_a_date_built_while_a_view_was_briefly_different_is_built_again(bq, engine):
+    engine.set_clock(datetime(2024, 2, 1, 8))
+    flow = NamingFlow(bq, read="seen")
+    flow.carry({"lookups": [bq.id("seen")]})
+    flow.run()
+    flow.load(NAMES | {1: "typo"}).put({4: [1]}).run()
+    flow.load(NAMES)
+    engine.set_clock(datetime(2024, 2, 2, 8))
+    flow.run()
+    assert bq.value(f"SELECT COUNTIF(name = 'typo') FROM `{flow.destination}`") == 0
 
 
 def test_a_view_whose_tables_are_listed_is_compared_when_they_change(bq):

@@ -37,6 +37,14 @@ def test_the_other_dates_follow_and_rebuild_settles_the_rest(bq, engine):
     assert flow.names() == {1: None, 2: None} | WITHOUT_DAY_1
 
 
+def test_keeping_a_date_does_not_freeze_a_change_that_nobody_was_asked_about(bq):
+    flow = NamingFlow(bq).watch(key="n")
+    flow.run()
+    flow.load(WITHOUT_DAY_1).run()
+    result = flow.load(WITHOUT_DAY_1 | {3: "drei"}).run(decision="keep_history")
+    assert (reasons(result), found(result)) == ({2: "lookup"}, {"held": [1]})
+
+
 def test_a_kept_date_is_quiet_until_its_inputs_change(bq):
     flow = NamingFlow(bq).watch(key="n")
     flow.run()
@@ -64,11 +72,11 @@ def test_allow_history_loss_lets_the_table_follow(bq):
     assert flow.names() == dict.fromkeys(NAMES)
 
 
-def test_a_late_row_does_not_read_an_emptied_view_that_is_not_compared_yet(bq):
+def test_a_late_row_does_not_read_a_view_that_was_emptied_since_the_days_comparison(bq):
     flow = NamingFlow(bq, read="seen")
     flow.carry({"lookups": [bq.id("seen")]})
     flow.run()
-    assert found(flow.load({}).put({1: [1, 2, 2]}).run()) == {"lookup_shrank": [1]}
+    assert found(flow.load({}).put({1: [1, 2, 2]}).run()) == {"lookup_shrank": [1, 2, 3]}
     assert flow.names() == NAMES
 
 

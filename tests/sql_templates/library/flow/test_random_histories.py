@@ -15,7 +15,7 @@ from tests.histories.tally import Tally
 
 CI_SEEDS = range(30)
 LONG_SEEDS = range(200)
-EDIT_CI_SEEDS = [1, 4, 5, 7, 8, 9]
+EDIT_CI_SEEDS = [1, 3, 4, 5, 7, 8, 9]
 EDIT_LONG_SEEDS = range(60)
 REASONS = {
     *("new", "changed", "streaming", "missing", "stale", "transform", "retry", "additional", "settle"),
