@@ -103,7 +103,7 @@ def check_inputs(probe: Probe, draft: Draft) -> None:
                 draft.refuse(f"the source {problem}")
     for lookup in _lookups(draft):
         with suppress(Forbidden):
-            if problem := _absence(probe, draft, ResourceId.parse(lookup["table"])):
+            if problem := _absence(probe, draft, ResourceId.parse(lookup["table"]), is_dated=False):
                 draft.refuse(f"the lookup {problem}")
     if (sample := draft.flow.sample) and str(draft.flow.source) in probe.tables:
         try:
@@ -126,10 +126,12 @@ def _all_options(draft: Draft) -> dict[str, Any]:
     return {**draft.execution_options, "additional_sources": sources, "lookups": _lookups(draft)}
 
 
-def _absence(probe: Probe, draft: Draft, id_: ResourceId) -> str | None:
+def _absence(probe: Probe, draft: Draft, id_: ResourceId, *, is_dated: bool) -> str | None:
     if str(id_) in probe.tables:
         return None
-    if id_.is_sharded and not any(Shard.parse(name, id_.name) for name in probe.live.names_under(id_)):
+    if id_.is_sharded and not is_dated and not probe.live.names_under(id_):
+        return f"does not exist: no table's name starts with {id_}. Correct the id, or create the first."
+    if id_.is_sharded and is_dated and not any(Shard.parse(name, id_.name) for name in probe.live.names_under(id_)):
         return f"does not exist: no table is named {id_}YYYYMMDD. Correct the id, or wait for the first shard."
     if not id_.is_sharded and probe.live.table(id_) is None:
         builder = next((flow.name for flow in draft.site.flows if flow.destination == id_), None)
@@ -141,7 +143,7 @@ def _absence(probe: Probe, draft: Draft, id_: ResourceId) -> str | None:
 
 
 def _source_problem(probe: Probe, draft: Draft, source: ResourceId) -> str | None:
-    if (absence := _absence(probe, draft, source)) or source.is_sharded or str(source) in probe.tables:
+    if (absence := _absence(probe, draft, source, is_dated=True)) or source.is_sharded or str(source) in probe.tables:
         return absence
     table = probe.live.table(source)
     if table is None or table.time_partitioning:

@@ -1,7 +1,8 @@
 {# For which moments around a day a condition holds. It reads no table.
 
 The condition names `moment`, and either `start_date` and `end_date` or `anchor`, a moment of that day. The first and
-last moment of a day stand for all of it. Each day is also tried as the middle of a range, which must take in no less. #}
+last moment of a day stand for all of it. Each day is also tried as the middle of a range, which must take in no less.
+The year around each of the `named_days` is tried however far it lies from the day. #}
 {% set zone = zone | literal %}
 {% macro ends_of(day, zones) -%}
 [{% for each in zones %}TIMESTAMP({{ day }}, {{ each }}), TIMESTAMP_SUB(TIMESTAMP({{ day }} + 1, {{ each }}), INTERVAL 1 SECOND){{ ", " if not loop.last }}{% endfor %}]
@@ -17,7 +18,15 @@ WITH days AS (
 moments AS (
   SELECT days.*, moment
   FROM days
-  CROSS JOIN UNNEST(GENERATE_DATE_ARRAY(day - {{ edge + 1 }}, day + {{ edge + 1 }})) AS other_day
+  CROSS JOIN
+    UNNEST(
+      ARRAY_CONCAT(
+        {% for named in named_days %}
+        GENERATE_DATE_ARRAY({{ named | literal }} - 366, {{ named | literal }} + 366),
+        {% endfor %}
+        GENERATE_DATE_ARRAY(day - {{ edge + 1 }}, day + {{ edge + 1 }})
+      )
+    ) AS other_day
   CROSS JOIN
     UNNEST(
       {{ ends_of("other_day", ["'UTC'", own_zone] | unique) if is_timed else "[TIMESTAMP(other_day, 'UTC')]" }}

@@ -15,6 +15,7 @@ DIALECT = "bigquery"
 SUFFIX = "_table_suffix"
 EVERY_COLUMN = "*"
 TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
+_TAKE_NULLS = (exp.Coalesce, exp.If, exp.Case, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Connector)
 
 
 @dataclass(eq=False)
@@ -160,6 +161,16 @@ def required(test: Junction | Value) -> list[Value]:
     return [each for operand in test.operands for each in required(operand)] if test.operator is exp.And else []
 
 
+def may_pass_without(test: Junction | Value, scan: Scan) -> bool:
+    """Whether the test may hold where an outer join has put NULLs for the scan's row."""
+    for each in tests_in(test):
+        if any(variable.scan is scan for variable in each.variables):
+            formula = each.formula({v: exp.column("absent" if v.scan is scan else "other") for v in each.variables})
+            if any(c.name == "absent" and c.find_ancestor(*_TAKE_NULLS) for c in formula.find_all(exp.Column)):
+                return True
+    return False
+
+
 @dataclass(frozen=True)
 class Condition:
     """Rows of these scans that fail the test make no difference to the result."""
@@ -193,12 +204,15 @@ class Relation:
     """Those whose rows it is made of."""
     open_scans: tuple["OpenScan", ...] = ()
     """Tables whose columns it passes on, though their names are not known."""
+    gained: tuple[Value, ...] = ()
+    """For each table that it passes on by `*`: the columns that the table may gain."""
 
     def get(self, name: str) -> Value | None:
         return next((value for column, value in self.columns if column.lower() == name), None)
 
     def whole(self) -> list[Value]:
-        return [*(value for _, value in self.columns), *(each.get(EVERY_COLUMN) for each in self.open_scans)]
+        unnamed = (*(each.get(EVERY_COLUMN) for each in self.open_scans), *self.gained)
+        return [*(value for _, value in self.columns), *unnamed]
 
 
 @dataclass(eq=False)
@@ -222,7 +236,11 @@ class Reading:
     """Those of tables."""
     conditions: list[Condition] = field(default_factory=list)
     filters: list[Filter] = field(default_factory=list)
+    joins: list[tuple[frozenset[Scan], frozenset[Scan]]] = field(default_factory=list)
+    """The two sides of each."""
     left_joins: list[LeftJoin] = field(default_factory=list)
+    optional: set[Scan] = field(default_factory=set)
+    """Those for whose rows a LEFT or RIGHT JOIN so far may have put NULLs."""
     mixings: list[Mixing] = field(default_factory=list)
     steering: set[Origin] = field(default_factory=set)
     """What joins, groups and orders rows, whether or not it reaches the result."""

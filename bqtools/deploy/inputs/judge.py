@@ -9,10 +9,11 @@ from typing import Any
 from bqtools.config.flow import Flow
 from bqtools.config.ids import combined_lookups, lookups_by_table
 from bqtools.deploy.inputs.catalog import Function, Table, unpinned
+from bqtools.deploy.inputs.cuts import cut_faults
 from bqtools.deploy.inputs.facts import Reading, Scan, Value
 from bqtools.deploy.inputs.lookups import described, key_problem
 from bqtools.deploy.inputs.planned import date_columns
-from bqtools.deploy.inputs.ranges import mixings_across_dates, quoted, range_faults
+from bqtools.deploy.inputs.ranges import mixings_across_dates, quoted, range_faults, untied_joins
 from bqtools.deploy.inputs.reach import Gauge, Reach, Reaches
 from bqtools.sql.scan import code_hash, code_of, qualified_names
 
@@ -63,6 +64,7 @@ class Judge:
         self.zone = declared.get("time_zone", "UTC")
         self.reaches = Reaches(gauge, reading.conditions, self.zone)
         self.lookups = lookups_by_table(declared.get("lookups", []))
+        self.states_window = any(key in declared for key in _WINDOW_KEYS)
         self.is_model = flow.transform is not None and flow.sql_file is None
         self.dates: list[Value] = [value for _, value in date_columns(reading.result, flow)]
         self.found = Inputs()
@@ -121,7 +123,7 @@ class Judge:
     def _judge_whole_source(self, name: str, scans: list[Scan]) -> None:
         self.found.sources.append(name)
         mixed = [each for each in mixings_across_dates(self.reading, self.dates) if each.scans & set(scans)]
-        if not mixed and self.declared.keys() & set(_WINDOW_KEYS):
+        if not mixed and self.states_window:
             self.found.unproved.append(name)
             return
         reach = self.reaches.of_scan(scans[0]) or Reach()
@@ -175,7 +177,12 @@ class Judge:
                 yield f"the `key` of the lookup {name} cannot tell which dates to rebuild, as {reason}: remove it"
 
     def _range_faults(self) -> Iterator[str]:
-        if self.declared.get("batch_days") == 1 or self.found.faults:
+        if self.found.faults:
+            return
+        if cuts := list(cut_faults(self.reading, self.reaches, self.dates, is_vouched=self.states_window)):
+            yield from dict.fromkeys(cuts)
+            return
+        if self.declared.get("batch_days") == 1:
             return
         unused = [
             name for name in self.transform.arguments if not re.search(rf"(?i)\b{name}\b", code_of(self.transform.sql))
@@ -208,3 +215,14 @@ class Judge:
         if called and not self.declared.get("settle_after_days"):
             fix = ". If that matters, set `settle_after_days`" if called[0].startswith("CURRENT") else ""
             yield f"it calls {', '.join(called)}, so a date keeps the values of the moment when it was built{fix}"
+        for pair in dict.fromkeys(untied_joins(reading, self.reaches) if self.declared.get("batch_days") != 1 else ()):
+            yield (
+                f"it cuts {pair} to the range and joins them on no date, so rows of different dates match only if "
+                "they are built together: join on the date too, or on a window such as `b.day BETWEEN a.day AND "
+                "a.day + 7` in place of the second filter"
+            )
+        if self.found.unproved:
+            yield (
+                f"its SQL does not show how far it reads {', '.join(self.found.unproved)}, and too narrow a window "
+                "leaves dates stale: state `lookback_days` and `lookahead_days`, and check with `bqtools verify`"
+            )

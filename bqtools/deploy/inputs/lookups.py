@@ -6,7 +6,17 @@ from typing import Any
 from sqlglot import exp
 
 from bqtools.deploy.inputs.catalog import Table
-from bqtools.deploy.inputs.facts import Filter, LeftJoin, Mixing, Reading, Scan, Value, columns_in, origins_of
+from bqtools.deploy.inputs.facts import (
+    EVERY_COLUMN,
+    Filter,
+    LeftJoin,
+    Mixing,
+    Reading,
+    Scan,
+    Value,
+    columns_in,
+    origins_of,
+)
 from bqtools.sql import ResourceId
 
 _COLUMN = re.compile(r"[^`\\.,\x00-\x1f]{1,300}")
@@ -53,6 +63,8 @@ def _columns(reading: Reading, table: Table, scans: list[Scan]) -> list[str]:
 
 
 def _fills(reading: Reading, scans: list[Scan]) -> list[str]:
+    if any(column.scan in scans and column.name == EVERY_COLUMN for column in columns_in(reading.needed)):
+        return []
     filled = [name for name, value in reading.result.columns if any(c.scan in scans for c in columns_in(value.origins))]
     is_certain = not any(each.scan in scans or each.origins for each in reading.result.open_scans)
     return sorted(filled) if is_certain and all(map(_COLUMN.fullmatch, filled)) else []

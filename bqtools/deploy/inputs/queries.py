@@ -20,6 +20,7 @@ from bqtools.deploy.inputs.facts import (
     Scan,
     Value,
     Variable,
+    may_pass_without,
     origins_of,
     required,
     tests_in,
@@ -177,7 +178,9 @@ class QueryReader(ExpressionReader):
         origins = origins_of([*tests_in(test), *(each.element for each in added.sources if each.element)])
         self.reading.steering |= origins
         narrowed = {"LEFT": right, "RIGHT": left, "FULL": frozenset[Scan]()}.get(node.side, left | right)
-        self.reading.conditions.append(Condition(test, narrowed))
+        self._narrow(test, narrowed)
+        self.reading.joins.append((left, right))
+        self.reading.optional |= narrowed if node.side else set()
         if node.side == "LEFT":
             self.reading.left_joins.append(LeftJoin(left, right, tuple(_equalities(test))))
             self.reading.filters.append(Filter("ON", origins, right))
@@ -189,8 +192,17 @@ class QueryReader(ExpressionReader):
 
     def _filter(self, clause: str, node: exp.Expr, scope: Scope) -> None:
         test = self.test(node, scope)
-        self.reading.conditions.append(Condition(test, scope.scans))
+        self._narrow(test, scope.scans)
         self.reading.filters.append(Filter(clause, origins_of(tests_in(test)), scope.scans))
+
+    def _narrow(self, test: Junction | Value, scans: frozenset[Scan]) -> None:
+        """If a missing row passes a test, a row that fails it still makes a difference: it is not missing."""
+        if isinstance(test, Junction) and test.operator is exp.And:
+            for operand in test.operands:
+                self._narrow(operand, scans)
+            return
+        spared = {scan for scan in scans & self.reading.optional if may_pass_without(test, scan)}
+        self.reading.conditions.append(Condition(test, scans - spared))
 
     def _group_keys(self, node: exp.Select, scope: Scope) -> Iterator[Value]:
         if (group := node.args.get("group")) is None:
@@ -209,6 +221,7 @@ class QueryReader(ExpressionReader):
     def _projection(self, node: exp.Select, scope: Scope) -> Relation:
         columns: list[tuple[str, Value]] = []
         open_scans: list[OpenScan] = []
+        gained: list[Value] = []
         for item in node.expressions:
             star = item.this if isinstance(item, exp.Column) else item.expression if isinstance(item, exp.Dot) else item
             if not isinstance(star, exp.Star):
@@ -220,8 +233,9 @@ class QueryReader(ExpressionReader):
             columns += [(n, changed.pop(n.lower(), v)) for n, v in expanded.columns if n.lower() not in dropped]
             columns += changed.items()
             open_scans += expanded.open_scans
+            gained += expanded.gained
         scans = scope.scans | {each.scan for each in open_scans} | _scans_of(value for _, value in columns)
-        relation = Relation(tuple(columns), scans, tuple(open_scans))
+        relation = Relation(tuple(columns), scans, tuple(open_scans), tuple(gained))
         if node.args.get("kind") == "VALUE":
             return replace(_elements(Value.made_from(relation.whole())).relation, scans=scans)
         return relation
@@ -231,7 +245,9 @@ class QueryReader(ExpressionReader):
             named = [column for source in scope.sources for column in source.relation.columns]
             columns = (*scope.merged.items(), *(each for each in named if each[0].lower() not in scope.merged))
             return Relation(
-                columns, open_scans=tuple(e for source in scope.sources for e in source.relation.open_scans)
+                columns,
+                open_scans=tuple(each for source in scope.sources for each in source.relation.open_scans),
+                gained=tuple(each for source in scope.sources for each in source.relation.gained),
             )
         if isinstance(item, exp.Column) and not item.db and (source := scope.source(item.table.lower())):
             return source.relation
@@ -257,7 +273,8 @@ class QueryReader(ExpressionReader):
             (name, self._either([(v, side.scans) for v, side in ((first, left), (second, right)) if v]))
             for name, first, second in pairs
         )
-        return Relation(columns, left.scans | right.scans | _scans_of(value for _, value in columns))
+        scans = left.scans | right.scans | _scans_of(value for _, value in columns)
+        return Relation(columns, scans, gained=(*left.gained, *right.gained))
 
     def _either(self, branches: list[tuple[Value, frozenset[Scan]]]) -> Value:
         """A column whose rows come from several places. A condition on it holds in each."""

@@ -1,6 +1,6 @@
 """Find what makes a date's rows depend on the range that the transform is called with. It errs towards finding none."""
 
-import re
+import math
 from collections.abc import Iterator
 from textwrap import shorten
 
@@ -18,7 +18,8 @@ from bqtools.deploy.inputs.facts import (
     origins_of,
     tests_in,
 )
-from bqtools.deploy.inputs.reach import Gauge, Reaches
+from bqtools.deploy.inputs.periods import WEEKDAY, open_sides, period_of, picks_an_end, span_of, uses_calendar
+from bqtools.deploy.inputs.reach import Gauge, Reaches, widest
 
 # A shard's schema is not fetched, and these tell a GA4 export's rows apart by date.
 _EXPORT_DATES = ("event_date", "event_timestamp")
@@ -47,6 +48,8 @@ def range_faults(reading: Reading, dates: list[Value], gauge: Gauge, zone: str) 
             clause = "PARTITION BY" if isinstance(mixing.node, exp.Window) else "GROUP BY"
             fix = "or give it a frame of so many days" if any(reach.spread for reach in ranged) else _WINDOW
             yield f"{quoted(mixing)} takes in rows of other dates: add the date to its {clause}, {fix}"
+        else:
+            yield from _period_faults(reading, dates, mixing, reaches)
 
 
 def mixings_across_dates(reading: Reading, dates: list[Value]) -> list[Mixing]:
@@ -56,8 +59,24 @@ def mixings_across_dates(reading: Reading, dates: list[Value]) -> list[Mixing]:
         *(each.origins for each in reading.filters if "JOIN" not in each.clause and each.clause != "ON")
     )
     return [
-        mixing for mixing in reading.mixings if mixing in used and not any(_is_daily(k, dated) for k in mixing.keys)
+        mixing
+        for mixing in reading.mixings
+        if mixing in used
+        and not any(_is_daily(key, dated) for key in mixing.keys)
+        and not {"WEEK", WEEKDAY} <= set(map(period_of, mixing.keys))
     ]
+
+
+def untied_joins(reading: Reading, reaches: Reaches) -> Iterator[str]:
+    """Pairs of tables that are each cut to the range and joined on no date. Their ids may yet keep dates apart."""
+    tests = [test for condition in reading.conditions for test in tests_in(condition.test)]
+    dated = _dated_columns(reading, [])
+    ties = [{c.scan for c in (*columns_in(test.origins), *test.variables) if _is_date(c, dated)} for test in tests]
+    cut = {each.scan for each in reaches.ranged() if each in each.scan.dates and reaches.of(each).spread == 0}
+    for left, right in reading.joins:
+        names = [sorted(str(scan.table.id) for scan in side & cut if scan.table) for side in (left, right)]
+        if all(names) and not any(tie & left and tie & right for tie in ties):
+            yield f"{names[0][0]} and {names[1][0]}"
 
 
 def quoted(mixing: Mixing) -> str:
@@ -77,26 +96,46 @@ def _dated_columns(reading: Reading, dates: list[Value]) -> set[Origin]:
 
 def _is_daily(key: Value, dated: set[Origin]) -> bool:
     """Whether the key may keep dates apart."""
-    if _is_coarse(key):
+    if period_of(key):
         return False
     is_made_by_rows = any(isinstance(origin, Mixing) for origin in key.origins)
     columns: list[Variable] = [*columns_in(key.origins), *key.variables]
-    return is_made_by_rows or any(c in dated or c.type in TIME_TYPES or c.name in _EXPORT_DATES for c in columns)
+    return is_made_by_rows or any(_is_date(column, dated) for column in columns)
 
 
-def _is_coarse(key: Value) -> bool:
-    """A week, a month or more."""
-    while key.node is None and len(branches := next(iter(key.variables)).branches) == 1:
-        [key] = branches
-    node = key.node
-    if isinstance(node, exp.TimeToStr):
-        return (
-            node.args["format"].is_string and re.fullmatch(r"(?:%[YymbBQGVUW]|[^%])*", node.text("format")) is not None
-        )
-    is_cut = isinstance(node, exp.DateTrunc | exp.TimestampTrunc | exp.DatetimeTrunc)
-    unit = node.this if isinstance(node, exp.Extract) else node.args.get("unit") if node and is_cut else None
-    return (
-        unit is not None and re.match(r"'?(?:ISO)?(?:WEEK|MONTH|QUARTER|YEAR)", unit.sql(DIALECT).upper()) is not None
+def _is_date(column: Variable, dated: set[Origin]) -> bool:
+    return column in dated or column.type in TIME_TYPES or column.name in _EXPORT_DATES
+
+
+def _period_faults(reading: Reading, dates: list[Value], mixing: Mixing, reaches: Reaches) -> Iterator[str]:
+    """For a mixing that is keyed by periods alone: the transform must read as much of the period as it takes in."""
+    dated, span = _dated_columns(reading, dates), span_of(mixing.keys)
+    if not span or not all(dated & {*key.origins, *key.variables} for key in mixing.keys):
+        return
+    read = widest(reaches.of(each) for each in reaches.ranged() if each.scan in mixing.scans)
+    order = mixing.order
+    sides = open_sides(mixing, is_by_date=order is not None and _is_daily(order, dated))
+    later = [test for each in reading.conditions[mixing.conditions_before :] for test in tests_in(each.test)]
+    # A result with one date to a period may lie at either end of it.
+    is_for_each_day = (
+        isinstance(mixing.node, exp.Window)
+        and bool(dates)
+        and not picks_an_end(mixing)
+        and not any(map(uses_calendar, [*dates, *later, *([order] if order else [])]))
+    )
+    needed = {"lookback_days": (sides[0], read.back), "lookahead_days": (sides[1], read.ahead)}
+    short = [key for key, (is_open, days) in needed.items() if is_open and days < span]
+    if not short or (not is_for_each_day and read.back + read.ahead >= span):
+        return
+    if math.isinf(span):
+        yield f"{quoted(mixing)} takes in every such weekday of the range: give it a frame of so many days"
+        return
+    window = (" and " if is_for_each_day else " or ").join(
+        f"`{key}: {span:g}`" for key, (is_open, _) in needed.items() if is_open
+    )
+    yield (
+        f"{quoted(mixing)} takes in more of its period than the transform reads: set {window}, "
+        "read through `date_filter`, and trim the result with `in_range`"
     )
 
 

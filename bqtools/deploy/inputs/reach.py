@@ -3,8 +3,9 @@
 import math
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import astuple, dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import reduce
 from zoneinfo import available_timezones
 
@@ -12,7 +13,7 @@ from google.api_core.exceptions import BadRequest
 from google.cloud import bigquery
 from sqlglot import exp
 
-from bqtools.deploy.inputs.catalog import Once
+from bqtools.deploy.inputs.catalog import INGESTION_TIME, Once
 from bqtools.deploy.inputs.facts import (
     DIALECT,
     SUFFIX,
@@ -37,6 +38,14 @@ _TRIED_DAYS = [
     *(date(2024, month, day) for month, day in ((2, 29), (3, 1), (7, 1), (8, 31), (9, 30), (12, 31))),
     date(2088, 6, 15),
 ]
+# Both ends of a long ISO year, and of a leap year that starts in any month.
+_YEAR_ENDS = [
+    date(2019, 12, 30),
+    date(2021, 1, 3),
+    *(date(2023 + (month < 3), month, 1) for month in range(1, 13)),
+    *(date(2024 + (month < 3), month, 1) - timedelta(1) for month in range(1, 13)),
+]
+_DAY = re.compile(r"'(\d{4})-(\d\d?)-(\d\d?)|\b(\d{4})(\d\d)(\d\d)\b|\((\d{4}), (\d\d?), (\d\d?)\b")
 # Without parentheses and quotes.
 _PLAIN_BOUNDS = (
     r"day >= {0}(?:start_date|DATE_SUBstart_date, INTERVAL (\d+) DAY) "
@@ -94,12 +103,14 @@ class Gauge:
     def __init__(self, client: bigquery.Client) -> None:
         self._client = client
 
-    def measure(self, condition: str, kind: str, anchor_kind: str, zone: str) -> Reach | None:
+    def measure(self, condition: exp.Expr, kind: str, anchor_kind: str, zone: str) -> Reach | None:
         """None if BigQuery cannot evaluate it, or if it holds for no date."""
+        named = _named_days(condition)
         sql = render_template(
             "scripts/reach.sql",
-            condition=condition,
-            days=_TRIED_DAYS,
+            condition=condition.sql(DIALECT, comments=False),
+            days=_days_to_try(condition),
+            named_days=sorted({*named[:1], *named[-1:]}),
             edge=MOST_DAYS + 1,
             is_timed=kind in TIME_TYPES[1:],
             is_utc=kind == "TIMESTAMP",
@@ -107,6 +118,18 @@ class Gauge:
             zone=zone if "TIMESTAMP" in (kind, anchor_kind) else "UTC",
         )
         return self._once(sql, lambda: self._run(sql))
+
+    def has_gaps(self, condition: exp.Expr) -> bool:
+        """Whether it surely holds, for a range, at moments at which it does for none of the range's days."""
+        days = _days_to_try(condition)
+        sql = render_template("scripts/gaps.sql", condition=condition.sql(DIALECT, comments=False), days=days)
+
+        def run() -> bool:
+            with suppress(BadRequest):
+                return any(row["has_gaps"] for row in self._client.query_and_wait(sql))
+            return False
+
+        return self._once(sql, run)
 
     def _run(self, sql: str) -> Reach | None:
         try:
@@ -144,6 +167,21 @@ class Reaches:
             for variable, tests in self._conditions.items()
             if any(each.uses_range and variable in each.variables for test in tests for each in tests_in(test))
         ]
+
+    def has_gaps(self, variable: Variable) -> bool:
+        """Whether calls for single days miss values of it that a call for a range takes in."""
+        tests = Junction(exp.And, tuple(self._conditions[variable]))
+        is_date = variable.type in TIME_TYPES or (variable.name == SUFFIX and not _repeats(variable))
+        if not is_date or _plain_reach(tests, variable):
+            return False
+        moment = _stand_in(variable, "moment", "")
+        if variable.type in TIME_TYPES[1:] and (variable.name == INGESTION_TIME or not variable.scan.table):
+            # It may never be other than midnight.
+            moment = exp.maybe_parse(f"{variable.type}(DATE(moment))", dialect=DIALECT)
+        formula = _weakened(tests, {variable: moment})
+        if formula is None or (variable.name == SUFFIX and not _names_days(tests, variable)):
+            return False
+        return self._gauge.has_gaps(formula)
 
     def of(self, variable: Variable) -> Reach:
         if variable not in self._known:
@@ -188,7 +226,7 @@ class Reaches:
             if _repeats(variable) or (anchor and _repeats(anchor)):
                 break
             kinds = (variable.type or "", (anchor and anchor.type) or "")
-            if reach := self._gauge.measure(formula.sql(DIALECT, comments=False), *kinds, self._zone):
+            if reach := self._gauge.measure(formula, *kinds, self._zone):
                 return reach.around(base) if anchor else reach
         self._unsure.add(variable)
         return Reach()
@@ -219,6 +257,30 @@ def local_zone(reading: Reading) -> str | None:
             formula = test.formula(dict.fromkeys(test.variables, exp.column("moment")))
             zones |= {text.name for text in formula.find_all(exp.Literal) if "/" in text.name}
     return zones.pop() if len(zones) == 1 and zones <= available_timezones() else None
+
+
+def _named_days(condition: exp.Expr) -> list[date]:
+    """The date constants in it, in order, but for those that stand for "never"."""
+    days = set()
+    for match in _DAY.finditer(condition.sql(DIALECT, comments=False)):
+        with suppress(ValueError):
+            days.add(date(*map(int, filter(None, match.groups()))))
+    return sorted(day for day in days if 1000 < day.year < 9000)
+
+
+def _days_to_try(condition: exp.Expr) -> list[date]:
+    """A condition may behave differently at a date that it names, and on either side of it."""
+    named = _named_days(condition)
+    near = [day + timedelta(days) for day in named for days in (-1, 0, 1)]
+    far = [named[0] - timedelta(2 * MOST_DAYS), named[-1] + timedelta(2 * MOST_DAYS)] if named else []
+    is_yearly = re.search("YEAR|QUARTER", condition.sql(DIALECT, comments=False))
+    return sorted({*_TRIED_DAYS, *near, *far, *(_YEAR_ENDS if is_yearly else ())})
+
+
+def _names_days(test: Junction, suffix: Variable) -> bool:
+    """Tables by the month or the year have suffixes too."""
+    formula = _weakened(test, {suffix: exp.column("suffix")})
+    return formula is not None and "%d" in formula.sql(DIALECT)
 
 
 def _plain_reach(test: Junction | Value, variable: Variable) -> Reach | None:

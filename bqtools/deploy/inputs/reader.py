@@ -13,6 +13,7 @@ from bqtools.deploy.inputs.catalog import INGESTION_TIME, Catalog, Function, Tab
 from bqtools.deploy.inputs.expressions import NotUnderstoodError
 from bqtools.deploy.inputs.facts import (
     DIALECT,
+    EVERY_COLUMN,
     SUFFIX,
     OpenScan,
     Reading,
@@ -23,7 +24,7 @@ from bqtools.deploy.inputs.facts import (
 )
 from bqtools.deploy.inputs.queries import QueryReader, table_name
 from bqtools.deploy.inputs.scope import Scope, Source, Text
-from bqtools.library.shards import INFIXES
+from bqtools.library.shards import INFIXES, Shard
 from bqtools.sql import ResourceId
 from bqtools.sql.scan import code_of, qualified_names
 
@@ -206,7 +207,9 @@ class Reader(QueryReader):
             if stem.startswith(shards.name) and _AFTER_PREFIX.fullmatch(f"_{end}"):
                 return self._scan(Table(shards, "shards", is_dated=True), text, end)
         if match := re.fullmatch(r"(.*_)(\d{0,8})", stem):
-            return self._scan(Table(anchor.sibling(match[1]), "shards", is_dated=True), text, match[2])
+            tables = self._catalog.tables_under(anchor.dataset_id, match[1])
+            is_dated = not tables or any(Shard.parse(table.name, match[1]) for table in tables)
+            return self._scan(Table(anchor.sibling(match[1]), "shards", is_dated=is_dated), text, match[2])
         # No id stands for a wildcard that ends otherwise, so its tables are watched one by one.
         self.reading.unwatchable.add(f"new tables under {anchor.dataset_id}.{stem}*")
         tables = self._catalog.tables_under(anchor.dataset_id, stem)
@@ -224,7 +227,10 @@ class Reader(QueryReader):
         hidden = {name: Variable(scan, name, kind) for name, kind in pseudo.items()}
         scan.dates = [*hidden.values(), *(each for name, each in columns.items() if name.lower() == table.date_column)]
         values = tuple((name, Value.of_column(column)) for name, column in columns.items())
-        relation = Relation(values, frozenset([scan]), () if table.is_complete else (OpenScan(scan),))
+        if table.is_complete:
+            relation = Relation(values, frozenset([scan]), gained=(Value.of_column(Variable(scan, EVERY_COLUMN)),))
+        else:
+            relation = Relation(values, frozenset([scan]), (OpenScan(scan),))
         return Source("", relation, {name: Value.of_column(column) for name, column in hidden.items()})
 
 

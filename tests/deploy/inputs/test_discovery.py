@@ -5,8 +5,11 @@ import json
 import pytest
 from local_bigquery.errors import BigQueryError
 
+from bqtools.deploy.draft import Draft
+from bqtools.deploy.first_run import check_inputs
 from bqtools.deploy.inputs.discovery import Discovery
 from bqtools.deploy.inputs.judge import Inputs
+from bqtools.deploy.probe import Probe
 from tests.support.workspace import PROJECT, Workspace
 
 TABLES = """
@@ -17,6 +20,8 @@ CREATE TABLE `~.rates` (d DATE, currency STRING, rate INT64) PARTITION BY d;
 CREATE TABLE `~.customers` (customer INT64, name STRING, tier STRING, region INT64, since DATE);
 CREATE TABLE `~.regions` (region INT64, title STRING);
 CREATE TABLE `~.raw_20260101` (n INT64, event_date STRING);
+CREATE TABLE `~.zone_fi` (customer INT64);
+CREATE TABLE `~.monthly_202601` (customer INT64);
 CREATE TABLE `~.rawer` (n INT64);
 CREATE VIEW `~.named` AS SELECT customer, name, title FROM `~.customers` LEFT JOIN `~.regions` USING (region);
 CREATE VIEW `~.renamed` AS SELECT customer, UPPER(name) AS name FROM `~.named`;
@@ -29,6 +34,7 @@ CREATE TABLE FUNCTION `~.orders_of`(a DATE, b DATE) AS (SELECT * FROM `~.orders`
 IN = "BETWEEN start_date AND end_date"
 ORDERS = f"(SELECT * FROM `~.orders` WHERE d {IN})"
 JOINED = f"FROM {ORDERS} o LEFT JOIN `~.customers` c ON o.customer = c.customer"
+RATED = f"SELECT o.d, rate FROM {ORDERS} o LEFT JOIN %.rates r ON"
 SUFFIX = "BETWEEN FORMAT_DATE('%Y%m%d', start_date - 2) AND FORMAT_DATE('%Y%m%d', end_date)"
 HELSINKI = {"time_zone": "Europe/Helsinki"}
 
@@ -74,6 +80,17 @@ def tables(inputs):
         (f"SELECT d FROM %.orders WHERE (d {IN} AND id > 1) OR d + 364 {IN}", "orders", (364, 0)),
         ("SELECT d FROM %.orders WHERE d BETWEEN %.week_before(start_date) AND end_date", "orders", (7, 0)),
         (f"SELECT day FROM %.orders, UNNEST([d + 1]) AS day WHERE day {IN}", "orders", (1, 0)),
+        (
+            "SELECT d FROM %.orders WHERE d BETWEEN GREATEST(start_date - 6, '2026-11-1') AND end_date",
+            "orders",
+            (6, 0),
+        ),
+        (
+            "SELECT DATE(_PARTITIONTIME) AS d FROM %.loaded "
+            "WHERE _PARTITIONTIME BETWEEN TIMESTAMP(start_date) AND TIMESTAMP(end_date)",
+            "loaded",
+            (0, 0),
+        ),
         ("SELECT d FROM `~.orders_of`(start_date - 1, end_date)", "orders", (2, 0)),
         (f"SELECT day, SUM(amount) AS s FROM `~.paid` GROUP BY 1 HAVING day {IN}", "orders", (0, 0)),
         (
@@ -101,7 +118,7 @@ def tables(inputs):
         ),
         (f"SELECT DATE(ts, 'Europe/Helsinki') AS d FROM %.hits WHERE DATE(ts, 'Europe/Helsinki') {IN}", "hits", (0, 0)),
         (f"SELECT DATE(ts, '+02:00') AS d FROM %.hits WHERE DATE(ts, '+02:00') {IN}", "hits", (1, 0)),
-        (f"SELECT DATE(ts, 'America/Lima') AS d FROM %.hits WHERE DATE(ts, 'America/Lima') {IN}", "hits", (0, 1)),
+        (f"SELECT DATE(ts, '-05:00') AS d FROM %.hits WHERE DATE(ts, '-05:00') {IN}", "hits", (0, 1)),
         (
             f"SELECT d FROM %.loaded WHERE _PARTITIONDATE BETWEEN start_date AND end_date + 2 AND d {IN}",
             "loaded",
@@ -134,6 +151,9 @@ def test_a_time_zone_widens_by_itself(find, day, window):
 def test_a_condition_that_cannot_be_evaluated_proves_nothing(find):
     inputs = find(f"SELECT d FROM %.orders WHERE DATE_ADD(d, INTERVAL id DAY) {IN}")
     assert (inputs.unproved, inputs.faults) == (["~.orders"], [])
+    [note] = inputs.notes
+    assert "state `lookback_days`" in note
+    assert "bqtools verify" in note
 
 
 @pytest.mark.parametrize(
@@ -159,6 +179,12 @@ def test_a_condition_that_cannot_be_evaluated_proves_nothing(find):
         (f"SELECT d FROM {ORDERS} WHERE id IN (SELECT n FROM `~.raw*`)", [], ["raw_20260101", "rawer"]),
         (f"SELECT d FROM {ORDERS}, `{PROJECT}`.%.regions, `%.customers` -- FROM %.rates", [], ["customers", "regions"]),
         (f"SELECT d, tag FROM {ORDERS} o, %.hits h, h.tags WHERE DATE(h.ts) = o.d", ["hits"], []),
+        (f"{RATED} r.currency = o.currency WHERE IFNULL(r.d, o.d) = o.d", [], ["rates"]),
+        (f"{RATED} r.currency = o.currency WHERE COALESCE(r.d, start_date) {IN}", [], ["rates"]),
+        (f"{RATED} r.currency = o.currency WHERE r.d = o.d AND IFNULL(rate, 1) > 0", ["rates"], []),
+        (f"{RATED} IFNULL(r.d, o.d) = o.d", ["rates"], []),
+        (f"{RATED} r.d = LEAST(o.d, DATE '2026-11-30')", [], ["rates"]),
+        (f"{RATED} r.d = GREATEST(o.d, DATE(2026, 12, 1)) - 7", [], ["rates"]),
         (f"SELECT d, %.title_of(id) AS title FROM {ORDERS}", [], ["regions"]),
         (f"SELECT d, name FROM {ORDERS} JOIN %.renamed USING (customer)", [], ["customers", "regions"]),
     ],
@@ -172,7 +198,9 @@ def test_sources_and_lookups(find, sql, sources, lookups):
 
 def test_definitions(find):
     assert find(f"SELECT d, `{{{{ library }}}}.url_path`(currency) AS p {JOINED}").definitions == {}
-    assert find(f"SELECT d, `~.title_of`(id) AS t FROM {ORDERS} JOIN `~.renamed` USING (customer)").definitions == {
+    found = find(f"SELECT d, `~.title_of`(id) AS t FROM {ORDERS} JOIN `~.renamed` USING (customer)").definitions
+    assert found.pop("hashes").keys() == {"~.named", "~.renamed", "~.title_of"}
+    assert found == {
         "views": ["~.named", "~.renamed"],
         "functions": ["~.title_of"],
         "names": ["~.customers", "~.named", "~.orders", "~.regions", "~.renamed", "~.title_of"],
@@ -215,12 +243,12 @@ def test_a_view_that_hides_a_table_is_the_lookup(find, space, observe):
             ["customer", "tier"],
             ["tier"],
         ),
-        (
-            f"SELECT d, c.* EXCEPT (since, region) {JOINED} WHERE region > 0",
-            ["customer", "name", "region", "tier"],
-            ["customer", "name", "tier"],
-        ),
-        (f"SELECT d, TO_JSON_STRING(c) AS j {JOINED}", ["customer", "name", "region", "since", "tier"], ["j"]),
+        (f"SELECT d, name {JOINED} WHERE region > 0", ["customer", "name", "region"], ["name"]),
+        (f"SELECT o.*, name {JOINED}", ["customer", "name"], ["name"]),
+        (f"SELECT d, c.* EXCEPT (since, region) {JOINED}", None, None),
+        (f"SELECT * FROM {ORDERS} JOIN (SELECT * FROM %.customers) USING (customer)", None, None),
+        (f"SELECT d, TO_JSON_STRING(c) AS j {JOINED}", None, None),
+        (f"SELECT d, ARRAY(SELECT AS STRUCT * FROM %.customers WHERE region = id) AS a FROM {ORDERS}", None, None),
         (
             f"SELECT d FROM {ORDERS} o WHERE NOT EXISTS (SELECT * FROM %.customers WHERE customer = o.id)",
             ["customer"],
@@ -291,6 +319,12 @@ def test_a_declared_key_that_is_unsafe(find, sql, key, reason):
 
 WEEK = "FROM %.orders WHERE d BETWEEN start_date - 6 AND end_date"
 ROLLING = "SUM(amount) OVER (ORDER BY UNIX_DATE(d) RANGE BETWEEN {} PRECEDING AND CURRENT ROW) AS s"
+MONTH, MONTH_START = "DATE_TRUNC(d, MONTH)", "DATE_TRUNC(start_date, MONTH)"
+
+
+def summed(over, first, last="end_date", trim=f"d {IN}"):
+    read = f"FROM %.orders WHERE d BETWEEN {first} AND {last}"
+    return f"SELECT * FROM (SELECT d, SUM(amount) OVER (PARTITION BY {over}) AS s {read}) WHERE {trim}"
 
 
 @pytest.mark.parametrize(
@@ -324,6 +358,14 @@ ROLLING = "SUM(amount) OVER (ORDER BY UNIX_DATE(d) RANGE BETWEEN {} PRECEDING AN
         (f"SELECT d FROM {ORDERS} ORDER BY amount LIMIT 10", "`LIMIT 10`"),
         (f"SELECT * FROM (SELECT d, {ROLLING.format(27)} {WEEK}) WHERE d {IN}", "`lookback_days: 27`"),
         (f"SELECT * FROM (SELECT d, {ROLLING.format('UNBOUNDED')} {WEEK}) WHERE d {IN}", "give it a frame"),
+        ("SELECT d FROM %.orders WHERE d >= start_date AND d < end_date", "filter on d of ~.orders misses rows"),
+        ("SELECT d FROM %.orders WHERE d BETWEEN LEAST(start_date, '2026-11-30') AND end_date", "reads all history"),
+        (summed(MONTH, MONTH_START), "`lookback_days: 30` and `lookahead_days: 30`"),
+        (summed(f"{MONTH} ORDER BY d DESC", MONTH_START), "set `lookahead_days: 30`,"),
+        (summed("DATE_TRUNC(d, YEAR) ORDER BY d", "start_date - 2"), "set `lookback_days: 365`,"),
+        (summed("EXTRACT(DAYOFWEEK FROM d)", "start_date"), "takes in rows of other dates"),
+        (summed("FORMAT_DATE('%A', d)", "start_date - 6"), "every such weekday"),
+        (f"SELECT {MONTH} AS m, SUM(amount) AS s {WEEK} GROUP BY m", "more of its period"),
     ],
 )
 def test_faults(find, sql, fault):
@@ -339,6 +381,22 @@ def test_faults(find, sql, fault):
         f"SELECT * FROM (SELECT d, RANK() OVER (PARTITION BY d ORDER BY id) AS r FROM %.orders) WHERE d {IN}",
         f"SELECT d, SUM(SUM(amount)) OVER (PARTITION BY FORMAT_DATE('%F', d)) AS s FROM {ORDERS} GROUP BY d, id",
         f"SELECT DISTINCT d, customer FROM {ORDERS}",
+        f"SELECT d FROM {ORDERS} JOIN UNNEST(GENERATE_TIMESTAMP_ARRAY(TIMESTAMP(start_date), TIMESTAMP(end_date), "
+        "INTERVAL 1 DAY)) AS t ON DATE(t) = d",
+        f"SELECT o.d FROM {ORDERS} o JOIN %.rates r ON r.d = o.d AND r.d {IN}",
+        summed(f"{MONTH} ORDER BY d", MONTH_START),
+        summed(MONTH, MONTH_START, "LAST_DAY(end_date)"),
+        summed("DATE_TRUNC(d, ISOYEAR) ORDER BY d", "DATE_TRUNC(start_date, ISOYEAR)"),
+        summed(
+            "DATE_TRUNC(DATE_SUB(d, INTERVAL 3 MONTH), YEAR) ORDER BY d",
+            "DATE_ADD(DATE_TRUNC(DATE_SUB(start_date, INTERVAL 3 MONTH), YEAR), INTERVAL 3 MONTH)",
+        ),
+        f"SELECT DATE_TRUNC(d, WEEK) AS w, SUM(amount) AS s FROM %.orders WHERE d {IN} + 6 GROUP BY w HAVING w {IN}",
+        "SELECT d FROM %.orders WHERE d >= start_date - 7 AND d < end_date",
+        summed(MONTH, MONTH_START, trim=f"d {IN} AND d = LAST_DAY(d)"),
+        summed("EXTRACT(DAYOFWEEK FROM d) ORDER BY UNIX_DATE(d) RANGE 6 PRECEDING", "start_date - 6"),
+        summed("DATE_TRUNC(d, WEEK), EXTRACT(DAYOFWEEK FROM d)", "start_date"),
+        f"SELECT {MONTH} AS m, SUM(amount) AS s FROM %.orders WHERE {MONTH} {IN} GROUP BY m",
         "SELECT due, SUM(amount) AS s FROM %.orders WHERE {{ bqtools.in_window('due', 'd') }} GROUP BY due",
         f"SELECT d, (SELECT MAX(since) FROM %.customers) AS m, (SELECT name FROM %.customers LIMIT 1) n FROM {ORDERS}",
         f"SELECT d, (SELECT SUM(x) FROM UNNEST([id, amount]) AS x) AS s FROM {ORDERS}",
@@ -356,7 +414,61 @@ def test_faults(find, sql, fault):
 )
 def test_sound_sql_has_no_fault(find, sql):
     inputs = find(sql)
-    assert (inputs.faults, inputs.notes) == ([], [])
+    assert inputs.faults == []
+    assert len(inputs.notes) == ("PIVOT" in sql)
+
+
+@pytest.mark.parametrize("options", [{}, {"batch_days": 1}])
+def test_a_filter_that_ends_at_midnight(find, options):
+    sql = "SELECT DATE(ts) AS d FROM %.hits WHERE ts BETWEEN TIMESTAMP(start_date) AND TIMESTAMP(end_date)"
+    [fault] = find(sql, "hits", **options).faults
+    assert "`< TIMESTAMP(end_date + 1)`" in fault
+
+
+def test_a_checked_local_day_is_not_refused(find):
+    local = """ "DATE(ts, 'Asia/Tokyo')" """
+    sql = f"SELECT DATE(ts, 'Asia/Tokyo') AS d FROM %.hits WHERE {{{{ bqtools.in_window({local}, 'DATE(ts)') }}}}"
+    assert find(sql, "hits").faults == []
+    assert find(sql, "hits", lookback_days=1).faults == []
+    assert "misses rows" in find(f"{sql.partition('{')[0]} DATE(ts) {IN} AND DATE(ts, '+09:00') {IN}", "hits").faults[0]
+
+
+def test_a_local_day_over_shards_needs_a_window(find):
+    day = "DATE(TIMESTAMP_SECONDS(n), 'Asia/Tokyo')"
+    read = f"SELECT {day} AS d FROM `~.raw_*` WHERE"
+    both = f"{read} _TABLE_SUFFIX {SUFFIX.replace(' - 2', '')} AND {day} {IN}"
+    [fault] = find(both, "raw_").faults
+    assert "`in_window`" in fault
+    assert find(both, "raw_", lookback_days=0).faults == []
+    assert find(f"{read} _TABLE_SUFFIX {SUFFIX} AND {day} {IN}", "raw_").faults == []
+    assert find(f'{read} {{{{ bqtools.in_window("{day}") }}}}', "raw_").faults == []
+
+
+@pytest.mark.parametrize(
+    ("prefix", "condition"),
+    [
+        ("zone_", "z.customer = o.customer"),
+        ("monthly_", "_TABLE_SUFFIX BETWEEN FORMAT_DATE('%Y%m', start_date) AND FORMAT_DATE('%Y%m', end_date)"),
+    ],
+)
+def test_a_wildcard_over_other_tables_than_days_is_a_lookup(find, space, prefix, condition):
+    inputs = find(f"SELECT d FROM {ORDERS} o JOIN `~.{prefix}*` z ON {condition}")
+    assert (tables(inputs), inputs.sources, inputs.faults) == ([prefix], ["~.orders"], [])
+
+    def problems(lookup):
+        find(ORDERS, lookups=[lookup])
+        draft = Draft.of(space.project, space.project.flow("built"))
+        check_inputs(Probe(space.client, {}), draft)
+        return draft.plan.problems
+
+    assert problems(f"~.{prefix}") == []
+    assert "no table's name starts with" in problems(f"~.no_{prefix}")[0]
+
+
+def test_a_join_of_two_ranges_on_no_date_is_noted(find):
+    inputs = find(f"{RATED} r.currency = o.currency AND r.d {IN}")
+    [note] = inputs.notes
+    assert "it cuts ~.orders and ~.rates to the range and joins them on no date" in note
 
 
 def test_the_ways_out_of_reading_all_history(find):
