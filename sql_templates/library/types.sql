@@ -43,22 +43,23 @@ STRUCT<
 {# The SQL of a routine or view: a hash that ignores comments and white space, the qualified names in it, and its
    words, in lower case between backticks. They start with `*` if it selects all columns of something. #}
 {% set code = 'STRUCT<content INT64, names ARRAY<STRING>, words STRING>' %}
-{% set functions = 'ARRAY<STRUCT<id STRING, code ' ~ code ~ ', modified_at TIMESTAMP>>' %}
+{% set functions = 'ARRAY<STRUCT<id STRING, code ' ~ code ~ ', signature INT64, modified_at TIMESTAMP>>' %}
 
 {# A table function, and the options that it carries. #}
 {% set transform = 'STRUCT<id STRING, revision STRING, body_length INT64, code ' ~ code ~ ', execution_options JSON,'
   ~ ' table_options JSON>' %}
 
 {# What every date of a flow depends on: of the `kind` transform, function, view or lookup. `dependency` is 0 for the
-   transform, and otherwise a fingerprint of the id. Only a routine's `content` is known at once. For the others, free
-   metadata gives a `version` that moves when they are touched, unless they are not `is_versioned`. #}
+   transform, and otherwise a fingerprint of the id. Only a routine's `content` is known at once, and a function's
+   `version` is a hash of its signature. For the others, free metadata gives a `version` that moves when they are
+   touched, unless they are not `is_versioned`. #}
 {% set dependency = 'STRUCT<dependency INT64, id STRING, kind STRING, content INT64, names ARRAY<STRING>,'
   ~ ' version INT64, is_versioned BOOL, row_count INT64, size_bytes INT64, modified_at TIMESTAMP>' %}
 {% set dependencies = 'ARRAY<' ~ dependency ~ '>' %}
 
-{# What a lookup or view held when it had some version. #}
-{% set contents = 'ARRAY<STRUCT<dependency INT64, version INT64, content INT64, row_count INT64, names ARRAY<STRING>,'
-  ~ ' compared_at TIMESTAMP>>' %}
+{# What a lookup or view held when it had some version, and the most rows that it has had since the last decision. #}
+{% set contents = 'ARRAY<STRUCT<dependency INT64, version INT64, content INT64, row_count INT64, most_rows INT64,'
+  ~ ' names ARRAY<STRING>, compared_at TIMESTAMP>>' %}
 {# The same as this run has found it, at a price of `bytes`. A lookup with a key also tells which dates hold a key that
    has changed since its `previous` content: `changed_dates` packs them as days since 1970. #}
 {% set comparison = 'STRUCT<dependency INT64, content INT64, row_count INT64, names ARRAY<STRING>, bytes INT64,'
@@ -118,7 +119,7 @@ STRUCT<
 {% set reasons = 'ARRAY<STRUCT<date DATE, reason STRING>>' %}
 
 {# Dates that share a transaction. While `probes_left` is set, they have failed together and are tried one by one.
-   `lookup_risk` is `changed` or `shrunk` if a lookup has, so that their values must be checked. #}
+   With a `lookup_risk`, their values must be checked; survey/steps/date_rebuilds.sql has the kinds. #}
 {% set batch = 'STRUCT<dates ARRAY<DATE>, is_update BOOL, replaces_rows BOOL, lookup_risk STRING, probes_left INT64>' %}
 {% set batches = 'ARRAY<' ~ batch ~ '>' %}
 {% set batch_sql = 'STRUCT<ranges ' ~ ranges ~ ', condition STRING, insert_sql STRING, count_sql STRING>' %}

@@ -1,4 +1,4 @@
-"""Format 1 kept no row counts. What happens to a source just before a flow's first run on a later format is still judged."""
+"""Format 1 kept no row counts. What happens to a source just before the first run after an upgrade is still judged."""
 
 import secrets
 

@@ -34,7 +34,7 @@ BEGIN
     SET v_built_at = CURRENT_TIMESTAMP();
     IF p_batch.lookup_risk IS NOT NULL THEN
       SET v_step = 'counting the old values';
-      CALL `{{ library }}.count_old_values`(p_flow, p_table_id, p_layout, p_dates, v_values_sql);
+      CALL `{{ library }}.count_old_values`(p_flow, p_table_id, p_layout, p_dates, p_batch.lookup_risk, v_values_sql);
     END IF;
     IF v_is_in_place THEN
       SET v_step = 'the DELETE';
@@ -65,7 +65,7 @@ BEGIN
       CALL `{{ library }}.guard_history`(p_flow, p_observation, p_dates, v_counts, p_guarded, v_findings);
     END IF;
     IF v_values_sql IS NOT NULL AND ARRAY_LENGTH(v_findings) = 0 THEN
-      CALL `{{ library }}.guard_values`(v_values_sql, p_layout.columns, p_batch.lookup_risk = 'shrunk', v_findings);
+      CALL `{{ library }}.guard_values`(v_values_sql, p_layout.columns, p_batch.lookup_risk, v_findings);
     END IF;
     SET v_is_sound = ARRAY_LENGTH(v_findings) = 0;
     IF v_is_sound AND v_is_in_place THEN

@@ -2,12 +2,12 @@
 Internal: a query for how many values a table holds on some dates, by the name of the column or field, at any depth. The
 name '' stands for the rows, and has their hash.
 
-It reads only the columns that the lookups fill, if each of them names those and `p_has_layout` says that the table is
-sure to have them.
+With `p_trusts_fills` it reads only the columns that the lookups fill, if each of them names those.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE FUNCTION `{{ library }}.value_counts_sql`(
-  p_table_id STRING, p_layout {{ types.layout }}, p_has_layout BOOL, p_lookups {{ types.lookups }}, p_dates ARRAY<DATE>
+  p_table_id STRING, p_layout {{ types.layout }}, p_trusts_fills BOOL, p_lookups {{ types.lookups }},
+  p_dates ARRAY<DATE>
 )
 RETURNS STRING
 AS (
@@ -24,7 +24,7 @@ AS (
         SELECT c.name
         FROM UNNEST(p_layout.columns) AS c
         WHERE
-          p_has_layout
+          p_trusts_fills
           AND LOWER(c.name) IN (SELECT LOWER(filled) FROM UNNEST(p_lookups) AS l, UNNEST(l.fills) AS filled)
           AND NOT EXISTS (
             SELECT 1 FROM UNNEST(p_lookups) AS l WHERE ARRAY_LENGTH(l.fills) = 0 AND l.on_change IS DISTINCT FROM 'keep'

@@ -18,7 +18,7 @@ AS (
         ))
       ) AS content,
       f.code.names,
-      0 AS version,
+      f.signature AS version,
       TRUE AS is_versioned,
       CAST(NULL AS INT64) AS row_count,
       0 AS size_bytes,

@@ -6,9 +6,11 @@ RETURNS STRING
 AS (
   `{{ library }}.by_dataset_sql`(
     p_ids,
-    '''SELECT
+    r'''SELECT
       CONCAT(%T, '.', routine_name) AS id,
       `{{ library }}.read_code`(routine_definition, routine_body = 'SQL') AS code,
+      `{{ library }}.read_code`(REGEXP_EXTRACT(ddl, r'(?is)FUNCTION[^(]*(.*?)\b(?:AS|OPTIONS)\b'), TRUE).content
+        AS signature,
       last_altered AS modified_at
     FROM `%s`.INFORMATION_SCHEMA.ROUTINES WHERE routine_name IN UNNEST(%T)'''
   )

@@ -1,7 +1,7 @@
 -- How the dependencies of each built date differ from today's, and `built_with` as it should now stand.
 --
 -- Only a date that a run built under these rules `follows_changes`. Any other counts as built with whatever is found
--- first, unless its revision says otherwise. `change_key` is a hash of all that differs.
+-- first, unless its revision says otherwise. `change_key` is a hash of all that differs, `lookup_key` of its lookups.
 SELECT
   partition_date,
   LOGICAL_AND(follows_changes) AS follows_changes,
@@ -14,14 +14,20 @@ SELECT
   LOGICAL_OR(differs AND kind = 'lookup') AS has_old_lookup,
   LOGICAL_OR(differs AND is_explicit) AS is_explicit,
   BIT_XOR(IF(differs, FARM_FINGERPRINT(FORMAT('%d %d', dependency, content)), 0)) AS change_key,
+  BIT_XOR(IF(differs AND kind = 'lookup', FARM_FINGERPRINT(FORMAT('%d %d', dependency, content)), 0)) AS lookup_key,
   -- For the lookups whose losses matter.
   LOGICAL_OR(is_guarded) AS has_guarded_lookup,
   LOGICAL_OR(is_guarded AND differs AND was_rows IS NOT NULL) AS has_changed_lookup,
   LOGICAL_OR(is_guarded AND differs AND was_rows IS NULL) AS has_new_lookup,
-  LOGICAL_OR(is_guarded AND IFNULL(differs AND 2 * row_count < was_rows, FALSE)) AS has_shrunken_lookup,
+  LOGICAL_OR(is_smaller) AS has_smaller_lookup,
+  LOGICAL_OR(is_smaller AND 2 * row_count < GREATEST(was_rows, IFNULL(most_rows, 0))) AS has_shrunken_lookup,
   LOGICAL_OR(is_guarded AND is_touched) AS has_unread_lookup
 FROM (
-  SELECT *, IFNULL(as_built != content, FALSE) AS differs, kind = 'lookup' AND NOT may_lose AS is_guarded
+  SELECT
+    *,
+    IFNULL(as_built != content, FALSE) AS differs,
+    kind = 'lookup' AND NOT may_lose AS is_guarded,
+    kind = 'lookup' AND NOT may_lose AND IFNULL(as_built != content AND row_count < was_rows, FALSE) AS is_smaller
   FROM (
     SELECT
       d.partition_date,

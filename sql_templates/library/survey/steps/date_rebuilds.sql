@@ -15,21 +15,28 @@ SELECT
     ),
     @flow.options
   ) AS rebuild,
-  -- Values can go only where there are some. A new lookup has taken none from an edited transform.
+  -- Why a rebuild must count the values. A lookup has `shrunk` to under half; or it has lost rows, and the transform is
+  -- `edited` too; or something joined has `changed`, or may have, unseen. A new lookup has taken nothing from an edit.
   CASE
-    WHEN present_rows = 0 THEN NULL
+    WHEN has_joined_values IS NOT TRUE THEN NULL
     WHEN has_shrunken_lookup THEN 'shrunk'
+    WHEN has_smaller_lookup AND has_old_definition THEN 'edited'
     WHEN has_changed_lookup OR (has_new_lookup AND NOT has_old_definition) THEN 'changed'
-    WHEN has_unread_lookup AND NOT has_old_definition AND NOT IFNULL(has_smaller_input, FALSE) THEN 'changed'
+    WHEN has_smaller_input OR @flow.options.decision = 'rebuild' THEN NULL
+    WHEN NOT follows_changes OR (has_unread_lookup AND NOT has_old_definition) THEN 'changed'
   END AS lookup_risk
 FROM (
   SELECT
     *,
     CASE
-      WHEN
-        recorded_status IN ('drained', 'held') AND recorded_key = held_key AND has_guarded_lookup AND present_rows > 0
+      WHEN recorded_status IN ('drained', 'held') AND recorded_key = held_key AND has_joined_values
         THEN IF(keeps_history, 'held', recorded_status)
       WHEN keeps_history AND recorded_status = 'drained' AND has_old_lookup THEN 'held'
+      -- After an edit, counts could not show whether a lookup that has lost so much has taken values.
+      WHEN
+        has_joined_values AND has_old_definition AND has_old_lookup
+        AND (recorded_status IN ('drained', 'held') OR has_shrunken_lookup)
+        THEN IF(keeps_history, 'held', 'drained')
       -- A lookup may change just as the user decides something else. It is kept only if the budget holds it up.
       WHEN keeps_history AND (has_old_definition OR (has_old_lookup AND recorded_status = 'admitted')) THEN 'kept'
       WHEN recorded_status = 'kept' THEN 'kept'
@@ -50,7 +57,10 @@ FROM (
       IFNULL(w.has_old_definition OR d.has_overlooked_change, FALSE) AS has_old_definition,
       IFNULL(w.has_old_lookup, FALSE) AS has_old_lookup,
       IFNULL(w.change_key, 0) AS change_key,
-      IFNULL(w.change_key, 0) ^ IFNULL(d.versions, 0) AS held_key,
+      IFNULL(w.lookup_key, 0) ^ IFNULL(d.versions, 0) AS held_key,
+      d.present_rows > 0 AND (
+        w.has_guarded_lookup OR EXISTS(SELECT 1 FROM UNNEST(@flow.sources) AS s WHERE s.source != 0 AND NOT s.may_lose)
+      ) AS has_joined_values,
       d.is_in_scope AND IFNULL(@flow.options.decision = 'keep_history', FALSE) AS keeps_history
     FROM date_facts AS d
     LEFT JOIN date_dependencies AS w ON d.partition_date = w.partition_date

@@ -2,8 +2,10 @@
 -- memory may be out of date. Without a version it is so once a day, and whenever the caller decides something.
 SELECT
   d.dependency, d.id, d.kind, d.is_versioned, d.size_bytes, d.modified_at,
-  COALESCE(d.content, fresh.content, known.content) AS content,
+  COALESCE(d.content ^ d.version, fresh.content, known.content) AS content,
+  COALESCE(d.content, fresh.content, known.content) AS code_hash,
   IFNULL(fresh.row_count, known.row_count) AS row_count,
+  known.most_rows,
   COALESCE(IF(d.content IS NULL, NULL, d.names), fresh.names, known.names) AS names,
   IF(fresh.dependency IS NULL, known.version, d.version) AS version,
   IF(fresh.dependency IS NULL, known.compared_at, CURRENT_TIMESTAMP()) AS compared_at,

@@ -5,7 +5,15 @@ SELECT
     AS built_with,
   IFNULL(
     ARRAY_AGG(
-      IF(compared_at IS NULL, NULL, STRUCT(dependency, version, content, row_count, names, compared_at))
+      IF(
+        compared_at IS NULL,
+        NULL,
+        STRUCT(
+          dependency, version, content, row_count,
+          IF(most_rows > row_count AND @flow.options.decision IS NULL, most_rows, row_count) AS most_rows,
+          names, compared_at
+        )
+      )
       IGNORE NULLS ORDER BY dependency
     ),
     []
@@ -14,7 +22,7 @@ SELECT
   IFNULL(ARRAY_AGG(IF(is_versioned OR is_fresh OR is_touched, NULL, dependency) IGNORE NULLS), []) AS unversioned,
   STRING_AGG(IF(is_touched, id, NULL), ', ' ORDER BY id) AS touched_ids,
   STRING_AGG(
-    IF(kind != 'lookup' AND {{ dependencies.is_edited('id', 'content', '@flow.options') }}, id, NULL),
+    IF(kind != 'lookup' AND {{ dependencies.is_edited('id', 'code_hash', '@flow.options') }}, id, NULL),
     ', ' ORDER BY id
   ) AS edited_ids,
   LOGICAL_OR(is_fresh) AS has_compared,

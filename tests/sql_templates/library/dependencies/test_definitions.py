@@ -43,12 +43,14 @@ def test_views_and_functions_are_part_of_the_definition(bq):
     def view(select):
         bq.query(f"CREATE OR REPLACE VIEW `{bq.id('factor')}` AS {select}")
 
-    def function(expression):
-        bq.query(f"CREATE OR REPLACE FUNCTION `{bq.id('shift')}`(x INT64) AS ({expression})")
+    def function(expression, arguments="x INT64, y INT64"):
+        bq.query(f"CREATE OR REPLACE FUNCTION `{bq.id('shift')}`({arguments}) AS ({expression})")
 
     view("SELECT 1 AS f")
     function("x")
-    flow = Flow(bq).put({1: [1]}).define(f"SELECT day, `{bq.id('shift')}`(n * f) AS n FROM source, `{bq.id('factor')}`")
+    flow = (
+        Flow(bq).put({1: [1]}).define(f"SELECT day, `{bq.id('shift')}`(n * f, 0) AS n FROM source, `{bq.id('factor')}`")
+    )
     names = [bq.id("shift"), bq.id("factor"), bq.id("src_*")]
     flow.carry({"definitions": {"views": [bq.id("factor")], "functions": [bq.id("shift")], "names": names}})
     flow.run()
@@ -60,6 +62,9 @@ def test_views_and_functions_are_part_of_the_definition(bq):
     function("x + 1")
     assert reasons(flow.run()) == {1: "transform"}
     assert flow.rows() == {1: [6]}
+    function("x + 1", "y INT64, x INT64")
+    assert reasons(flow.run()) == {1: "transform"}
+    function("x + 1")
 
     bq.query(f"CREATE TABLE `{bq.id('factors')}` AS SELECT 7 AS f")
     view(f"SELECT f FROM `{bq.id('factors')}`")

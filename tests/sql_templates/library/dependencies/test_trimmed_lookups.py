@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.flows import found, observing, reasons
+from tests.support.flows import Flow, found, observing, reasons
 from tests.support.lookups import NAMES, NamingFlow
 
 pytestmark = pytest.mark.slow
@@ -63,6 +63,44 @@ def test_a_full_run_keeps_them_too(bq, table):
     assert (reasons(result), found(result)) == ({2: "full", 3: "full"}, {"lookup_shrank": [1]})
     assert flow.names() == NAMES | WITHOUT_DAY_1
     assert flow.table().clustering_fields == (table and ["n"])
+
+
+def test_losses_behind_a_default_add_up(bq):
+    flow = NamingFlow(bq, name="IFNULL(l.name, 'unknown')").watch(key="n")
+    flow.run()
+    assert reasons(flow.load({n: NAMES[n] for n in (2, 3, 4, 6)}).run()) == {1: "lookup", 3: "lookup"}
+    assert found(flow.load({n: NAMES[n] for n in (2, 6)}).run()) == {"lookup_shrank": [2]}
+
+
+@pytest.mark.parametrize("was_kept", [False, True], ids=["at once", "after it was kept"])
+def test_renaming_a_column_does_not_hide_what_a_lookup_has_lost(bq, was_kept):
+    def rename(column):
+        flow.define(f"SELECT day, n, l.name AS {column} FROM source LEFT JOIN `{flow.lookup}` AS l USING (n)")
+        return flow.watch(fills=[column])
+
+    flow = NamingFlow(bq).watch(fills=["name"])
+    flow.run()
+    flow.load(WITHOUT_DAY_1)
+    if was_kept:
+        flow.run()
+        flow.run(decision="keep_history")
+    assert 1 in found(rename("label").run())["held" if was_kept else "lookup_shrank"]
+    bq.query(f"ALTER TABLE `{flow.lookup}` RENAME TO labels")
+    flow.lookup = bq.id("labels")
+    assert 1 in found(rename("title").run())["lookup_shrank"]
+    assert flow.names()[1] == "one"
+
+
+def test_an_adopted_date_keeps_the_values_of_a_source_that_lost_them_long_ago(bq):
+    flow = Flow(bq).put({1: [1], 2: [2]})
+    bq.query(f"CREATE TABLE `{bq.id('fx')}` PARTITION BY day AS SELECT DATE '2024-01-02' AS day, 5 AS rate")
+    bq.query(f"CREATE TABLE `{flow.destination}` PARTITION BY day AS SELECT *, 5 AS rate FROM `{flow.source}*`")
+    flow.define(f"SELECT day, n, rate FROM source LEFT JOIN `{bq.id('fx')}` USING (day)")
+    flow.carry({"additional_sources": [bq.id("fx")]})
+    flow.run()
+    result = flow.put({1: [1, 1], 2: [2, 2]}).run()
+    assert (reasons(result), found(result)) == ({2: "changed"}, found(flow.run()))
+    assert found(result) == {"lookup_shrank": [1]}
 
 
 def test_allow_history_loss_lets_the_table_follow(bq):
