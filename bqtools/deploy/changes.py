@@ -78,6 +78,8 @@ class Edit:
     flow: Flow
     estimate: Callable[[date, date], int | None]
     """The bytes that the new SQL reads from one date to another, by a dry run. None if BigQuery cannot tell yet."""
+    last_copies: tuple[str, ...]
+    """The columns that it drops, if the old SQL no longer runs: undoing the edit would not bring their values back."""
 
 
 @dataclass

@@ -41,6 +41,8 @@ class Draft:
     """How many flows long the longest chain is that ends in it."""
     gains_columns: bool = False
     """The deploy adds columns to its destination."""
+    last_copies: tuple[str, ...] = ()
+    """The columns of its destination that neither the new transform nor the live one can give."""
     columns: list[bigquery.SchemaField] | None = None
     """What its transform returns after the deploy, if a dry run could tell."""
 

@@ -73,7 +73,10 @@ class FlowChecks:
         if draft.is_new:
             self._price(draft)
         elif table and draft.is_edited:
-            _note_columns(draft, Difference.between(table.schema, draft.columns))
+            difference = Difference.between(table.schema, draft.columns)
+            _note_columns(draft, difference)
+            if difference.dropped and not self.queries.live_transform_runs(draft):
+                draft.last_copies = tuple(difference.dropped)
 
     def _price(self, draft: Draft) -> None:
         if unbuilt := self.probe.missing_tables(draft.sql):

@@ -140,7 +140,8 @@ class FlowPlanner:
         if draft.routines and draft.is_edited and not draft.plan.problems:
             live = self._live(draft.flow.transform_id)
             if live is None or not live.has_code_of(Definition.of_routine(draft.routines.transform)):
-                draft.plan.edits.append(Edit(draft.flow, partial(self._checks.queries.estimate, draft.sql)))
+                estimate = partial(self._checks.queries.estimate, draft.sql)
+                draft.plan.edits.append(Edit(draft.flow, estimate, draft.last_copies))
 
     def _record_change(self, flow: Flow) -> tuple[Routine, Change | None]:
         record = Owner(self.site.config.name, flow.destination_table_options).routine(flow.destination)

@@ -19,7 +19,7 @@ from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION
 from bqtools.deploy.draft import Draft, call_of
 from bqtools.deploy.probe import Probe, StandIns
 from bqtools.deploy.table_rules import Columns, Difference, day_column, made_up_names, select_as
-from bqtools.sql import ResourceId, identifier
+from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
 
 
@@ -71,6 +71,14 @@ class QueryChecks:
             with suppress(BadRequest, NotFound):
                 return int(self.probe.run(query).total_bytes_processed or 0)
         return None
+
+    def live_transform_runs(self, draft: Draft) -> bool:
+        start, end = map(literal, bounds(draft))
+        try:
+            self.probe.run(f"SELECT * FROM {identifier(draft.flow.transform_id)}({start}, {end})")
+        except (BadRequest, NotFound):
+            return False
+        return True
 
     def check_transform(self, draft: Draft, *, is_needed: bool) -> None:
         """Upstream first. `is_needed` says that a flow that this deploy writes reads its table."""

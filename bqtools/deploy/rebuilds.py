@@ -79,6 +79,12 @@ def _plan_edit(site: Site, decision: Decision | None, edit: Edit) -> Plan:
                 f"GB, over {limit} ({getattr(options, limit):g}). Add --rebuild to rebuild these rows{taken_in}, or "
                 "--keep-history to leave them as they are."
             )
+        if decision is None and edit.last_copies:
+            plan.problems.append(
+                f"{flow.name}: the edit would empty {', '.join(edit.last_copies)} on {_dates(rebuilt)}, and the old "
+                "transform no longer runs, so nothing could bring the values back. Add --keep-history to leave these "
+                "dates as they are, or --rebuild to let the values go."
+            )
     if left := rebuildable - rebuilt:
         way = "a date range" if options.on_transform_change == "keep" else "--rebuild"
         plan.notes.append(
@@ -86,7 +92,7 @@ def _plan_edit(site: Site, decision: Decision | None, edit: Edit) -> Plan:
             "rebuild them."
         )
     if history.held:
-        plan.notes.append(f"{flow.name}: {date_ranges(history.held)} stay as they were: their source is gone.")
+        plan.notes.append(f"{flow.name}: {date_ranges(history.held)} stay as they were: what they were built from is gone.")
 
     if decision == "keep_history" and history.rebuilt:
         plan.steps.append(_keep_in_advance(site, flow))

@@ -27,7 +27,7 @@ def test_an_edit_shows_its_price_and_a_comment_has_none(space):
     space.write(DOUBLED, orders={})
     assert space.project.deploy().notes == [
         "orders: the edit rebuilds 2 dates (2026-01-02 to 2026-01-03), reading about 16 B (under $0.01).",
-        "orders: 2026-01-01 stay as they were: their source is gone.",
+        "orders: 2026-01-01 stay as they were: what they were built from is gone.",
     ]
     assert space.json("status")[0]["pending"] == dict.fromkeys(["2026-01-02", "2026-01-03"], "transform")
     space.cli("run")
@@ -89,3 +89,29 @@ def test_status_fails_once_a_function_is_edited_to_need_a_wider_window(space):
     space.cli("deploy")
     space.cli("run")
     assert space.json("status --check")[0]["findings"] == []
+
+
+def test_keep_history_holds_when_the_edit_joins_a_dated_table_that_is_newer_than_the_dates(space):
+    built(space)
+    space.query("""CREATE TABLE `~.rates` PARTITION BY day AS
+        SELECT day, 10 AS rate FROM UNNEST(GENERATE_DATE_ARRAY('2026-01-01', '2026-01-04')) AS day""")
+    space.write({"copy": f"SELECT day, n * rate AS n FROM ({SELECT}) LEFT JOIN `~.rates` USING (day)"}, orders={})
+    space.cli("deploy --keep-history")
+    space.shard(4, 4)
+    space.cli("run")
+    assert space.rows() == [(1, 1), (2, 2), (3, 3), (4, 40)]
+
+
+def test_an_edit_that_would_erase_the_only_copy_of_a_column_wants_a_decision(space):
+    without = {"copy": "SELECT day, n FROM `~.src` WHERE day BETWEEN start_date AND end_date"}
+    space.query("CREATE TABLE `~.src` PARTITION BY day AS SELECT DATE '2026-01-01' AS day, 1 AS n, 'a' AS label")
+    space.deploy({"copy": without["copy"].replace("day, n", "day, n, label")}, orders={"source": "~.src"})
+    space.cli("run")
+    space.write(without, orders={"source": "~.src"})
+    space.cli("plan")
+
+    space.query("ALTER TABLE `~.src` DROP COLUMN label")
+    assert "would empty label on 1 date" in space.cli("deploy", exit_code=1).stderr
+    space.cli("deploy --keep-history")
+    space.cli("run")
+    assert space.query("SELECT label FROM `~.orders`") == [("a",)]

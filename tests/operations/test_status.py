@@ -11,7 +11,7 @@ POSITIVE = {"positive": "SELECT day, n FROM {{ destination }} WHERE {{ bqtools.i
 def test_the_calendar_tells_every_state_apart_without_colour(space):
     for day in (1, 2, 4):
         space.shard(day, day)
-    flow = {"assertions": ["positive.sql"]}
+    flow = {"assertions": ["positive.sql"], "execution_options": {"on_transform_change": "keep"}}
     space.deploy(POSITIVE, orders=flow)
     space.cli("run")
 

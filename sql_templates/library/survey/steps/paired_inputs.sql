@@ -79,11 +79,13 @@ FROM (
         ),
         FALSE
       ) AS was_surely_read,
-      -- A new source or a wider window brings in inputs that were there all along. They do not count as a change of a
-      -- date that an edit has outdated, which is for the budget to decide, or of one that is not rebuilt unasked.
+      -- A new source brings in all its inputs, and a wider window those that were there all along. They do not count as
+      -- a change of a date that an edit has outdated, which is for the budget to decide, or of one that is not rebuilt
+      -- unasked.
       IFNULL(
         (d.reads_otherwise OR d.is_migrating) AND NOT d.is_adopted AND NOT pair.is_on_record
-        AND seen.modified_at <= d.last_built_at AND (built.has_old_definition OR NOT built.follows_changes),
+        AND (seen.modified_at <= d.last_built_at OR (seen.source != 0 AND known.source IS NULL))
+        AND (built.has_old_definition OR NOT built.follows_changes),
         FALSE
       ) AS is_newly_watched
     FROM (
@@ -125,6 +127,7 @@ FROM (
     LEFT JOIN source_days AS seen ON pair.source = seen.source AND pair.source_date = seen.source_date
     LEFT JOIN known_dates AS d ON pair.partition_date = d.partition_date
     LEFT JOIN date_dependencies AS built ON pair.partition_date = built.partition_date
+    LEFT JOIN (SELECT DISTINCT was.source FROM recorded_inputs) AS known ON pair.source = known.source
     -- A source that the flow no longer names, or that has no versions, is not watched: its record stands as it is.
     LEFT JOIN (
       SELECT named.*, @observation.sources[OFFSET(position)].is_versioned AS is_watched
