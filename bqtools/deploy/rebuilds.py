@@ -92,7 +92,9 @@ def _plan_edit(site: Site, decision: Decision | None, edit: Edit) -> Plan:
             "rebuild them."
         )
     if history.held:
-        plan.notes.append(f"{flow.name}: {date_ranges(history.held)} stay as they were: what they were built from is gone.")
+        plan.notes.append(
+            f"{flow.name}: {date_ranges(history.held)} stay as they were: what they were built from is gone."
+        )
 
     if decision == "keep_history" and history.rebuilt:
         plan.steps.append(_keep_in_advance(site, flow))

@@ -1,6 +1,7 @@
 """What a deploy writes of the inputs that it finds, and what follows from them."""
 
 import json
+from unittest.mock import ANY
 
 import pytest
 
@@ -79,7 +80,7 @@ def test_a_function_by_id_carries_its_inputs_and_runs_after_the_flow_that_it_rea
     assert carried(shop, "mine_options") == {
         "additional_sources": ["~.orders"],
         "lookups": [{"table": "~.labels", "key": ["n"], "columns": ["label", "n"], "fills": ["label"]}],
-        "definitions": {"names": ["~.labels", "~.orders"]},
+        "definitions": {"names": ["~.labels", "~.orders"], "hashes": {"~.mine": ANY}},
     }
     assert shop.project.plan().changes == []
     assert shop.project.plan(shop.project.select(["orders"])).notes == []
