@@ -9,7 +9,7 @@ POSITIVE = {"positive": "SELECT day, n FROM {{ destination }} WHERE {{ bqtools.i
 
 @pytest.mark.slow
 def test_the_calendar_tells_every_state_apart_without_colour(space):
-    for day in (1, 2, 4):
+    for day in (1, 2, 3):
         space.shard(day, day)
     flow = {"assertions": ["positive.sql"], "execution_options": {"on_transform_change": "keep"}}
     space.deploy(POSITIVE, orders=flow)
@@ -26,8 +26,8 @@ def test_the_calendar_tells_every_state_apart_without_colour(space):
     space.at("10 09:30")
     text = space.cli("status").stdout
     assert text.startswith("orders: failing\n")
-    assert "\n  2026-01     ho.o#!+\n" in text
-    assert "o 2 built by an older transform" in text
+    assert "\n  2026-01     hoo.#!+\n" in text
+    assert "o 2 built before an edit or a changed lookup" in text
     assert "  pending     2026-01-07 (new)\n" in text
     assert re.search(r"09:00 UTC \((29|30) minutes ago\): failed, 1 date, 1 row", text)
     assert text.count("returned 1 row for 2026-01-06") == 1
