@@ -29,7 +29,7 @@ def test_the_calendar_tells_every_state_apart_without_colour(space):
     assert "\n  2026-01     hoo.#!+\n" in text
     assert "o 2 built before an edit or a changed lookup" in text
     assert "  pending     2026-01-07 (new)\n" in text
-    assert re.search(r"09:00 UTC \((29|30) minutes ago\): failed, 1 date, 1 row", text)
+    assert re.search(r"09:00 UTC \((29|30) minutes ago\): failed, 2 dates, 1 row", text)
     assert text.count("returned 1 row for 2026-01-06") == 1
     assert "  held        2026-01-01\n" in text
 

@@ -22,7 +22,7 @@ def test_dates_that_fail_on_their_data_block_no_others_and_are_tried_again(bq):
     plan = flow.put({6: [6]}).run(dry_run=True)
     assert [(batch["start_date"].day, batch["batch"]) for batch in plan["batches"]] == [(6, 1), (2, 2), (5, 2)]
     assert reasons(flow.run(dry_run=True, max_dates_per_run=1)) == {6: "new"}
-    assert reasons(flow.define().run()) == {2: "retry", 5: "retry", 6: "new"}
+    assert reasons(flow.define().run(on_transform_change="keep")) == {2: "retry", 5: "retry", 6: "new"}
 
 
 @pytest.mark.slow
@@ -79,5 +79,5 @@ def test_a_cancelled_backfill_is_finished_by_the_next_run(bq, engine):
     flow.define("SELECT day, -n AS n FROM source")
     with observing(engine, cancel_the_second_batch), pytest.raises(GoogleAPIError):
         flow.run_range(2, 3, batch_days=1)
-    assert reasons(flow.run()) == {3: "resumed"}
+    assert reasons(flow.run(on_transform_change="keep")) == {3: "resumed"}
     assert flow.rows() == {1: [1], 2: [-2], 3: [-3], 4: [4]}

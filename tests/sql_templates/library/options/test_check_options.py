@@ -64,4 +64,7 @@ def test_sql_and_python_agree(module_bq, option_set, model, options, problem):
 
 def test_sql_fills_in_the_defaults_of_the_model(module_bq):
     typed = module_bq.value(f"SELECT {module_bq.routine('typed_options')}(NULL)")
-    assert typed == ExecutionOptions().model_dump() | {"settle_updates": None, "allow_history_loss": []}
+    defaults = ExecutionOptions().model_dump()
+    # Writing `rebuild` asks for more than the default does, so the two must be told apart.
+    unset = {"settle_updates": None, "allow_history_loss": [], "on_transform_change": None}
+    assert typed == defaults | unset | {"definitions": defaults["definitions"] | {"hashes": None}}
