@@ -65,15 +65,17 @@ def rendered():
 
 
 class World:
+    # The dataset outlives the fixture, which a worker may set up twice, so the clock must not start over.
+    now = datetime(2024, 6, 1, tzinfo=UTC)
+
     def __init__(self, engine, folder):
         self.engine, self.client, self.folder = engine, engine.client(PROJECT), folder
-        self.now = datetime(2024, 6, 1, tzinfo=UTC)
         self.wait(0)
         (folder / "pages.sql").write_text(PAGES)
         (folder / "visits.sql").write_text("SELECT DATE '2024-01-01' AS day, 'https://a.fi/x' AS url")
 
     def wait(self, hours):
-        self.now += timedelta(hours=hours, minutes=10)
+        World.now += timedelta(hours=hours, minutes=10)
         self.engine.set_clock(self.now)
 
     def project(self, target="prod"):
