@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from bqtools.operations.adopt import Adoption, PreparedAdoption
     from bqtools.operations.deliver import DeliveryResult
     from bqtools.operations.doctor import Diagnosis
+    from bqtools.operations.graph import Graph
+    from bqtools.operations.history import FlowHistory
     from bqtools.operations.ingest import IngestResult
     from bqtools.operations.run import RunResult
     from bqtools.operations.status import FlowStatus
@@ -74,20 +76,29 @@ class Project(Site):
         check_unchanged: bool = True,
         pause: bool = False,
         decision: "Decision | None" = None,
+        prune: bool = False,
     ) -> "Plan":
         """What a deploy would change, and what would stop it. Writes nothing; `Plan.apply` does."""
         from bqtools.deploy.planning import plan_project
 
-        return plan_project(self, self._or_all(flows), check_unchanged=check_unchanged, pause=pause, decision=decision)
+        return plan_project(
+            self, self._or_all(flows), check_unchanged=check_unchanged, pause=pause, decision=decision, prune=prune
+        )
 
     def deploy(
-        self, flows: Sequence[Flow] | None = None, *, pause: bool = False, decision: "Decision | None" = None
+        self,
+        flows: Sequence[Flow] | None = None,
+        *,
+        pause: bool = False,
+        decision: "Decision | None" = None,
+        prune: bool = False,
     ) -> "Plan":
         """Make the changes, and return them. With `pause`, schedules stay off until the next deploy.
 
-        `decision` is `rebuild` or `keep_history`, for the dates that an edit outdates.
+        `decision` is `rebuild` or `keep_history`, for the dates that an edit outdates. `prune` removes the routines and
+        state that removed flows left behind, and never their tables.
         """
-        plan = self.plan(flows, check_unchanged=False, pause=pause, decision=decision)
+        plan = self.plan(flows, check_unchanged=False, pause=pause, decision=decision, prune=prune)
         plan.apply()
         return plan
 
@@ -109,6 +120,18 @@ class Project(Site):
         from bqtools.operations.status import flow_statuses
 
         return flow_statuses(self, self._or_all(flows), max_age=max_age)
+
+    def graph(self, flows: Sequence[Flow] | None = None, *, offline: bool = False) -> "Graph":
+        """The flows and all that they read. `offline` leaves out what only BigQuery can tell."""
+        from bqtools.operations.graph import flow_graph
+
+        return flow_graph(self, self._or_all(flows), offline=offline)
+
+    def history(self, flows: Sequence[Flow] | None = None, *, days: int = 30) -> "list[FlowHistory]":
+        """Each flow's runs and cost in the last so many days."""
+        from bqtools.operations.history import flow_histories
+
+        return flow_histories(self, self._or_all(flows), days=days)
 
     def doctor(self, flows: Sequence[Flow] | None = None) -> "list[Diagnosis]":
         from bqtools.operations.doctor import diagnose
@@ -182,7 +205,7 @@ class Project(Site):
             raise ConfigError(f"The flow {flow.name} has no `actions` to trace. {fix}")
         client = self.client(flow.region)
         return trace(
-            client, flow.model, flow.context, start_date=start_date, end_date=end_date, prefix=prefix, limit=limit
+            client, flow.model, flow.dated_context, start_date=start_date, end_date=end_date, prefix=prefix, limit=limit
         )
 
     def deliver(

@@ -4,6 +4,7 @@ import re
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from bqtools.library.calls import pinned
@@ -40,6 +41,8 @@ class Transform:
     """The table that `run_flow` watches, when that is a helper's destination and not the flow's source."""
     assumed_sources: tuple[str, ...] = ()
     """The additional sources that only `ref` names. A deploy finds out whether they are read by date."""
+    is_dated: bool = True
+    """If not, it is any SELECT, and neither it nor its checks take `start_date` and `end_date`."""
 
     def pinned(self, library: str) -> "Transform":
         """With the library's functions called by their content names, so that a changed one changes this SQL."""
@@ -71,6 +74,15 @@ class FlowContext:
     """Kinds of shard that the source is known to lack. Empty when compiling offline."""
 
 
+@dataclass(frozen=True)
+class UndatedContext:
+    """The same for a table or a view, which has no source."""
+
+    library: str
+    destination: ResourceId
+    variables: Mapping[str, Any] = field(default_factory=dict)
+
+
 class Model(Options):
     """Options in the project file that stand in place of a transform, such as `ga4_events`."""
 
@@ -88,9 +100,10 @@ def routine_id(destination: ResourceId, suffix: str = "transform") -> ResourceId
     return destination.sibling(f"{name}_{suffix}")
 
 
-def table_function(function: ResourceId, sql: str, description: str) -> Routine:
+def table_function(function: ResourceId, sql: str, description: str, *, is_dated: bool = True) -> Routine:
+    parameters = "start_date DATE, end_date DATE" if is_dated else ""
     ddl = (
-        f"CREATE OR REPLACE TABLE FUNCTION {identifier(function)}(start_date DATE, end_date DATE)\n"
+        f"CREATE OR REPLACE TABLE FUNCTION {identifier(function)}({parameters})\n"
         f"OPTIONS (description = {literal(description)})\nAS (\n{sql.strip().removesuffix(';')}\n)"
     )
     return Routine(function, ddl, description)
@@ -111,12 +124,13 @@ class TransformRoutines:
 
 
 def transform_routines(transform: Transform, destination: ResourceId) -> TransformRoutines:
+    function = partial(table_function, is_dated=transform.is_dated)
     assertions = {
-        check: table_function(routine_id(destination, check.name), check.sql, assertion_description(destination))
+        check: function(routine_id(destination, check.name), check.sql, assertion_description(destination))
         for check in transform.checks
     }
     return TransformRoutines(
-        transform=table_function(routine_id(destination), transform.sql, marked(f"The transform of {destination}.")),
+        transform=function(routine_id(destination), transform.sql, marked(f"The transform of {destination}.")),
         options=_options_function(transform, destination),
         assertions=assertions,
     )

@@ -5,20 +5,21 @@ from itertools import chain
 from typing import Any
 
 from bqtools.config.ids import lookups_by_table
-from bqtools.config.model import SampleSource
+from bqtools.config.model import Kind, SampleSource
 from bqtools.config.schedule import Schedule
+from bqtools.errors import ConfigError
 from bqtools.files.source import Files
 from bqtools.library.options import of_other_modes
 from bqtools.outputs.options import Output, export_statements
 from bqtools.sql import ResourceId, identifier, literal
-from bqtools.transform import FlowContext, Model, Transform, TransformRoutines, transform_routines
+from bqtools.transform import FlowContext, Model, Transform, TransformRoutines, UndatedContext, transform_routines
 
 
 @dataclass(frozen=True)
 class Flow:
     name: str
     region: str
-    context: FlowContext
+    context: FlowContext | UndatedContext
     transform_id: ResourceId
     transform: Transform | None
     """None when the flow names a table function that exists already."""
@@ -45,6 +46,7 @@ class Flow:
     """The file of its transform, as the project file names it."""
     found_options: dict[str, Any] = field(default_factory=dict)
     """The inputs that a deploy finds in its SQL, as execution options. Empty in a project that was only opened."""
+    kind: Kind = "incremental"
 
     @property
     def library(self) -> str:
@@ -52,15 +54,26 @@ class Flow:
         return self.context.library
 
     @property
+    def is_dated(self) -> bool:
+        """Whether `run_flow` builds it. No other flow has a `source`."""
+        return self.kind == "incremental"
+
+    @property
+    def dated_context(self) -> FlowContext:
+        if isinstance(self.context, UndatedContext):
+            raise ConfigError(f"The flow {self.name} is a {self.kind}, and so has no source and no dates.")
+        return self.context
+
+    @property
     def source(self) -> ResourceId:
         """The table that `run_flow` watches. A model may watch its helper's table in place of the one written."""
-        return (self.transform and self.transform.source) or self.context.source
+        return (self.transform and self.transform.source) or self.dated_context.source
 
     @property
     def inputs(self) -> list[str]:
         """The source and the additional sources."""
         listed = (options.get("additional_sources", []) for options in (self.execution_options, self.found_options))
-        return list(dict.fromkeys(chain([str(self.source)], *listed)))
+        return list(dict.fromkeys(chain([str(self.source)] if self.is_dated else [], *listed)))
 
     @property
     def lookups(self) -> dict[str, dict[str, Any]]:
@@ -82,7 +95,7 @@ class Flow:
         return transform_routines(self.transform, self.destination) if self.transform else None
 
     def call(self, **execution_options: Any) -> str:
-        """The CALL of `run_flow`, with no semicolon. Options given here win over the flow's; None means not given."""
+        """The CALL that runs it, with no semicolon. Options given here win over the flow's; None means not given."""
         execution = {key: value for key, value in execution_options.items() if value is not None}
         table: dict[str, Any] = {}
         if self.transform is None:
@@ -92,8 +105,14 @@ class Flow:
             left_out = of_other_modes(inherited, merged.get("execution_mode", "incremental"))
             execution = {key: value for key, value in merged.items() if key not in left_out}
             table = self.destination_table_options
-        arguments = [str(self.source), str(self.transform_id), str(self.destination), execution or None, table or None]
-        return f"CALL {identifier(f'{self.library}.run_flow')}({', '.join(map(literal, arguments))})"
+        shared = [str(self.transform_id), str(self.destination), execution or None]
+        if self.is_dated:
+            procedure, arguments = "run_flow", [str(self.source), *shared, table or None]
+        elif self.kind == "table":
+            procedure, arguments = "refresh_table", [*shared, table or None]
+        else:
+            procedure, arguments = "check_view", shared
+        return f"CALL {identifier(f'{self.library}.{procedure}')}({', '.join(map(literal, arguments))})"
 
     def exports(self) -> list[str]:
         """The statements that follow the CALL and write the flow's Cloud Storage outputs."""

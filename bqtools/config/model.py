@@ -12,13 +12,15 @@ from bqtools.ga4.events import Ga4Events
 from bqtools.ga4.items import Ga4Items
 from bqtools.ga4.sessions import Ga4Sessions
 from bqtools.ga4.transactions import Ga4Transactions
-from bqtools.library.options import ANY_CASE, Day, DestinationTableOptions, ExecutionOptions, Options
+from bqtools.library.days import Day
+from bqtools.library.options import ANY_CASE, DestinationTableOptions, ExecutionOptions, Options
 from bqtools.outputs.options import Output
 from bqtools.sql import PROJECT_PATTERN, ResourceId, identifier
 from bqtools.transform import Model
 
 MODEL_KEYS = ("ga4_events", "ga4_sessions", "ga4_transactions", "ga4_items", "actions")
 TRANSFORM_KEYS = ("transform", *MODEL_KEYS)
+Kind = Literal["incremental", "table", "view"]
 
 
 def _text(pattern: str, hint: str) -> Any:
@@ -74,6 +76,8 @@ def _short_for(key: str, model: type[Options], *others: Any) -> BeforeValidator:
 
 
 class FlowConfig(Options):
+    kind: Annotated[Kind, ANY_CASE] = "incremental"
+    """`incremental` is built date by date from a source. A `table` is replaced whole, and a `view` stores nothing."""
     source: str | None = None
     """The table to watch, as `project.dataset.name` or `dataset.name`. End it with `_` if it is sharded."""
     files: Files | None = None
@@ -113,7 +117,11 @@ class FlowConfig(Options):
 
     @model_validator(mode="after")
     def _one_of_each(self) -> Self:
-        for keys in (("source", "files"), TRANSFORM_KEYS):
+        is_dated = self.kind == "incremental"
+        dated = [key for key in ("source", "files", "sample_source", *MODEL_KEYS) if getattr(self, key) is not None]
+        if dated and not is_dated:
+            raise ValueError(f"a {self.kind} has only a `transform`, which names its tables: remove `{dated[0]}`")
+        for keys in (("source", "files"), TRANSFORM_KEYS) if is_dated else (("transform",),):
             given = [key for key in keys if getattr(self, key, None) is not None]
             if len(given) != 1:
                 raise ValueError(f"give exactly one of {', '.join(keys)} (found {' and '.join(given) or 'none'})")

@@ -17,7 +17,7 @@ from bqtools.library.options import merge
 from bqtools.library.routines import dataset_name
 from bqtools.sql import ResourceId
 from bqtools.sql.scan import tables_named
-from bqtools.transform import Check, FlowContext, Transform, routine_id
+from bqtools.transform import Check, FlowContext, Transform, UndatedContext, routine_id
 
 # Of a flow's options, those that also bind the tables it keeps for itself.
 _SHARED_WITH_HELPERS = ("max_source_gb", "max_rebuild_gb", "batch_days", "on_transform_change", "on_schema_change")
@@ -68,38 +68,46 @@ class _Resolver:
             schedule=written.schedule if self.target.schedule else None,
             states_schedule="schedule" in written.model_fields_set,
             sql_file=written.transform if written.is_sql_file else None,
+            kind=written.kind,
         )
-        self._check_source_moves(flow)
+        if flow.is_dated:
+            self._check_source_moves(flow)
         yield from self._with_helpers(flow)
 
     def _moved(self, table: str) -> str:
         return str(self.variant.moved(ResourceId.parse(table)))
 
-    def _context(self, name: str, region: str) -> FlowContext:
+    def _context(self, name: str, region: str) -> FlowContext | UndatedContext:
         written, destination = self.config.flows[name], self.variant.destinations[name]
+        variables = {**self.config.variables, **written.variables, **self.target.variables, **self.variables}
+        library = f"{self.variant.project}.{dataset_name(region, self.config.dataset_prefix)}"
+        if written.kind != "incremental":
+            return UndatedContext(library, destination, variables)
         if written.source is None:
             source = own_tables.raw_table(destination)
         else:
             source = self.variant.moved(self.variant.written_id(written.source, ("flows", name, "source")))
-        variables = {**self.config.variables, **written.variables, **self.target.variables, **self.variables}
-        library = f"{self.variant.project}.{dataset_name(region, self.config.dataset_prefix)}"
         return FlowContext(library, source, destination, variables, self.models.get(source))
 
-    def _transform(self, name: str, context: FlowContext, execution: dict[str, Any]) -> Transform | None:
+    def _transform(
+        self, name: str, context: FlowContext | UndatedContext, execution: dict[str, Any]
+    ) -> Transform | None:
         written = self.config.flows[name]
         key = written.transform_key
         try:
-            if written.model is not None:
+            if not (written.is_sql_file or written.model is not None):
+                return None
+            if isinstance(context, UndatedContext):
+                transform = Transform(self.sql_files.render(written.transform or "", context, {})[0], is_dated=False)
+            elif written.model is not None:
                 transform = written.model.compile(context)
-            elif written.is_sql_file:
+            else:
                 sql, referred = self.sql_files.render(written.transform or "", context, execution)
                 declared = {str(context.source), *execution.get("additional_sources", [])}
                 declared.update(lookups_by_table(execution.get("lookups", [])))
                 assumed = tuple(table for table in dict.fromkeys(map(str, referred)) if table not in declared)
                 options = {"additional_sources": list(assumed)} if assumed else {}
                 transform = Transform(sql, options, assumed_sources=assumed)
-            else:
-                return None
             key, checks = "assertions", list(transform.checks)
             for assertion in written.assertions:
                 sql, _ = self.sql_files.render(assertion.sql, context, execution)
@@ -111,7 +119,7 @@ class _Resolver:
             raise self.error(("flows", name, key), str(error)) from error
         return replace(transform, checks=tuple(checks))
 
-    def _sample(self, name: str, context: FlowContext) -> SampleSource | None:
+    def _sample(self, name: str, context: FlowContext | UndatedContext) -> SampleSource | None:
         sample = self.config.flows[name].sample_source
         try:
             return sample and sample.model_copy(update={"sql": self.sql_files.render(sample.sql, context, {})[0]})
@@ -136,7 +144,7 @@ class _Resolver:
                 Flow(
                     f"{flow.name}.{helper.name}",
                     flow.region,
-                    replace(flow.context, source=helper.source, destination=helper.destination),
+                    replace(flow.dated_context, source=helper.source, destination=helper.destination),
                     routine_id(helper.destination),
                     helper.transform,
                     {k: v for k, v in flow.execution_options.items() if k in _SHARED_WITH_HELPERS},

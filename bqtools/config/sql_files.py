@@ -14,7 +14,7 @@ from bqtools.library.templates import ROOT, environment
 from bqtools.sql import ResourceId, identifier
 from bqtools.sql.scan import code_of
 from bqtools.text import nearest
-from bqtools.transform import FlowContext
+from bqtools.transform import FlowContext, UndatedContext
 
 RESERVED = {"source", "destination", "library", "ref", "target", "lookback_days", "lookahead_days", "bqtools"}
 
@@ -32,7 +32,9 @@ class SqlFiles:
         self._environment = environment().overlay(loader=loader)
         self._compiled: dict[Path, Any] = {}
 
-    def render(self, name: str, context: FlowContext, execution: Mapping[str, Any]) -> tuple[str, list[ResourceId]]:
+    def render(
+        self, name: str, context: FlowContext | UndatedContext, execution: Mapping[str, Any]
+    ) -> tuple[str, list[ResourceId]]:
         """One SELECT, and the destinations that it names through `ref`."""
         path = self._folder / name.replace("\\", "/")
         referred: list[ResourceId] = []
@@ -45,10 +47,12 @@ class SqlFiles:
 
         if taken := RESERVED & context.variables.keys():
             raise ConfigError(f"bqtools sets the variable `{min(taken)}` itself: give yours another name")
+        own = {"destination": context.destination}
+        if isinstance(context, FlowContext):
+            own["source"] = context.source
         variables = {
             **context.variables,
-            "source": table_sql(context.source),
-            "destination": table_sql(context.destination),
+            **{key: table_sql(table) for key, table in own.items()},
             "library": context.library,
             "target": self._target,
             "ref": ref,
@@ -67,7 +71,7 @@ class SqlFiles:
         except (jinja2.TemplateError, ValueError, TypeError, ArithmeticError) as error:
             raise ConfigError(_template_problem(error, path, list(variables))) from error
         # `{{ source }}` brings its own backticks, and people add theirs out of habit.
-        for table in map(table_sql, (context.source, context.destination, *referred)):
+        for table in map(table_sql, (*own.values(), *referred)):
             sql = sql.replace(f"`{table}`", table)
         return macros.checked(_one_statement(sql, path), str(context.destination)), referred
 

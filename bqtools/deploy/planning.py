@@ -26,7 +26,13 @@ from bqtools.library.routines import render_library
 
 
 def plan_project(
-    site: Site, flows: Sequence[Flow], *, check_unchanged: bool, pause: bool, decision: Decision | None = None
+    site: Site,
+    flows: Sequence[Flow],
+    *,
+    check_unchanged: bool,
+    pause: bool,
+    decision: Decision | None = None,
+    prune: bool = False,
 ) -> Plan:
     """The library in every region, these flows, and their schedules."""
     for region in site.regions:
@@ -92,7 +98,7 @@ def _fitted(client: bigquery.Client, flow: Flow) -> Flow:
     """The flow, compiled again if its model learns something from what is live."""
     if flow.transform is None or flow.model is None:
         return flow
-    context = flow.model.fitted(flow.context, client)
+    context = flow.model.fitted(flow.dated_context, client)
     if context == flow.context:
         return flow
     compiled = flow.model.compile(context)

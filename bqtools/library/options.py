@@ -1,13 +1,13 @@
 """The two option sets of `run_flow`. The project file, the SQL validation and the manual all come from here."""
 
-import re
 from collections.abc import Iterable
-from datetime import date, datetime
+from datetime import datetime
 from typing import Annotated, Any, Literal
 from zoneinfo import available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
+from bqtools.library.days import Day
 from bqtools.sql import ResourceId
 
 
@@ -21,11 +21,6 @@ class Options(BaseModel):
         return self.model_dump(mode="json", exclude_unset=True)
 
 
-def _compact_date(value: object) -> object:
-    text = str(value)
-    return f"{text[:4]}-{text[4:6]}-{text[6:]}" if re.fullmatch(r"\d{8}", text) else text
-
-
 def _time_zone(name: str) -> str:
     if name not in available_timezones():
         raise ValueError("not a time zone: use a name such as Europe/Helsinki")
@@ -33,7 +28,6 @@ def _time_zone(name: str) -> str:
 
 
 ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
-Day = Annotated[date, BeforeValidator(_compact_date)]
 Days = Annotated[int, Field(ge=0, le=3660)]
 Id = Annotated[str, AfterValidator(lambda text: str(ResourceId.parse(text))), Field(json_schema_extra={"format": "id"})]
 TimeZone = Annotated[str, AfterValidator(_time_zone), Field(json_schema_extra={"format": "time-zone"})]
@@ -102,6 +96,10 @@ class ExecutionOptions(Options):
     """Output date D reads source dates from D minus this many days."""
     lookahead_days: Days = 0
     """Output date D reads source dates up to D plus this many days."""
+    previous_days: Days = 0
+    """The transform reads this many days before its date from the destination, so dates are built in order."""
+    refresh_daily: bool = False
+    """For a table that reads the clock: refresh it on the first run of each day, even if no input has changed."""
     settle_after_days: Days | None = None
     """Rebuild a date once more when it is over this many days old, for output that depends on the clock."""
     settle_updates: dict[Column, str] = {}

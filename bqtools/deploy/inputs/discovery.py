@@ -32,7 +32,7 @@ class Discovery:
         self.catalog, self._gauge = Catalog(self.client, site.library(region)), Gauge(self.client)
         self._flows = list({flow.name: flow for flow in (*site.flows, *flows)}.values())
         self._builders = {flow.destination: flow for flow in self._flows}
-        self._made_sources = {flow.context.source: flow for flow in self._flows if flow.sample or flow.files}
+        self._made_sources = {flow.dated_context.source: flow for flow in self._flows if flow.sample or flow.files}
         self._transforms = {
             f.transform_id: Function(f.transform_id, RANGE, f.transform.sql) for f in self._flows if f.transform
         }
