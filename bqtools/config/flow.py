@@ -59,15 +59,32 @@ class Flow:
         return self.kind == "incremental"
 
     @property
+    def is_run(self) -> bool:
+        """Whether it has a CALL to make. A view has one only for its assertions."""
+        checks = self.transform.checks if self.transform else ()
+        return self.kind != "view" or bool(checks or self.execution_options.get("assertions"))
+
+    @property
+    def view_sql(self) -> str:
+        """For a view: the query that a deploy gives it."""
+        return self.transform.sql if self.transform else f"SELECT * FROM {identifier(self.transform_id)}()"
+
+    @property
     def dated_context(self) -> FlowContext:
         if isinstance(self.context, UndatedContext):
             raise ConfigError(f"The flow {self.name} is a {self.kind}, and so has no source and no dates.")
         return self.context
 
     @property
-    def source(self) -> ResourceId:
-        """The table that `run_flow` watches. A model may watch its helper's table in place of the one written."""
+    def named_source(self) -> ResourceId:
+        """The source in its CALL. A model may name its helper's table in place of the one written."""
         return (self.transform and self.transform.source) or self.dated_context.source
+
+    @property
+    def source(self) -> ResourceId:
+        """The table that `run_flow` watches. For a view, that is the dated table that a deploy found behind it."""
+        behind = self.found_options.get("definitions", {}).get("behind", {}).get(str(self.named_source))
+        return ResourceId.parse(behind) if behind else self.named_source
 
     @property
     def inputs(self) -> list[str]:
@@ -107,7 +124,7 @@ class Flow:
             table = self.destination_table_options
         shared = [str(self.transform_id), str(self.destination), execution or None]
         if self.is_dated:
-            procedure, arguments = "run_flow", [str(self.source), *shared, table or None]
+            procedure, arguments = "run_flow", [str(self.named_source), *shared, table or None]
         elif self.kind == "table":
             procedure, arguments = "refresh_table", [*shared, table or None]
         else:
