@@ -160,12 +160,20 @@ def built_dates(client: bigquery.Client, flow: Flow) -> list[date]:
     return list(row["days"])
 
 
+def by_run_log(flows: Iterable[Flow]) -> list[list[Flow]]:
+    """The flows, grouped by the log that they write."""
+    groups: dict[ResourceId, list[Flow]] = {}
+    for flow in flows:
+        groups.setdefault(run_log(flow.destination), []).append(flow)
+    return list(groups.values())
+
+
 def read_history(client: bigquery.Client, destinations: Iterable[ResourceId]) -> dict[str, History]:
     """By destination id, for destinations that share a dataset: one query."""
     tables = list(destinations)
     log = run_log(tables[0])
     try:
-        rows = client.query_and_wait(render_template("scripts/history.sql", log=log, tables=list(map(str, tables))))
+        rows = client.query_and_wait(render_template("scripts/last_runs.sql", log=log, tables=list(map(str, tables))))
     except NotFound:
         return {}
     return {

@@ -1,8 +1,9 @@
 """Sizes, prices, counts, dates and suggestions as people read them."""
 
 import difflib
+import re
 from collections.abc import Iterable, Sequence
-from datetime import date
+from datetime import UTC, date, datetime
 from itertools import groupby
 
 
@@ -30,9 +31,28 @@ def date_runs(dates: Iterable[date]) -> list[tuple[date, date]]:
     return [(days[0], days[-1]) for days in ranges]
 
 
+def range_text(first: date, last: date) -> str:
+    return f"{first} to {last}" if first < last else str(first)
+
+
 def date_ranges(dates: Iterable[date]) -> str:
     """Such as `2024-01-01 to 2024-01-03, 2024-01-07`."""
-    return ", ".join(f"{first} to {last}" if first < last else str(first) for first, last in date_runs(dates))
+    return ", ".join(range_text(first, last) for first, last in date_runs(dates))
+
+
+def minute(moment: datetime) -> str:
+    """Such as `2024-01-01 07:41`, in UTC."""
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M}"
+
+
+def first_few(items: Sequence[str], most: int) -> str:
+    """Such as `a, b and 7 more`."""
+    return ", ".join(items[:most]) + (f" and {len(items) - most:,} more" if len(items) > most else "")
+
+
+def printable(text: str) -> str:
+    """With the characters that would steer a terminal spelled out. Line feeds and tabs stay."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda match: f"\\x{ord(match[0]):02x}", text)
 
 
 def nearest(word: str, choices: Sequence[str]) -> str:
