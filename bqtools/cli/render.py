@@ -14,10 +14,22 @@ if TYPE_CHECKING:
 
 @click.command()
 @flow_selection
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="Write one file a routine here.")
+@click.option(
+    "--install", is_flag=True, help="Print one script for the console, which creates the dataset and library."
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write one file a routine here; with --install, one a region.",
+)
 @pass_project_or_library
-def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], out: Path | None) -> None:
+def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], install: bool, out: Path | None) -> None:
     """Print the SQL that a deploy would send, offline. With flows or tags, print only their routines."""
+    if install:
+        if names or tags:
+            raise click.UsageError("--install is the library alone: leave out the flows and tags.")
+        _install(project, out)
+        return
     flows = project.select(names, tags) if names or tags else None
     routines = project.render(flows)
     if out is None:
@@ -31,6 +43,22 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], o
     }
     if flows is None:
         files |= {Path("schedules", f"{chain.flows[0].name}.sql"): chain.script() for chain in chains(project.flows)}
+    _write(out, files)
+
+
+def _install(project: "Project", out: Path | None) -> None:
+    from bqtools.deploy.install import install_script
+
+    if out is None and len(project.regions) > 1:
+        raise click.UsageError("A script runs in one region, and there are several: add --out FOLDER to get one each.")
+    scripts = {region: install_script(project.library(region), region) for region in project.regions}
+    if out is None:
+        click.echo(scripts[project.regions[0]])
+    else:
+        _write(out, {Path(f"install_{region}.sql"): script for region, script in scripts.items()})
+
+
+def _write(out: Path, files: dict[Path, str]) -> None:
     for path, sql in files.items():
         (out / path).parent.mkdir(parents=True, exist_ok=True)
         (out / path).write_text(f"{sql}\n", encoding="utf-8", newline="\n")
