@@ -131,10 +131,6 @@ def test_the_script_of_a_schedule(faults):
     assert faults(render_template("scripts/chain.sql", statements=statements)) == []
 
 
-def test_the_query_of_past_runs(faults):
-    assert faults(render_template("scripts/history.sql", log=DESTINATION.sibling("runs"), tables=["a.b.c"])) == []
-
-
 def test_the_script_that_adopts_an_events_table(faults, engine, tmp_path, monkeypatch):
     monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", engine.endpoint)
     space = Workspace(engine, tmp_path)

@@ -28,6 +28,7 @@ from bqtools.local.corrections import (
     timestamp_arithmetic,
     transfers,
     tree_walks,
+    views,
     wildcards,
     writes,
 )
@@ -38,6 +39,7 @@ CORRECTIONS = (
     catalog,
     jobs,
     query_jobs,
+    views,
     transfers,
     # Translation. Rules run in the order in which they are listed, so moving one of these can change an answer.
     tree_walks,

@@ -30,6 +30,11 @@ BEGIN
   );
   CALL `{{ library }}.merge_options`(p_execution, v_transform.execution_options, v_execution);
   CALL `{{ library }}.merge_options`(p_table_options, v_transform.table_options, v_table_options);
+  -- A deploy has found the dated table behind a view that is named as the source.
+  IF JSON_VALUE(v_execution['definitions']['behind'][v_source_id]) IS NOT NULL THEN
+    SET v_source_id = JSON_VALUE(v_execution['definitions']['behind'][v_source_id]);
+    SET v_source_id = {{ ids.checked('v_source_id', 'The table behind the source') }};
+  END IF;
   CALL `{{ library }}.locate_flow`(
     v_source_id, v_transform, v_destination_id, v_execution, v_table_options, p_flow, p_destination
   );
