@@ -123,7 +123,7 @@ def _preview(site: Site, flow: Flow, **options: Any) -> dict[str, Any]:
 def _source_bytes(site: Site, flow: Flow, dates: set[date]) -> int | None:
     """What a run counts against the budget: with the new window and sources, unless one of those is yet to be made."""
     span = {"execution_mode": "date_range", "start_date": min(dates), "end_date": max(dates)}
-    keys = ("lookback_days", "lookahead_days", "additional_sources")
+    keys = ("lookback_days", "lookahead_days", "additional_sources", "wider_windows")
     window = {key: flow.execution_options[key] for key in keys if key in flow.execution_options}
     return (_preview(site, flow, **span, **window) or _preview(site, flow, **span)).get("source_bytes")
 
@@ -132,8 +132,8 @@ def _cost(site: Site, edit: Edit, dates: set[date], counted: int | None) -> str:
     """BigQuery's estimate knows which columns are read. Over many ranges, one for them all has to do."""
     ranges = date_runs(dates)
     estimates = [edit.estimate(*days) for days in (ranges if len(ranges) <= 10 else [(min(dates), max(dates))])]
-    if None not in estimates:
-        read = sum(filter(None, estimates))
+    # BigQuery prunes all where a filter is on a column that is yet to be added, and so stands in as NULL.
+    if None not in estimates and ((read := sum(filter(None, estimates))) or not counted):
         return f", reading about {size(read)} ({price(site.price(read))})"
     return "" if counted is None else f", reading up to {size(counted)} ({price(site.price(counted))})"
 

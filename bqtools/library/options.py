@@ -72,6 +72,15 @@ class Lookup(Options):
     """For a view: every table and view behind it. It is then compared when one of them changes, not once a day."""
 
 
+class SourceWindow(Options):
+    table: Id
+    """One of the flow's sources."""
+    lookback_days: Days = 0
+    """Output date D reads its dates from D minus this many days."""
+    lookahead_days: Days = 0
+    """Output date D reads its dates up to D plus this many days."""
+
+
 class Definitions(Options):
     views: list[Id] = []
     """The views that the transform reads, directly or not."""
@@ -100,6 +109,10 @@ class ExecutionOptions(Options):
     """The transform reads this many days before its date from the destination, so dates are built in order."""
     refresh_daily: bool = False
     """For a table that reads the clock: refresh it on the first run of each day, even if no input has changed."""
+    wider_windows: list[SourceWindow] = []
+    """Additional sources that are read further than that: objects with `table`, `lookback_days`, `lookahead_days`."""
+    spreads_forward: bool = False
+    """A source date gives rows to the dates that look back to it. So those are built too, up to today."""
     settle_after_days: Days | None = None
     """Rebuild a date once more when it is over this many days old, for output that depends on the clock."""
     settle_updates: dict[Column, str] = {}
@@ -112,6 +125,8 @@ class ExecutionOptions(Options):
     """Tables that the transform does not read by date: ids, or objects with `table`, `on_change` and `key`."""
     definitions: Definitions = Definitions()
     """The `views` and `functions` that count as part of the transform. `bqtools deploy` writes it."""
+    caveats: list[str] = []
+    """What could not be proved of the transform. `bqtools deploy` writes it, and a dry run reports it."""
     export_types: Annotated[list[ExportType], Field(min_length=1)] = ["daily", "fresh", "intraday"]
     """The kinds of shard that count."""
     daily_supersedes: bool = False

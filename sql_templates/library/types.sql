@@ -15,9 +15,11 @@
   ~ ' fills ARRAY<STRING>, reads ARRAY<STRING>>>' %}
 {% set definitions = 'STRUCT<views ARRAY<STRING>, functions ARRAY<STRING>, names ARRAY<STRING>,'
   ~ ' hashes JSON>' %}
+{% set windows = 'ARRAY<STRUCT<id STRING, lookback_days INT64, lookahead_days INT64>>' %}
 {% set lists = {
   'assertions': assertions, 'additional_sources': 'ARRAY<STRING>', 'export_types': 'ARRAY<STRING>',
-  'allow_history_loss': 'ARRAY<STRING>', 'lookups': lookups, 'definitions': definitions
+  'allow_history_loss': 'ARRAY<STRING>', 'lookups': lookups, 'definitions': definitions, 'wider_windows': windows,
+  'caveats': 'ARRAY<STRING>'
 } %}
 {% set options -%}
 STRUCT<
@@ -80,7 +82,7 @@ STRUCT<
 {# The sources at one moment. `inputs` packs every shard and partition; `source_days` unpacks it. The survey adds
    the `comparisons` that it has made, and what a date that is built now is `built_with`. #}
 {% set source_facts = 'ARRAY<STRUCT<source INT64, is_versioned BOOL, is_utc BOOL, modified_at TIMESTAMP,'
-  ~ ' undated_rows INT64>>' %}
+  ~ ' undated_rows INT64, lookback_days INT64, lookahead_days INT64>>' %}
 {% set observation = 'STRUCT<inputs STRING, sources ' ~ source_facts ~ ', problem STRING, comparisons ARRAY<'
   ~ comparison ~ '>, built_with ' ~ built_with ~ '>' %}
 

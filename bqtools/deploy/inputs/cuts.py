@@ -1,14 +1,34 @@
-"""Find filters by which a call for one day loses rows of that day."""
+"""How a transform's filters cut its rows to the range: whether they lose a day's rows, or let other days through."""
 
 import re
 from collections.abc import Iterator
 
 from sqlglot import exp
 
-from bqtools.deploy.inputs.facts import Reading, Value, Variable, columns_in, origins_of, required
+from bqtools.deploy.inputs.catalog import Function
+from bqtools.deploy.inputs.facts import EXPORT_DATES, Reading, Value, Variable, columns_in, origins_of, required
 from bqtools.deploy.inputs.reach import Reaches
+from bqtools.sql.scan import code_of
 
 _NOT_UTC = re.compile(r"(?!Etc/)[A-Z][a-z]+/[A-Z][\w/-]+|[+-](?!00?(?::00)?$)\d\d?(?::\d\d)?")
+
+# What only reads a day out of a column.
+_READS_A_DAY = (
+    exp.Paren,
+    exp.Column,
+    exp.Identifier,
+    exp.Literal,
+    exp.Var,
+    exp.DataType,
+    exp.Cast,
+    exp.Date,
+    exp.TsOrDsToDate,
+    exp.SafeFunc,
+    exp.StrToDate,
+    exp.Right,
+    exp.Substring,
+    exp.RegexpExtract,
+)
 
 
 def cut_faults(reading: Reading, reaches: Reaches, dates: list[Value], *, is_vouched: bool) -> Iterator[str]:
@@ -28,6 +48,37 @@ def cut_faults(reading: Reading, reaches: Reaches, dates: list[Value], *, is_vou
                 "a day's rows that are stored under the day before or after: filter with `in_window`, and set "
                 "`lookback_days` or `lookahead_days` (to 0 if the source's dates are those local days)"
             )
+
+
+def is_a_source_date(day: Value, zone: str = "UTC") -> bool:
+    """Whether it is the date of a partition or shard that its row comes from, in a flow with this time zone."""
+    if len(day.variables) != 1:
+        return False
+    [variable] = day.variables
+    formula = day.formula({variable: exp.column("x")})
+    is_elsewhere = any(_NOT_UTC.fullmatch(each.name) and each.name != zone for each in formula.find_all(exp.Literal))
+    if is_elsewhere or not all(isinstance(node, _READS_A_DAY) for node in formula.walk()):
+        return False
+    if variable.branches:
+        return all(is_a_source_date(branch, zone) for branch in variable.branches)
+    return variable in variable.scan.dates or variable.name == EXPORT_DATES[0]
+
+
+def gives_other_dates(transform: Function, reading: Reading, dates: list[Value], reaches: Reaches) -> bool:
+    """Only where it is certain: one filter is all that uses the range, and the result's date comes from its column."""
+    uses = [len(re.findall(rf"(?i)\b{name}\b", code_of(transform.sql))) for name in transform.arguments]
+    if len(dates) != 1 or uses != [1, 1] or reading.functions or len(ranged := reaches.ranged()) != 1:
+        return False
+    [day] = dates
+    while day.node is None and len(branches := next(iter(day.variables)).branches) == 1 and day.copies:
+        [day] = branches
+    return day.variables == set(ranged) and not _is_plain(day, reaches) and reaches.leaves_range(day)
+
+
+def _is_plain(day: Value, reaches: Reaches) -> bool:
+    """The common case, which takes no query to tell."""
+    reach = reaches.of(next(iter(day.variables)))
+    return reach.back == reach.ahead == 0 and is_a_source_date(day)
 
 
 def _cut_by_local_day(reading: Reading, dates: list[Value]) -> Iterator[Variable]:

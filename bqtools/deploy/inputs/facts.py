@@ -15,6 +15,8 @@ DIALECT = "bigquery"
 SUFFIX = "_table_suffix"
 EVERY_COLUMN = "*"
 TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
+# A shard's schema is not fetched, and these tell a GA4 export's rows apart by date.
+EXPORT_DATES = ("event_date", "event_timestamp")
 _TAKE_NULLS = (exp.Coalesce, exp.If, exp.Case, exp.Is, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Connector)
 
 

@@ -9,7 +9,8 @@ from typing import Any
 from bqtools.config.flow import Flow
 from bqtools.config.ids import combined_lookups, lookups_by_table
 from bqtools.deploy.inputs.catalog import Function, Table, unpinned
-from bqtools.deploy.inputs.cuts import cut_faults
+from bqtools.deploy.inputs.cuts import cut_faults, gives_other_dates, is_a_source_date
+from bqtools.deploy.inputs.doubts import doubts
 from bqtools.deploy.inputs.facts import Reading, Scan, Value
 from bqtools.deploy.inputs.lookups import described, key_problem
 from bqtools.deploy.inputs.planned import date_columns
@@ -30,6 +31,8 @@ class Inputs:
     definitions: dict[str, Any] = field(default_factory=dict)
     lookback_days: int = 0
     lookahead_days: int = 0
+    wider_windows: list[dict[str, Any]] = field(default_factory=list)
+    spreads_forward: bool = False
     time_zone: str | None = None
     """The zone that the window counts on, if it would be another in UTC."""
     unproved: list[str] = field(default_factory=list)
@@ -39,8 +42,13 @@ class Inputs:
     problems: list[str] = field(default_factory=list)
     """What is wrong with the flow's own declarations."""
     notes: list[str] = field(default_factory=list)
+    """What could not be proved."""
     edited_at: datetime | None = None
     """The last change to a live view or function that is part of it."""
+
+    @property
+    def caveats(self) -> list[str]:
+        return [f"The table may differ from a full rebuild: {each}." for each in (*self.faults, *self.notes)]
 
     def as_options(self) -> dict[str, Any]:
         options = {
@@ -49,7 +57,10 @@ class Inputs:
             "definitions": self.definitions,
             "lookback_days": self.lookback_days,
             "lookahead_days": self.lookahead_days,
+            "wider_windows": self.wider_windows,
+            "spreads_forward": self.spreads_forward,
             "time_zone": self.time_zone,
+            "caveats": self.caveats,
         }
         return {key: value for key, value in options.items() if value}
 
@@ -84,11 +95,12 @@ class Judge:
         self._set_definitions()
         if not self.is_model:
             self.found.problems += self._key_problems(tables)
-            self.found.notes += self._notes()
             source, _ = tables.get(str(self.flow.source), (None, []))
             # Over a plain table or a view, the flow's own `date_range` gives the dates.
             if tables and self.flow.source not in self.reading.views and (source is None or source.is_dated):
                 self.found.faults += self._range_faults()
+                self.found.faults += self._stray_rows()
+            self.found.notes += self._notes()
         return self.found
 
     def _is_lookup(self, table: Table, scans: list[Scan]) -> bool:
@@ -141,11 +153,30 @@ class Judge:
         named = {scan: str(scan.table.id) for scan in self.by_date if scan.table}
         found.sources = sorted({*named.values(), *found.sources})
         found.unproved = sorted({*found.unproved, *(named[scan] for scan, reach in self.by_date.items() if not reach)})
-        for reach in filter(None, () if self.is_model else self.by_date.values()):
-            found.lookback_days = max(found.lookback_days, int(reach.window_back))
-            found.lookahead_days = max(found.lookahead_days, int(reach.window_ahead))
+        windows: dict[str, tuple[int, int]] = {}
+        for scan, reach in self.by_date.items():
+            if reach and not self.is_model:
+                back, ahead = windows.get(named[scan], (0, 0))
+                windows[named[scan]] = max(back, int(reach.window_back)), max(ahead, int(reach.window_ahead))
+        found.lookback_days, found.lookahead_days = self._shared_window(windows)
+        found.wider_windows = [
+            {"table": name, "lookback_days": back, "lookahead_days": ahead}
+            for name, (back, ahead) in sorted(windows.items())
+            if back > found.lookback_days or ahead > found.lookahead_days
+        ]
+        looks_back = self.declared.get("lookback_days") or any(back for back, _ in windows.values())
+        if looks_back and not self.is_model and "spreads_forward" not in self.declared:
+            found.spreads_forward = not (self.dates and all(is_a_source_date(day, self.zone) for day in self.dates))
         if self.zone != "UTC" and any(each.type == "TIMESTAMP" for scan in self.by_date for each in scan.dates):
             found.time_zone = self.zone
+
+    def _shared_window(self, windows: dict[str, tuple[int, int]]) -> tuple[int, int]:
+        """That of the flow's own source. If it is read through a view, or not by date, the widest."""
+        widest = (
+            max((back for back, _ in windows.values()), default=0),
+            max((ahead for _, ahead in windows.values()), default=0),
+        )
+        return windows.get(str(self.flow.source), widest)
 
     def _set_definitions(self) -> None:
         reading = self.reading
@@ -182,8 +213,11 @@ class Judge:
         if cuts := list(cut_faults(self.reading, self.reaches, self.dates, is_vouched=self.states_window)):
             yield from dict.fromkeys(cuts)
             return
-        if self.declared.get("batch_days") == 1:
-            return
+        if self.declared.get("batch_days") != 1:
+            yield from self._batching_faults()
+
+    def _batching_faults(self) -> Iterator[str]:
+        """What is wrong only in a range of several days."""
         unused = [
             name for name in self.transform.arguments if not re.search(rf"(?i)\b{name}\b", code_of(self.transform.sql))
         ]
@@ -191,12 +225,28 @@ class Judge:
         if unused and str(self.flow.source) not in self.lookups:
             yield f"it never uses {unused[0]}: give only the rows from start_date to end_date, as `in_range` does"
         elif skipped:
-            yield f"it reads only some of a range's dates of {skipped[0]}: take all from start_date to end_date"
+            yield (
+                f"it reads only some of a range's dates of {skipped[0]}, so a row sees other dates in each range: tie "
+                "that read to the row's own date, as in `b.day BETWEEN a.day - 30 AND a.day - 1`, or take all dates "
+                "from start_date to end_date"
+            )
         else:
-            faults = range_faults(self.reading, self.dates, self.gauge, self.zone)
+            faults = list(range_faults(self.reading, self.dates, self.gauge, self.zone))
+            for pair in () if self.states_window else untied_joins(self.reading, self.reaches):
+                faults.append(
+                    f"it cuts {pair} to the range and joins them on no date: join on the date too, or on a window such "
+                    "as `b.day BETWEEN a.day AND a.day + 7` in place of the second filter. If rows that match always "
+                    "have the same date, state `lookback_days: 0`"
+                )
             yield from (
                 f"a date's rows depend on the range that it is built in, as {each}" for each in dict.fromkeys(faults)
             )
+
+    def _stray_rows(self) -> Iterator[str]:
+        if self.found.faults or self.declared.get("on_rows_outside_range") == "drop":
+            return
+        if gives_other_dates(self.transform, self.reading, self.dates, self.reaches):
+            yield "it gives rows of dates outside the range, which a run refuses: trim the result with `in_range`"
 
     def _notes(self) -> Iterator[str]:
         reading = self.reading
@@ -215,12 +265,8 @@ class Judge:
         if called and not self.declared.get("settle_after_days"):
             fix = ". If that matters, set `settle_after_days`" if called[0].startswith("CURRENT") else ""
             yield f"it calls {', '.join(called)}, so a date keeps the values of the moment when it was built{fix}"
-        for pair in dict.fromkeys(untied_joins(reading, self.reaches) if self.declared.get("batch_days") != 1 else ()):
-            yield (
-                f"it cuts {pair} to the range and joins them on no date, so rows of different dates match only if "
-                "they are built together: join on the date too, or on a window such as `b.day BETWEEN a.day AND "
-                "a.day + 7` in place of the second filter"
-            )
+        if not self.found.faults:
+            yield from dict.fromkeys(doubts(self.transform, reading, self.dates, self.reaches, self.declared))
         if self.found.unproved:
             yield (
                 f"its SQL does not show how far it reads {', '.join(self.found.unproved)}, and too narrow a window "

@@ -64,7 +64,10 @@ def with_inputs(flow: Flow, inputs: Inputs) -> Flow:
         "additional_sources": [each for each in flow.inputs[1:] if each not in not_by_date],
         "lookups": combined_lookups(lookups),
         "definitions": _combined_definitions(options.get("definitions", {}), inputs.definitions),
+        "wider_windows": [*options.get("wider_windows", []), *inputs.wider_windows],
+        "spreads_forward": inputs.spreads_forward,
         "time_zone": inputs.time_zone,
+        "caveats": inputs.caveats,
         **flow.window,
     }
     if not_by_date:

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from bqtools.deploy.inputs.facts import (
     DIALECT,
+    EXPORT_DATES,
     TIME_TYPES,
     Mixing,
     Origin,
@@ -21,16 +22,14 @@ from bqtools.deploy.inputs.facts import (
 from bqtools.deploy.inputs.periods import WEEKDAY, open_sides, period_of, picks_an_end, span_of, uses_calendar
 from bqtools.deploy.inputs.reach import Gauge, Reaches, widest
 
-# A shard's schema is not fetched, and these tell a GA4 export's rows apart by date.
-_EXPORT_DATES = ("event_date", "event_timestamp")
 _WINDOW = "or set `lookback_days` or `lookahead_days`, read through `date_filter`, and trim the result with `in_range`"
 
 
 def range_faults(reading: Reading, dates: list[Value], gauge: Gauge, zone: str) -> Iterator[str]:
     """Each as a phrase that names the expression and the fix. `dates` are the result's columns that may be its date."""
     for name, value in reading.result.columns:
-        if value.uses_range and not value.variables:
-            yield f"the column {name} is made from start_date or end_date alone: take it from the rows' own date"
+        if value.uses_range:
+            yield f"the column {name} is made from start_date or end_date: take it from the rows' own date"
     for mixing in mixings_across_dates(reading, dates):
         reaches = Reaches(gauge, reading.conditions[: mixing.conditions_before], zone)
         ranged = [reaches.of(each) for each in reaches.ranged() if each.scan.table and each.scan in mixing.scans]
@@ -39,7 +38,7 @@ def range_faults(reading: Reading, dates: list[Value], gauge: Gauge, zone: str) 
         back = max(reach.back for reach in ranged)
         if isinstance(mixing.node, exp.Limit):
             yield f"{quoted(mixing)} counts rows over all dates: use QUALIFY ROW_NUMBER(), partitioned by the date"
-        elif (days := _days_before(mixing)) > back:
+        elif (days := days_before(mixing)) > back:
             yield (
                 f"{quoted(mixing)} looks {days} days back, and the transform reads {back:g}: "
                 f"set `lookback_days: {days}`, read through `date_filter`, and trim the result with `in_range`"
@@ -104,7 +103,7 @@ def _is_daily(key: Value, dated: set[Origin]) -> bool:
 
 
 def _is_date(column: Variable, dated: set[Origin]) -> bool:
-    return column in dated or column.type in TIME_TYPES or column.name in _EXPORT_DATES
+    return column in dated or column.type in TIME_TYPES or column.name in EXPORT_DATES
 
 
 def _period_faults(reading: Reading, dates: list[Value], mixing: Mixing, reaches: Reaches) -> Iterator[str]:
@@ -139,7 +138,7 @@ def _period_faults(reading: Reading, dates: list[Value], mixing: Mixing, reaches
     )
 
 
-def _days_before(mixing: Mixing) -> int:
+def days_before(mixing: Mixing) -> int:
     """The length of a frame such as ORDER BY UNIX_DATE(day) RANGE 6 PRECEDING."""
     spec = mixing.node.args.get("spec")
     if spec and mixing.order and isinstance(mixing.order.node, exp.UnixDate) and spec.text("kind").upper() == "RANGE":

@@ -183,6 +183,17 @@ class Reaches:
             return False
         return self._gauge.has_gaps(formula)
 
+    def leaves_range(self, day: Value) -> bool:
+        """Whether a row that passes the conditions can give this value of one variable a day outside the range."""
+        [variable] = day.variables
+        names = {variable: _stand_in(variable, "moment", "")}
+        passes = _weakened(Junction(exp.And, tuple(self._conditions.get(variable, []))), names)
+        if passes is None or not day.is_exact or _repeats(variable):
+            return False
+        outside = f"DATE({day.formula(names).sql(DIALECT, comments=False)}) NOT BETWEEN start_date AND end_date"
+        condition = exp.And(this=passes, expression=exp.maybe_parse(outside, dialect=DIALECT))
+        return self._gauge.measure(condition, variable.type or "", "", self._zone) is not None
+
     def of(self, variable: Variable) -> Reach:
         if variable not in self._known:
             self._known[variable] = self._reach(variable, frozenset())

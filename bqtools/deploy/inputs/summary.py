@@ -22,21 +22,38 @@ class FlowInputs:
     """The views and functions that count as part of its transform."""
     unproved: list[str]
     """The sources for which the window is only as declared."""
+    wider_windows: list[dict[str, Any]] = field(default_factory=list)
+    """The sources that are read further than the others."""
 
     @classmethod
     def of(cls, flow: Flow, inputs: Inputs) -> "FlowInputs":
         definitions = [name for key in ("views", "functions") for name in inputs.definitions.get(key, [])]
         back, ahead = flow.window.values()
-        return cls(flow.name, flow.inputs, back, ahead, list(flow.lookups.values()), definitions, inputs.unproved)
+        return cls(
+            flow.name,
+            flow.inputs,
+            back,
+            ahead,
+            list(flow.lookups.values()),
+            definitions,
+            inputs.unproved,
+            inputs.wider_windows,
+        )
 
     def __str__(self) -> str:
-        sides = ((self.lookback_days, "back"), (self.lookahead_days, "ahead"))
-        window = " and ".join(f"{plural(days, 'day')} {side}" for days, side in sides if days) or "no window"
+        window = _window_text(self.lookback_days, self.lookahead_days)
+        for wider in self.wider_windows:
+            window += f"; {wider['table']} with {_window_text(wider['lookback_days'], wider['lookahead_days'])}"
         if self.unproved:
             window += f" (as declared: its SQL does not show how far it reads {', '.join(self.unproved)})"
         lists = {"Lookups": list(map(_lookup_text, self.lookups)), "Views and functions": self.definitions}
         more = " ".join(f"{title}: {', '.join(items)}." for title, items in lists.items() if items)
         return f"{self.flow}: reads {', '.join(self.sources)} by date, with {window}." + (more and f"\n  {more}")
+
+
+def _window_text(back: int, ahead: int) -> str:
+    sides = ((back, "back"), (ahead, "ahead"))
+    return " and ".join(f"{plural(days, 'day')} {side}" for days, side in sides if days) or "no window"
 
 
 def _lookup_text(lookup: dict[str, Any]) -> str:

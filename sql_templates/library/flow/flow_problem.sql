@@ -35,6 +35,16 @@ AS (
         ARRAY_TO_STRING(p_options.allow_history_loss, ', '),
         ARRAY_TO_STRING(ARRAY_CONCAT([p_source_id], p_options.additional_sources), ', ')
       )
+    WHEN EXISTS (
+      SELECT 1 FROM UNNEST(p_options.wider_windows) AS w
+      WHERE
+        (w.id != p_source_id AND w.id NOT IN UNNEST(p_options.additional_sources))
+        OR LEAST(w.lookback_days, w.lookahead_days) < 0 OR GREATEST(w.lookback_days, w.lookahead_days) > 3660
+    )
+      THEN FORMAT(
+        'wider_windows is %s. Each must name a source, with days from 0 to 3660.',
+        TO_JSON_STRING(p_options.wider_windows)
+      )
     WHEN EXISTS (SELECT 1 FROM UNNEST(p_options.lookups) AS l WHERE l.id = p_destination_id)
       THEN FORMAT('%s is both a lookup and the destination. A transform cannot read its own table.', p_destination_id)
     ELSE (

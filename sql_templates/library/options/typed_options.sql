@@ -34,6 +34,19 @@ AS (
       IFNULL(JSON_VALUE_ARRAY(p_options, '$.definitions.names'), []) AS names,
       JSON_QUERY(p_options, '$.definitions.hashes') AS hashes
     )
+{%- elif rule.key == 'wider_windows' %}
+    ARRAY(
+      SELECT AS STRUCT
+        {{ ids.checked("JSON_VALUE(item, '$.table')", 'The table of a wider window') }} AS id,
+{% for side in ('lookback_days', 'lookahead_days') %}
+        MAX(IFNULL(CAST(JSON_VALUE(item, '$.{{ side }}') AS INT64), 0)) AS {{ side }}{{ '' if loop.last else ',' }}
+{% endfor %}
+      FROM UNNEST(JSON_QUERY_ARRAY(p_options, '$.wider_windows')) AS item
+      GROUP BY id
+      ORDER BY id
+    )
+{%- elif rule.key == 'caveats' %}
+    IFNULL(JSON_VALUE_ARRAY(p_options, '$.caveats'), [])
 {%- elif rule.key == 'on_transform_change' %}
     LOWER({{ text }})
 {%- elif rule.key == 'additional_sources' %}

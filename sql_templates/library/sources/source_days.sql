@@ -19,6 +19,8 @@ AS (
     SELECT
       facts.source,
       facts.is_utc,
+      facts.lookback_days,
+      facts.lookahead_days,
       DATE_FROM_UNIX_DATE(CAST(part[OFFSET(1)] AS INT64)) AS first_day,
       CAST(part[OFFSET(2)] AS INT64) AS days,
       {{ kinds.names | literal }}[SAFE_ORDINAL(CAST(part[OFFSET(3)] AS INT64))] AS kind,

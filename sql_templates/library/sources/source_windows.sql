@@ -12,8 +12,8 @@ AS (
   CROSS JOIN
     UNNEST(
       GENERATE_DATE_ARRAY(
-        DATE_SUB(input.first_date, INTERVAL p_options.lookahead_days DAY),
-        DATE_ADD(input.last_date, INTERVAL p_options.lookback_days DAY)
+        DATE_SUB(input.first_date, INTERVAL input.lookahead_days DAY),
+        DATE_ADD(input.last_date, INTERVAL input.lookback_days DAY)
       )
     ) AS partition_date
   WHERE input.kind IS NOT NULL

@@ -5,9 +5,9 @@
 
 {# These end with a row for each date: its verdict, and its record as it should now stand. #}
 {% set judging = [
-  'flow_facts', 'known_dates', 'dependencies', 'dependency_facts', 'date_dependencies', 'source_days',
-  'recorded_inputs', 'paired_inputs', 'input_trends', 'surroundings', 'judged_inputs', 'date_inputs', 'calendar',
-  'date_facts', 'date_rebuilds', 'date_verdicts', 'judged_dates'
+  'widened_windows', 'flow_facts', 'known_dates', 'dependencies', 'dependency_facts', 'date_dependencies',
+  'source_days', 'recorded_inputs', 'paired_inputs', 'input_trends', 'surroundings', 'judged_inputs', 'date_inputs',
+  'calendar', 'date_facts', 'date_rebuilds', 'date_verdicts', 'judged_dates'
 ] %}
 {# These turn the verdicts into the work of one run. #}
 {% set planning = ['budgeted_dates', 'chosen_dates', 'batched_dates', 'date_lists'] %}

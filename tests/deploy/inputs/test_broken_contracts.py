@@ -1,6 +1,7 @@
 """Transforms that break the contract in ordinary ways, with nothing declared. Each is made right or refused.
 
-One is left to `bqtools verify`, since only its data shows what is wrong: a join of the range with itself.
+One is left to `bqtools verify`, since only its data shows what is wrong: a dedup whose duplicates lie further
+apart than its window.
 """
 
 from collections import Counter
@@ -117,8 +118,9 @@ def test_a_look_back_that_is_not_declared(shop):
         (f"SELECT * FROM {IN_RANGE} QUALIFY ROW_NUMBER() OVER (PARTITION BY item ORDER BY day) = 1", "`ROW_NUMBER()"),
         (f"SELECT MIN(day) AS day, item FROM {IN_RANGE} GROUP BY item", "`MIN(day)` takes in rows of other dates"),
         (f"SELECT * FROM {IN_RANGE} ORDER BY n DESC LIMIT 2", "`LIMIT 2` counts rows over all dates"),
+        (f"SELECT a.day, b.n FROM {IN_RANGE} AS a JOIN {IN_RANGE} AS b USING (item)", "joins them on no date"),
     ],
-    ids=["window function across dates", "running total", "dedup across dates", "first seen", "top rows"],
+    ids=["window function across dates", "running total", "dedup across dates", "first seen", "top rows", "self-join"],
 )
 def test_refused(shop, sql, reason):
     shop.write({"t": sql}, built=FLOW)
@@ -140,6 +142,55 @@ def test_the_clock_is_noted_and_settling_makes_it_right(shop):
     assert shop.rows("built") == [(day, n * is_old[day]) for day, _, n in SALES]
 
 
-def test_a_join_of_the_range_with_itself_is_left_to_verify(shop):
-    build(shop, f"SELECT a.day, b.n FROM {IN_RANGE} AS a JOIN {IN_RANGE} AS b USING (item)")
+def test_a_dedup_past_its_window_is_a_caveat_and_verify_finds_it(shop):
+    read = "FROM `~.sales` WHERE day BETWEEN start_date - 1 AND end_date"
+    first = "QUALIFY ROW_NUMBER() OVER (PARTITION BY item ORDER BY day) = 1"
+    build(shop, f"SELECT * FROM (SELECT * {read} {first}) WHERE day {IN}")
+    [status] = shop.project.status()
+    assert [(each.code, "`ROW_NUMBER()" in each.message) for each in status.findings] == [("unproved", True)]
     assert "range" in shop.cli("verify", exit_code=1).stdout
+
+
+def test_a_source_date_that_gives_rows_to_later_days(shop):
+    shop.at("06 08:00")
+    spread = "FROM `~.sales`, UNNEST(GENERATE_DATE_ARRAY(day, day + 3)) AS later"
+    build(shop, f"SELECT later AS day, n {spread} WHERE day BETWEEN start_date - 3 AND end_date AND later {IN}")
+    everything = sorted((day + later, n) for day, _, n in SALES for later in range(4))
+    assert shop.rows("built") == [row for row in everything if row[0] <= 6]
+    shop.at("20 08:00")
+    assert run(shop) == {"built": [7]}
+    assert shop.rows("built") == everything
+
+
+def test_each_source_has_its_own_window(shop):
+    shop.query("CREATE TABLE `~.rates` PARTITION BY day AS SELECT DATE '2026-01-01' AS day, 2 AS rate")
+    join = f"SELECT s.day, n * rate AS n FROM {IN_RANGE} AS s LEFT JOIN `~.rates` AS r ON r.day = "
+    shop.write({"t": f"{join} DATE_TRUNC(s.day, MONTH)"}, built=FLOW)
+    assert f"with no window; {shop.dataset}.rates with 30 days back" in shop.cli("deploy").output
+    run(shop)
+    sell(shop, (2, "a", 1))
+    assert run(shop) == {"built": [2]}
+    shop.query("DELETE `~.sales` WHERE day = '2026-01-01'; UPDATE `~.rates` SET rate = 3 WHERE TRUE")
+    assert run(shop) == {"built": [2, 3, 4]}
+    assert shop.rows("built") == [(1, 20), (2, 3), (2, 60), (3, 90), (4, 120)]
+
+
+def test_an_input_that_is_made_anew_in_another_shape(shop):
+    build(shop, f"SELECT day, item, n * price AS n FROM {IN_RANGE} LEFT JOIN `~.prices` USING (item)")
+    shop.query("CREATE OR REPLACE TABLE `~.prices` AS SELECT * FROM `~.prices`")
+    run(shop)
+    shop.cli("status --check")
+    shop.query("""
+        CREATE TABLE `~.list` AS SELECT * FROM `~.prices`;
+        DROP TABLE `~.prices`;
+        CREATE VIEW `~.prices` AS SELECT * FROM `~.list`""")
+    run(shop)
+    assert f"the lookup {shop.dataset}.list" in shop.cli("status --check", exit_code=1).output
+    shop.cli("deploy")
+    run(shop)
+    shop.query("""
+        CREATE TABLE `~.moved` PARTITION BY arrived AS SELECT *, day AS arrived FROM `~.sales`;
+        DROP TABLE `~.sales`;
+        CREATE TABLE `~.sales` PARTITION BY arrived AS SELECT * FROM `~.moved`""")
+    run(shop)
+    assert "reads all history" in shop.cli("status --check", exit_code=1).output

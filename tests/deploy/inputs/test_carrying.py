@@ -45,19 +45,20 @@ def test_a_chain_that_does_not_exist_yet_is_found_as_it_is_later(shop):
     flows = {"names": {"transform": "names.sql"}, "built": {"source": "~.orders", "transform": "t.sql"}}
     shop.write(sql, orders={}, other={}, **flows)
     shown = shop.cli("plan").stdout.replace(shop.dataset, "~")
-    assert "built: reads ~.orders, ~.other by date, with 2 days back.\n  Lookups: ~.names (by n).\n" in shown
+    assert "built: reads ~.orders, ~.other by date, with no window; ~.other with 2 days back.\n" in shown
+    assert "  Lookups: ~.names (by n).\n" in shown
     assert "built: reads" in shop.cli("deploy").stdout
     assert carried(shop, "built_transform_options") == {
         "additional_sources": ["~.other"],
-        "lookback_days": 2,
+        "wider_windows": [{"table": "~.other", "lookback_days": 2, "lookahead_days": 0}],
         "lookups": [{"table": "~.names", "key": ["n"], "columns": ["n", "name"], "fills": ["name"]}],
     }
     assert shop.cli("deploy").stdout == "No changes: everything is up to date.\n"
-    assert shop.json("plan")["inputs"][-1]["lookback_days"] == 2
+    assert shop.json("plan")["inputs"][-1]["wider_windows"][0]["lookback_days"] == 2
 
 
 def test_what_is_declared_wins_and_is_filled_in(shop):
-    sql = {"t": f"SELECT day, n, label FROM ({SELECT}) LEFT JOIN `~.labels` USING (n)"}
+    sql = {"t": f"SELECT day, n, label FROM ({SELECT}) LEFT JOIN `~.labels` USING (n) WHERE day {IN}"}
 
     def deployed(**lookup):
         options = {"lookups": [{"table": f"{shop.name}.labels", **lookup}], "lookback_days": 1}

@@ -134,7 +134,7 @@ def tables(inputs):
     ],
 )
 def test_the_window(find, sql, source, window):
-    inputs = find(sql, source)
+    inputs = find(sql, source, on_rows_outside_range="drop")
     assert (inputs.lookback_days, inputs.lookahead_days) == window
     assert (inputs.sources, inputs.lookups, inputs.unproved, inputs.faults) == ([f"~.{source}"], [], [], [])
 
@@ -366,6 +366,14 @@ def summed(over, first, last="end_date", trim=f"d {IN}"):
         (summed("EXTRACT(DAYOFWEEK FROM d)", "start_date"), "takes in rows of other dates"),
         (summed("FORMAT_DATE('%A', d)", "start_date - 6"), "every such weekday"),
         (f"SELECT {MONTH} AS m, SUM(amount) AS s {WEEK} GROUP BY m", "more of its period"),
+        (f"SELECT d, DATE_DIFF(end_date, d, DAY) AS age FROM {ORDERS}", "the column age is made from"),
+        (f"SELECT DISTINCT DATE_TRUNC(d, WEEK) AS w, customer FROM {ORDERS}", "dates outside the range"),
+        (f"SELECT d, {ROLLING.format(6)} {WEEK}", "dates outside the range"),
+        (
+            f"SELECT d FROM {ORDERS} WHERE id NOT IN "
+            "(SELECT id FROM %.orders WHERE d BETWEEN start_date - 30 AND start_date - 1)",
+            "tie that read to the row's own date",
+        ),
     ],
 )
 def test_faults(find, sql, fault):
@@ -376,8 +384,7 @@ def test_faults(find, sql, fault):
     "sql",
     [
         f"SELECT * FROM (SELECT d, {ROLLING.format(6)} {WEEK}) WHERE d {IN}",
-        f"SELECT * FROM (SELECT d, LAG(amount) OVER (PARTITION BY id ORDER BY d) AS a {WEEK}) WHERE d {IN}",
-        f"SELECT * FROM (SELECT id, MIN(d) AS day {WEEK} GROUP BY id) WHERE day {IN}",
+        f"SELECT d, {ROLLING.format(6)} {WEEK} QUALIFY d {IN}",
         f"SELECT * FROM (SELECT d, RANK() OVER (PARTITION BY d ORDER BY id) AS r FROM %.orders) WHERE d {IN}",
         f"SELECT d, SUM(SUM(amount)) OVER (PARTITION BY FORMAT_DATE('%F', d)) AS s FROM {ORDERS} GROUP BY d, id",
         f"SELECT DISTINCT d, customer FROM {ORDERS}",
@@ -392,7 +399,7 @@ def test_faults(find, sql, fault):
             "DATE_ADD(DATE_TRUNC(DATE_SUB(start_date, INTERVAL 3 MONTH), YEAR), INTERVAL 3 MONTH)",
         ),
         f"SELECT DATE_TRUNC(d, WEEK) AS w, SUM(amount) AS s FROM %.orders WHERE d {IN} + 6 GROUP BY w HAVING w {IN}",
-        "SELECT d FROM %.orders WHERE d >= start_date - 7 AND d < end_date",
+        "SELECT d + 1 AS d FROM %.orders WHERE d >= start_date - 1 AND d < end_date",
         summed(MONTH, MONTH_START, trim=f"d {IN} AND d = LAST_DAY(d)"),
         summed("EXTRACT(DAYOFWEEK FROM d) ORDER BY UNIX_DATE(d) RANGE 6 PRECEDING", "start_date - 6"),
         summed("DATE_TRUNC(d, WEEK), EXTRACT(DAYOFWEEK FROM d)", "start_date"),
@@ -465,10 +472,39 @@ def test_a_wildcard_over_other_tables_than_days_is_a_lookup(find, space, prefix,
     assert "no table's name starts with" in problems(f"~.no_{prefix}")[0]
 
 
-def test_a_join_of_two_ranges_on_no_date_is_noted(find):
-    inputs = find(f"{RATED} r.currency = o.currency AND r.d {IN}")
-    [note] = inputs.notes
-    assert "it cuts ~.orders and ~.rates to the range and joins them on no date" in note
+def test_a_join_of_two_ranges_on_no_date_is_refused_unless_vouched_for(find):
+    sql = f"{RATED} r.currency = o.currency AND r.d {IN}"
+    [fault] = find(sql).faults
+    assert "it cuts ~.orders and ~.rates to the range and joins them on no date" in fault
+    assert find(sql, lookback_days=0).caveats == []
+
+
+@pytest.mark.parametrize(
+    ("sql", "doubt"),
+    [
+        (f"SELECT * FROM (SELECT d, LAG(amount) OVER (PARTITION BY id ORDER BY d) a {WEEK}) WHERE d {IN}", "`LAG("),
+        (f"SELECT * FROM (SELECT id, MIN(d) AS day {WEEK} GROUP BY id) WHERE day {IN}", "`MIN(d)` is right only if"),
+        (f"SELECT due FROM %.orders WHERE d BETWEEN start_date AND end_date + 3 AND due {IN}", "`in_window`"),
+    ],
+)
+def test_what_only_the_data_can_tell_is_a_caveat(find, sql, doubt):
+    inputs = find(sql)
+    [caveat] = inputs.caveats
+    assert (inputs.faults, doubt in caveat) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("sql", "source", "spreads"),
+    [
+        (f"SELECT * FROM (SELECT d, {ROLLING.format(6)} {WEEK}) WHERE d {IN}", "orders", False),
+        (f"{RATED} r.d = DATE_TRUNC(o.d, MONTH)", "orders", False),
+        ("SELECT {{ bqtools.shard_date() }} AS d FROM `~.raw_*` WHERE {{ bqtools.shard_filter(1) }}", "raw_", False),
+        (f"SELECT d + 1 AS day FROM %.orders WHERE d + 1 {IN}", "orders", True),
+        (f"SELECT DATE(ts, '+02:00') AS d FROM %.hits WHERE DATE(ts, '+02:00') {IN}", "hits", True),
+    ],
+)
+def test_whether_days_after_the_source_can_have_rows(find, sql, source, spreads):
+    assert find(sql, source).spreads_forward == spreads
 
 
 def test_the_ways_out_of_reading_all_history(find):

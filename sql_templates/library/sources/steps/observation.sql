@@ -6,7 +6,9 @@ SELECT
     IF(
       SUM(input_count) > {{ types.max_dates }}, '', IFNULL(STRING_AGG(inputs, ';' ORDER BY position), '')
     ) AS inputs,
-    ARRAY_AGG(STRUCT(source, is_versioned, is_utc, modified_at, undated_rows) ORDER BY position) AS sources,
+    ARRAY_AGG(
+      STRUCT(source, is_versioned, is_utc, modified_at, undated_rows, lookback_days, lookahead_days) ORDER BY position
+    ) AS sources,
     COALESCE(
       MIN(
         CASE
@@ -32,7 +34,7 @@ SELECT
         NULL
       ),
       IF(
-        SUM(input_count) * (@options.lookback_days + @options.lookahead_days + 1) > 2e6,
+        SUM(input_count * (lookback_days + lookahead_days + 1)) > 2e6,
         FORMAT(
           'The windows over %d source dates hold more than 2,000,000 versions, the most that a flow can track. %s',
           SUM(input_count), 'Lower lookback_days or lookahead_days.'
@@ -47,6 +49,8 @@ FROM (
   SELECT
     s.*,
     position,
+    GREATEST(@options.lookback_days, IFNULL(wider.lookback_days, 0)) AS lookback_days,
+    GREATEST(@options.lookahead_days, IFNULL(wider.lookahead_days, 0)) AS lookahead_days,
     packed.inputs,
     packed.modified_at,
     IFNULL(packed.input_count, 0) AS input_count,
@@ -56,6 +60,7 @@ FROM (
     -- `__TABLES__` leaves out the streaming buffer, so what it counts beyond the dates is stored without one.
     IFNULL(GREATEST(packed.null_rows, LEAST(packed.other_rows, s.row_count - packed.dated_rows)), 0) AS undated_rows
   FROM UNNEST(@sources) AS s WITH OFFSET AS position
+  LEFT JOIN (SELECT w.* FROM UNNEST(@options.wider_windows) AS w) AS wider ON s.id = wider.id
   LEFT JOIN (
     SELECT
       source_position,

@@ -2,9 +2,7 @@
 SELECT
   *,
   IFNULL(source_id != @flow.source_id, FALSE) AS is_moved,
-  IFNULL(
-    former_lookback < @flow.options.lookback_days OR former_lookahead < @flow.options.lookahead_days, FALSE
-  ) AS is_widened,
+  (SELECT COUNT(*) > 0 FROM widened_windows) AS is_widened,
   IFNULL(source_options != new_source_options OR sources_key != new_sources_key, FALSE) AS reads_otherwise,
   table_created_at IS NOT NULL AND table_created_at IS DISTINCT FROM created_at AS is_other_table,
   DATE(TIMESTAMP_SUB(CURRENT_TIMESTAMP(), INTERVAL expiry_seconds SECOND), 'UTC') AS expired_through
@@ -22,12 +20,10 @@ FROM (
     TO_JSON_STRING(
       STRUCT(
         @flow.options.additional_sources, @flow.options.export_types, @flow.options.daily_supersedes,
-        @flow.options.lookback_days, @flow.options.lookahead_days, @flow.options.time_zone
+        @flow.options.lookback_days, @flow.options.lookahead_days, @flow.options.time_zone, @flow.options.wider_windows
       )
     ) AS new_source_options,
     MAX(built_at) AS last_built_at,
-    CAST(JSON_VALUE(MAX(source_options), '$.lookback_days') AS INT64) AS former_lookback,
-    CAST(JSON_VALUE(MAX(source_options), '$.lookahead_days') AS INT64) AS former_lookahead,
     MAX(table_created_at) AS table_created_at,
     MAX(table_modified_at) AS table_modified_at,
     MAX(s.expiry_seconds) AS recorded_expiry_seconds,

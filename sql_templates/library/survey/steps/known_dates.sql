@@ -29,8 +29,6 @@ FROM (
       f.is_widened,
       f.reads_otherwise,
       f.last_built_at,
-      f.former_lookback,
-      f.former_lookahead,
       f.format_version < 2 AS is_migrating,
       f.is_other_table
       OR IFNULL(f.table_created_at IS NULL AND s.recorded_at < f.created_at, FALSE) AS is_in_other_table

@@ -53,7 +53,7 @@ SELECT
   is_in_window,
   IFNULL(partition_date BETWEEN first_date AND last_date, FALSE) AS is_own,
   IF(is_in_window, size_bytes, 0) AS size_bytes,
-  partition_date = DATE_SUB(first_date, INTERVAL @flow.options.lookahead_days DAY) AS is_first_reader
+  partition_date = DATE_SUB(first_date, INTERVAL lookahead_days DAY) AS is_first_reader
 FROM (
   SELECT
     *,

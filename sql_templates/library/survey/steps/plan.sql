@@ -33,7 +33,15 @@ SELECT
           @flow, @observation.sources, IF(is_refused, capped_bytes, NULL), ARRAY_LENGTH(chosen)
         ),
         `{{ library }}.dependency_findings`(IF(f.has_records, w.touched_ids, NULL), w.edited_ids, w.unlisted_names),
-        IFNULL(findings, [])
+        IFNULL(findings, []),
+        ARRAY(
+          SELECT AS STRUCT
+            'unproved' AS code, 'note' AS level, ARRAY<DATE>[] AS dates, caveat AS message,
+            CAST(NULL AS STRING) AS detail
+          FROM UNNEST(@flow.options.caveats) AS caveat
+          WHERE @flow.options.dry_run
+          ORDER BY caveat
+        )
       ) AS findings,
       is_refused,
       rebuild_status,

@@ -19,16 +19,17 @@ SELECT
   TRUE AS is_borrowed
 FROM known_dates
 CROSS JOIN UNNEST(built_from) AS own
+INNER JOIN widened_windows AS wider ON own.source = wider.source
 CROSS JOIN
   UNNEST(
     GENERATE_DATE_ARRAY(
-      DATE_SUB(partition_date, INTERVAL @flow.options.lookahead_days DAY),
-      DATE_ADD(partition_date, INTERVAL @flow.options.lookback_days DAY)
+      DATE_SUB(partition_date, INTERVAL wider.lookahead_days DAY),
+      DATE_ADD(partition_date, INTERVAL wider.lookback_days DAY)
     )
   ) AS reader
 WHERE
-  is_widened AND NOT is_moved AND own.source_date = partition_date AND own.kind IS NOT NULL
-  AND DATE_DIFF(reader, partition_date, DAY) NOT BETWEEN -former_lookahead AND former_lookback
+  NOT is_moved AND own.source_date = partition_date AND own.kind IS NOT NULL
+  AND DATE_DIFF(reader, partition_date, DAY) NOT BETWEEN -wider.former_lookahead AND wider.former_lookback
 
 UNION ALL
 

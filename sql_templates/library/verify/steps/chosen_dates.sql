@@ -1,6 +1,6 @@
 -- The newest dates, and a sample of the others that changes daily. Source dates that the table lacks have a sample of
--- their own, and so have dates that the plan names, and those in the future. A wider call stays within the flow's
--- dates, and clear of those that fail.
+-- their own, and so have padding, dates that the plan names, and those in the future. A wider call stays within the
+-- flow's dates, and clear of those that fail.
 SELECT
   *,
   -- A date takes up to two copies of the transform, and BigQuery refuses a statement that is too complex.
@@ -11,14 +11,15 @@ FROM (
   SELECT
     *,
     ROW_NUMBER() OVER (
-      PARTITION BY is_recent, is_lacking, is_future, reason IS NULL
+      PARTITION BY is_recent, is_lacking, is_padding, is_future, reason IS NULL
       ORDER BY FARM_FINGERPRINT(FORMAT('%t %t', partition_date, CURRENT_DATE('UTC')))
     ) AS lot
   FROM (
     SELECT
       *,
-      NOT is_future
-      AND ROW_NUMBER() OVER (PARTITION BY is_future ORDER BY partition_date DESC) <= @settings.days AS is_recent
+      NOT (is_future OR is_padding)
+      AND ROW_NUMBER() OVER (PARTITION BY is_future, is_padding ORDER BY partition_date DESC) <= @settings.days
+        AS is_recent
     FROM (
       SELECT
         *,

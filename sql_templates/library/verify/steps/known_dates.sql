@@ -1,10 +1,13 @@
 {% import 'library/rules/dates.sql' as dates %}
 {% import 'library/report/messages.sql' as messages %}
--- The dates of the calendar, the table and the plan, with what a run would do or say of each.
+-- The dates of the calendar, the table and the plan, with what a run would do or say of each. The days up to today that
+-- look back to a source date are among them, since the transform may give them rows. A date that neither the table nor
+-- a source has `is_padding`.
 SELECT
   partition_date,
   IFNULL(p.size_bytes, 0) AS table_bytes,
   p.row_count IS NULL AND partition_date IN (SELECT s.source_date FROM source_days AS s) AS is_lacking,
+  p.row_count IS NULL AND partition_date NOT IN (SELECT s.source_date FROM source_days AS s) AS is_padding,
   COALESCE(
     due.reason, found.code, (SELECT MIN(f.code) FROM UNNEST(@plan.findings) AS f WHERE f.code = 'uncompared')
   ) AS reason,
@@ -16,7 +19,13 @@ SELECT
     WHEN due.reason = 'retry' THEN 'failing'
     ELSE 'open'
   END AS standing
-FROM calendar
+FROM (
+  SELECT partition_date FROM calendar
+  UNION DISTINCT
+  SELECT partition_date
+  FROM `{{ library }}.source_windows`(@observation, @flow.options)
+  WHERE partition_date <= CURRENT_DATE(@flow.options.time_zone)
+)
 FULL JOIN (SELECT * FROM partitions WHERE partition_date IS NOT NULL) AS p USING (partition_date)
 FULL JOIN (
   SELECT partition_date, MIN(r.reason) AS reason

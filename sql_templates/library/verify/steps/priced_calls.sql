@@ -7,8 +7,8 @@ SELECT
   c.end_date,
   SUM(
     IF(
-      DATE_DIFF(s.first_date, c.end_date, DAY) <= @flow.options.lookahead_days
-      AND DATE_DIFF(c.start_date, s.last_date, DAY) <= @flow.options.lookback_days,
+      DATE_DIFF(s.first_date, c.end_date, DAY) <= s.lookahead_days
+      AND DATE_DIFF(c.start_date, s.last_date, DAY) <= s.lookback_days,
       s.size_bytes,
       0
     )

@@ -68,3 +68,19 @@ def test_a_source_partitioned_by_integers_that_look_like_dates_is_refused(bq):
         INSERT INTO `{bq.id("keyed")}` VALUES (20240102)""")
     with pytest.raises(BadRequest, match=r"keyed is not partitioned by time but by integer range"):
         flow.run(additional_sources=[bq.id("keyed")])
+
+
+def test_a_wider_window_holds_and_rebuilds_by_its_own_source_alone(bq):
+    flow, rates = Flow(bq, sharded=False).put({number: [number] for number in range(1, 6)}), Flow(bq)
+    rates.put({1: [10], 2: [20], 4: [40]}).define_window(2, 0)
+    flow.define(f"SELECT * FROM source UNION ALL SELECT * FROM ({rates.read(lookback=2)}) WHERE FALSE")
+    narrow = {"additional_sources": [rates.source]}
+    wide = {**narrow, "wider_windows": [{"table": rates.source, "lookback_days": 2}]}
+    flow.run(**narrow)
+    rates.drop(1)
+    widened = flow.run(**wide)
+    assert (reasons(widened), widened["held_dates"]) == ({4: "changed", 5: "changed"}, days(1, 2, 3))
+    flow.put({4: [4, 4]})
+    assert flow.run(**wide)["dates"] == days(4)
+    with pytest.raises(BadRequest, match="Each must name a source"):
+        flow.run(wider_windows=wide["wider_windows"])

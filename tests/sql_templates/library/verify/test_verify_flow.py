@@ -264,3 +264,11 @@ def test_bad_arguments_are_refused(flow):
     with pytest.raises(BadRequest, match="dry_run is"):
         verify(flow, {"dry_run": "yes"})
     assert verify(flow, days=0, sample=0)["status"] == "unchecked"
+
+
+def test_days_that_look_back_to_the_source_are_compared_and_take_no_other_dates_turn(flow):
+    flow.define_window(2, 0).run(lookback_days=2)
+    result = verify(flow, {"lookback_days": 2}, days=3, sample=2)
+    assert (list(by_day(result)), verdicts(result)) == ([1, 2, 3, 4, 5], {4: "stale", 5: "stale"})
+    assert flow.run(lookback_days=2, spreads_forward=True)["dates"] == days(4, 5)
+    assert verify(flow, {"lookback_days": 2})["status"] == "equal"
