@@ -147,8 +147,9 @@ def _followers(site: Site, flow: Flow) -> str:
     for other in site.flows:
         if reached.intersection(other.upstream):
             reached.add(other.name)
-    names = [other.name for other in site.flows if other.name in reached - {flow.name}]
-    return f" Downstream, {', '.join(names)} will follow, at a price of their own." if names else ""
+    names = [other.name for other in site.flows if other.name in reached and other.name != flow.name]
+    shown = ", ".join(names[:10]) + (f" and {len(names) - 10} more" if len(names) > 10 else "")
+    return f" Downstream, {shown} will follow, at a price of their own." if names else ""
 
 
 def _keep_in_advance(site: Site, flow: Flow) -> Step:

@@ -70,6 +70,8 @@ class Lookup(Options):
     """The destination's columns that depend on it; by default all. Only these are checked for lost values."""
     reads: list[Id] = []
     """For a view: every table and view behind it. It is then compared when one of them changes, not once a day."""
+    days: Days | None = None
+    """For a table or view: it reads only this many days back from today, so older dates may expire."""
 
 
 class SourceWindow(Options):
@@ -90,6 +92,8 @@ class Definitions(Options):
     """The qualified names in all their SQL and in the transform's. A run reports any other that turns up there."""
     hashes: dict[str, str] = {}
     """Of their code, by id. Once one differs, a run trusts no lookup's `columns` or `key`."""
+    behind: dict[str, str] = {}
+    """For a view that is named as the source: the dated table behind it, which a run watches in its place."""
 
 
 class ExecutionOptions(Options):
@@ -118,7 +122,7 @@ class ExecutionOptions(Options):
     settle_updates: dict[Column, str] = {}
     """Columns and SQL expressions. A date that is due only for settling gets this UPDATE in place of a rebuild."""
     time_zone: TimeZone = "UTC"
-    """The zone in which a date's age is counted."""
+    """The zone in which a date's age, and `today`, are counted."""
     additional_sources: list[Id] = []
     """More sharded or partitioned tables whose changes count."""
     lookups: Annotated[list[Id | Lookup], Field(max_length=100)] = []
@@ -163,7 +167,10 @@ class ExecutionOptions(Options):
 
 class DestinationTableOptions(Options):
     partition_expression: str | None = None
-    """A DATE column, or `DATE(column)`, `TIMESTAMP_TRUNC(column, DAY)` or `DATETIME_TRUNC(column, DAY)`."""
+    """A DATE column, or `DATE(column)`, `TIMESTAMP_TRUNC(column, DAY)` or `DATETIME_TRUNC(column, DAY)`.
+
+    A `kind: table` also takes HOUR, MONTH, YEAR, `DATE_TRUNC` and `RANGE_BUCKET`.
+    """
     clustering_column_list: Annotated[list[Column], Field(max_length=4)] | None = None
     """Up to four clustering columns."""
     description: Annotated[str, Field(max_length=16384)] | None = None

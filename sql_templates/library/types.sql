@@ -12,7 +12,7 @@
    were given, since to ask for `rebuild` means more than the default does. #}
 {% set assertions = 'ARRAY<STRUCT<function_id STRING, is_fatal BOOL>>' %}
 {% set lookups = 'ARRAY<STRUCT<id STRING, on_change STRING, key ARRAY<STRING>, columns ARRAY<STRING>,'
-  ~ ' fills ARRAY<STRING>, reads ARRAY<STRING>>>' %}
+  ~ ' fills ARRAY<STRING>, reads ARRAY<STRING>, days INT64>>' %}
 {% set definitions = 'STRUCT<views ARRAY<STRING>, functions ARRAY<STRING>, names ARRAY<STRING>,'
   ~ ' hashes JSON>' %}
 {% set windows = 'ARRAY<STRUCT<id STRING, lookback_days INT64, lookahead_days INT64>>' %}

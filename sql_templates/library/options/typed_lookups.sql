@@ -13,10 +13,11 @@ AS (
       IF(JSON_TYPE(key) = 'string', [JSON_VALUE(key)], IFNULL(JSON_VALUE_ARRAY(key), [])) AS key,
       IFNULL(JSON_VALUE_ARRAY(columns), []) AS columns,
       IFNULL(JSON_VALUE_ARRAY(fills), []) AS fills,
-      `{{ library }}.checked_ids`(JSON_VALUE_ARRAY(reads), 'A table that a lookup reads') AS reads
+      `{{ library }}.checked_ids`(JSON_VALUE_ARRAY(reads), 'A table that a lookup reads') AS reads,
+      LAX_INT64(days) AS days
     FROM (
       SELECT
-{% for name in ('on_change', 'key', 'columns', 'fills', 'reads') %}
+{% for name in ('on_change', 'key', 'columns', 'fills', 'reads', 'days') %}
         ARRAY_AGG(JSON_QUERY(item, '$.{{ name }}') IGNORE NULLS ORDER BY position)[SAFE_OFFSET(0)] AS {{ name }},
 {% endfor %}
         {{ ids.checked("COALESCE(JSON_VALUE(item), JSON_VALUE(item, '$.table'))", "The table of a lookup") }} AS id
