@@ -8,14 +8,17 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from bqtools.config.deferral import deferral
 from bqtools.config.document import Document, find
 from bqtools.config.flow import Flow
+from bqtools.config.resolve import Elsewhere
+from bqtools.config.selection import selected
 from bqtools.config.site import Site
 from bqtools.errors import ConfigError
 from bqtools.files.actions import Actions
+from bqtools.library.days import fixed_day
 from bqtools.library.routines import render_library
 from bqtools.sql.routine import Routine
-from bqtools.text import nearest
 
 if TYPE_CHECKING:
     from bqtools.deploy.changes import Plan
@@ -38,36 +41,52 @@ class Project(Site):
     """A project file, resolved for one target. Opening one is offline."""
 
     @classmethod
-    def load(cls, path: str | PathLike[str] | None = None, *, target: str | None = None, **settings: Any) -> "Project":
-        """Open a project file or its folder; by default the nearest. `settings` win over its top-level keys."""
+    def load(
+        cls,
+        path: str | PathLike[str] | None = None,
+        *,
+        target: str | None = None,
+        defer: str | None = None,
+        **settings: Any,
+    ) -> "Project":
+        """Open a project file or its folder; by default the nearest. `settings` win over its top-level keys.
+
+        With `defer`, the flows that a method is given read the other flows' tables from that target.
+        """
         file = find(None if path is None else Path(path))
-        return cls(Document.read(file), file.parent, target, settings)
+        return cls(Document.read(file), file.parent, target, settings, defer)
 
     @classmethod
     def from_dict(
-        cls, data: Mapping[str, Any], folder: str | PathLike[str] = ".", *, target: str | None = None, **settings: Any
+        cls,
+        data: Mapping[str, Any],
+        folder: str | PathLike[str] = ".",
+        *,
+        target: str | None = None,
+        defer: str | None = None,
+        **settings: Any,
     ) -> "Project":
         """A project from the keys that a project file would hold."""
-        return cls(Document(dict(data)), Path(folder), target, settings)
+        return cls(Document(dict(data)), Path(folder), target, settings, defer)
 
     def select(self, names: Iterable[str] = (), tags: Iterable[str] = ()) -> list[Flow]:
-        """The flows with any of these names or tags, and their helpers, upstream first. With neither: all."""
-        named = {self.flow(name).name for name in names}
-        chosen = set(named)
-        known = sorted({tag for flow in self.flows for tag in flow.tags})
-        for tag in tags:
-            if tag not in known:
-                raise ConfigError(f"No flow has the tag `{tag}`. {nearest(tag, known)}")
-            chosen |= {flow.name for flow in self.flows if tag in flow.tags}
-        if not chosen:
-            return list(self.flows)
-        flows = [flow for flow in self.flows if flow.name in chosen or flow.parent in chosen]
-        return [replace(flow, came_along=True) if flow.parent and flow.name not in named else flow for flow in flows]
+        """The flows with any of these names or tags, and their helpers, upstream first. With neither: all.
+
+        A name may be a pattern such as `fi_*`. `+name` adds all that it reads, and `name+` all that reads it.
+        """
+        return selected(self.flows, names, tags)
 
     def render(self, flows: Sequence[Flow] | None = None) -> list[Routine]:
         """The routines of these flows; by default, each region's library and then those of every flow."""
         libraries = [render_library(self.library(region)) for region in self.regions] if flows is None else []
-        return [*chain(*libraries, *(flow.routines() or () for flow in self._or_all(flows)))]
+        return [*chain(*libraries, *(flow.routines() or () for flow in self._to_deploy(flows)[1]))]
+
+    def install_script(self, region: str | None = None) -> str:
+        """One script that creates the library's dataset and routines in a region; by default the first."""
+        from bqtools.deploy.install import install_script
+
+        region = region or self.regions[0]
+        return install_script(self.library(region), region)
 
     def plan(
         self,
@@ -82,7 +101,7 @@ class Project(Site):
         from bqtools.deploy.planning import plan_project
 
         return plan_project(
-            self, self._or_all(flows), check_unchanged=check_unchanged, pause=pause, decision=decision, prune=prune
+            *self._to_deploy(flows), check_unchanged=check_unchanged, pause=pause, decision=decision, prune=prune
         )
 
     def deploy(
@@ -113,19 +132,19 @@ class Project(Site):
         """Call `run_flow` for each flow, upstream first. A flow that fails has `errors`; nothing is raised."""
         from bqtools.operations.run import run_flows
 
-        return run_flows(self, self._or_all(flows), on_progress=on_progress, on_result=on_result, **execution_options)
+        return run_flows(*self._as_deployed(flows), on_progress=on_progress, on_result=on_result, **execution_options)
 
     def status(self, flows: Sequence[Flow] | None = None, *, max_age: timedelta | None = None) -> "list[FlowStatus]":
         """Each flow's health. `max_age` is how old its last success may be, in place of what its schedule implies."""
         from bqtools.operations.status import flow_statuses
 
-        return flow_statuses(self, self._or_all(flows), max_age=max_age)
+        return flow_statuses(*self._as_deployed(flows), max_age=max_age)
 
-    def graph(self, flows: Sequence[Flow] | None = None, *, offline: bool = False) -> "Graph":
-        """The flows and all that they read. `offline` leaves out what only BigQuery can tell."""
+    def graph(self, flows: Sequence[Flow] | None = None, *, offline: bool = True) -> "Graph":
+        """The flows and all that they read. Unless `offline`, also what the last deploy found."""
         from bqtools.operations.graph import flow_graph
 
-        return flow_graph(self, self._or_all(flows), offline=offline)
+        return flow_graph(*(self._to_deploy(flows) if offline else self._as_deployed(flows)), offline=offline)
 
     def history(self, flows: Sequence[Flow] | None = None, *, days: int = 30) -> "list[FlowHistory]":
         """Each flow's runs and cost in the last so many days."""
@@ -136,7 +155,7 @@ class Project(Site):
     def doctor(self, flows: Sequence[Flow] | None = None) -> "list[Diagnosis]":
         from bqtools.operations.doctor import diagnose
 
-        return diagnose(self, self._or_all(flows))
+        return diagnose(*self._as_deployed(flows))
 
     def verify(
         self,
@@ -155,7 +174,7 @@ class Project(Site):
         from bqtools.operations.verify import verify_flows
 
         options = {"days": days, "sample": sample, "margin_days": margin_days, "ignore_columns": list(ignore_columns)}
-        return verify_flows(self, self._or_all(flows), options, max_source_gb, dry_run, on_price, on_result)
+        return verify_flows(*self._as_deployed(flows), options, max_source_gb, dry_run, on_price, on_result)
 
     def prepare_adoption(
         self,
@@ -169,7 +188,9 @@ class Project(Site):
         """How another tool's table fits the flow's destination, and the price of a copy. Its `apply` copies."""
         from bqtools.operations.adopt import prepare_adoption
 
-        return prepare_adoption(self, flow, table, columns=columns, start_date=start_date, end_date=end_date)
+        site, [flow] = self._as_deployed([flow])
+        start_date, end_date = _fixed(flow, start_date), _fixed(flow, end_date)
+        return prepare_adoption(site, flow, table, columns=columns, start_date=start_date, end_date=end_date)
 
     def adopt(self, flow: Flow, table: str) -> "Adoption":
         """Copy another tool's table into the flow's destination, without showing the price first."""
@@ -203,7 +224,7 @@ class Project(Site):
         if not isinstance(flow.model, Actions):
             fix = f"To preview it: bqtools run {flow.name} --dry-run"
             raise ConfigError(f"The flow {flow.name} has no `actions` to trace. {fix}")
-        client = self.client(flow.region)
+        client, start_date, end_date = self.client(flow.region), _fixed(flow, start_date), _fixed(flow, end_date)
         return trace(
             client, flow.model, flow.dated_context, start_date=start_date, end_date=end_date, prefix=prefix, limit=limit
         )
@@ -223,3 +244,26 @@ class Project(Site):
 
     def _or_all(self, flows: Sequence[Flow] | None) -> Sequence[Flow]:
         return self.flows if flows is None else flows
+
+    def _to_deploy(self, flows: Sequence[Flow] | None) -> tuple[Site, Sequence[Flow]]:
+        """The project and the flows, as `defer` makes them."""
+        flows = self._or_all(flows)
+        return self._reading(deferral(flows, self.others[self.defer]) if self.defer else {}, flows)
+
+    def _as_deployed(self, flows: Sequence[Flow] | None) -> tuple[Site, Sequence[Flow]]:
+        """The project and the flows, as the `defer` of each flow's last deploy has left them."""
+        from bqtools.deploy.deferred import deployed_deferral
+
+        flows = self._or_all(flows)
+        return self._reading(deployed_deferral(self, flows) if self.others else {}, flows)
+
+    def _reading(self, elsewhere: Elsewhere, flows: Sequence[Flow]) -> tuple[Site, Sequence[Flow]]:
+        if not elsewhere:
+            return self, flows
+        site = self.reading(elsewhere)
+        return site, [replace(site.flow(flow.name), came_along=flow.came_along) for flow in flows]
+
+
+def _fixed(flow: Flow, day: date | None) -> date | None:
+    """`yesterday` and its kin, in the flow's time zone."""
+    return day and fixed_day(day, flow.execution_options.get("time_zone", "UTC"))

@@ -4,7 +4,7 @@ import functools
 import json
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,13 +41,17 @@ def _variables(context: click.Context, parameter: click.Parameter, values: tuple
 
 
 def date_option(name: str, help_text: str) -> Callable[[Command], Command]:
-    """An option that is passed as a `date`."""
+    """An option that is passed as a `date`. One such as `yesterday` keeps its words, for the flow's time zone."""
 
-    def to_date(_context: click.Context, _parameter: click.Parameter, moment: datetime | None) -> date | None:
-        return moment.date() if moment else None
+    def to_date(_context: click.Context, _parameter: click.Parameter, text: str | None) -> date | None:
+        from bqtools.library.days import parse_day
 
-    formats = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
-    return click.option(name, type=formats, metavar="DATE", callback=to_date, help=help_text)
+        try:
+            return None if text is None else parse_day(text)
+        except ValueError as error:
+            raise click.BadParameter(f"{text!r} is {error}.") from None
+
+    return click.option(name, metavar="DATE", callback=to_date, help=help_text)
 
 
 _PROJECT_OPTIONS = [
@@ -55,6 +59,7 @@ _PROJECT_OPTIONS = [
         "--file", "-f", type=click.Path(path_type=Path), help="The project file; by default the nearest bqtools.yaml."
     ),
     click.option("--target", "-t", envvar="BQTOOLS_TARGET", show_envvar=True, help="A target; by default the first."),
+    click.option("--defer", metavar="TARGET", help="Read the tables of unselected flows from this target."),
     click.option("--var", "variables", multiple=True, metavar="KEY=VALUE", callback=_variables, help="Set a variable."),
     click.option("--impersonate", metavar="EMAIL", help="Act as this service account."),
     click.option("--label", "job_labels", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Label each job."),
@@ -78,7 +83,7 @@ def _open_project(arguments: dict[str, Any]) -> "Project":
     file, target, project_id, regions = (
         arguments.pop(key, None) for key in ("file", "target", "project_id", "regions")
     )
-    keys = ("variables", "impersonate", "job_labels", "max_gb_billed", "dataset_prefix")
+    keys = ("defer", "variables", "impersonate", "job_labels", "max_gb_billed", "dataset_prefix")
     settings = {key: value for key in keys if (value := arguments.pop(key, None)) not in (None, {})}
     if not project_id and not regions:
         return Project.load(file, target=target, **settings)
@@ -106,7 +111,8 @@ def pass_project_or_library(function: Command) -> Command:
 def flow_selection(function: Command) -> Command:
     """Add `[FLOW]...` and `--tag`, passed as `names` and `tags` for `Project.select`."""
     names = click.argument("names", nargs=-1, metavar="[FLOW]...")
-    tags = click.option("--tag", "tags", multiple=True, help="Select the flows with this tag; repeatable.")
+    about = "Select the flows with this tag; repeatable. A FLOW may also be a pattern, +FLOW or FLOW+."
+    tags = click.option("--tag", "tags", multiple=True, help=about)
     return _decorated(function, [names, tags])
 
 

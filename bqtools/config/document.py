@@ -4,8 +4,8 @@ import difflib
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
@@ -48,6 +48,18 @@ def find(path: Path | None) -> Path:
     raise ConfigError(f"There is no {candidates[0]}: run `bqtools init`, or name a project file with --file.")
 
 
+def yaml_error(path: Path, error: YAMLError) -> ConfigError:
+    mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
+    if not mark:
+        return ConfigError(f"{path}: {str(error).splitlines()[0]}. Save the file as UTF-8 text.")
+    problem = str(problem).partition(" with value")[0]
+    line = b"".join(path.read_bytes().splitlines()[mark.line : mark.line + 1])
+    hint = "use plain spaces (no tabs or no-break spaces), give each key once, and quote text that holds `: `"
+    if b"{{" in line or re.search(rb"[\[,]\s*\*[_*?]", line):
+        hint = "put quotes around text that holds `{{` or starts with `*`"
+    return ConfigError(f"{path}:{mark.line + 1}: not valid YAML ({problem}): {hint}")
+
+
 @dataclass(frozen=True)
 class Document:
     """A project as written, before defaults and the environment are applied."""
@@ -56,6 +68,8 @@ class Document:
     name: str = "The project"
     tree: Node | None = None
     target: str | None = None
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """For each flow that `for_each` made, the key under which it is written."""
 
     @classmethod
     def read(cls, path: Path) -> "Document":
@@ -65,12 +79,7 @@ class Document:
             tree = yaml.compose(path.read_bytes())
             data = tree and yaml.constructor.construct_document(tree)
         except YAMLError as error:
-            mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", None)
-            if not mark:
-                raise ConfigError(f"{path}: {str(error).splitlines()[0]}. Save the file as UTF-8 text.") from error
-            problem = str(problem).partition(" with value")[0]
-            hint = "use plain spaces (no tabs or no-break spaces), give each key once, and quote text that holds `: `"
-            raise ConfigError(f"{path}:{mark.line + 1}: not valid YAML ({problem}): {hint}") from error
+            raise yaml_error(path, error) from error
         if not isinstance(data, dict):
             raise ConfigError(f"{path}: expected keys such as project, regions and flows; `bqtools init` shows them")
         try:
@@ -106,14 +115,26 @@ class Document:
         try:
             return model.model_validate(self.expand(value, keys))
         except ValidationError as error:
-            lines = (self._describe((*keys, *e["loc"]), _message(model, e)) for e in _telling(error.errors()))
+            # A mistake in a flow with `for_each`, or in the defaults, is told once.
+            faults: dict[tuple[Keys, str], Keys] = {}
+            for each in _telling(error.errors()):
+                place = (*keys, *each["loc"])
+                faults.setdefault((self._as_written(place), _message(model, each)), place)
+            lines = (self._describe(place, message) for (_, message), place in faults.items())
             raise ConfigError("\n".join(dict.fromkeys(lines))) from None
+
+    def _as_written(self, keys: Keys) -> Keys:
+        match keys:
+            case ("flows", str(name), *rest) if name in self.origins:
+                return ("flows", self.origins[name], *rest)
+        return keys
 
     def _locate(self, keys: Keys) -> tuple[Keys, int, Node | None]:
         """Where a value was written. For a flow's key that may be the flow, the target or the defaults."""
+        named, keys = keys, self._as_written(keys)
         places = [keys]
         if keys[:1] == ("flows",) and len(keys) > 2:
-            places += [("targets", self.target or "", *keys), ("defaults", *keys[2:])]
+            places += [*(("targets", self.target or "", *each) for each in (named, keys)), ("defaults", *keys[2:])]
         walks = [_walk(self.tree, place) for place in places]
 
         def rank(walk: tuple[Keys, int, Node | None]) -> tuple[bool, bool]:
@@ -135,6 +156,8 @@ class Document:
             # A URL's password and query string may be secrets.
             shown = re.sub(r"(?<=://)[^/\s]*@|(?<=\?)\w+=\S+", "...", node.value)
             where += f" = {shown[:80]!r}"
+        if self._as_written(keys) != keys:
+            where += f" (in {keys[1]})"
         return ": ".join(filter(None, [f"{self.name}:{line}" if line else self.name, where, message]))
 
 
@@ -174,9 +197,14 @@ def _walk(node: Node | None, keys: Keys) -> tuple[Keys, int, Node | None]:
 def _telling(errors: Sequence[ErrorDetails]) -> list[ErrorDetails]:
     """Leave out noise: a union's members that plainly do not apply, and a key missing only because it is misspelt."""
 
+    below: dict[Keys, list[ErrorDetails]] = {}
+    for error in errors:
+        for depth in range(len(error["loc"]) + 1):
+            below.setdefault(error["loc"][:depth], []).append(error)
+
     def is_noise(error: ErrorDetails) -> bool:
         *parent, last = error["loc"] or ("",)
-        others = [other for other in errors if other is not error and list(other["loc"][: len(parent)]) == parent]
+        others = [other for other in below[tuple(parent)] if other is not error]
         if error["type"] == "missing":
             return bool(difflib.get_close_matches(str(last), [str(other["loc"][-1]) for other in others], cutoff=0.7))
         is_member = bool(re.match(r"[A-Z]|function-|str$|list\[|dict\[", str(last)))

@@ -1,18 +1,23 @@
 """Turn the flows of the project file into Flows: compiled, with their helpers, upstream first."""
 
-from collections.abc import Iterator, Mapping
+from collections import ChainMap
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from bqtools.config import assertions, unions
+from bqtools.config.fitting import with_stated_date_columns
 from bqtools.config.flow import Flow
 from bqtools.config.ids import TABLE_KEYS, combined_lookups, lookups_by_table, with_ids
 from bqtools.config.links import LinkError, linked
-from bqtools.config.model import SampleSource
+from bqtools.config.model import AssertionConfig, SampleSource
 from bqtools.config.sql_files import SqlFiles
 from bqtools.config.targets import Variant
 from bqtools.errors import ConfigError
 from bqtools.library import own_tables
+from bqtools.library.days import day_text, parse_day
 from bqtools.library.options import merge
 from bqtools.library.routines import dataset_name
 from bqtools.sql import ResourceId
@@ -23,119 +28,185 @@ from bqtools.transform import Check, FlowContext, Transform, UndatedContext, rou
 _SHARED_WITH_HELPERS = ("max_source_gb", "max_rebuild_gb", "batch_days", "on_transform_change", "on_schema_change")
 
 
-def resolve_flows(variant: Variant, folder: Path, variables: Mapping[str, Any]) -> tuple[Flow, ...]:
-    resolver = _Resolver(variant, SqlFiles(folder, variant.destinations, variant.document.target), variables)
-    flows = [flow for name in variant.config.flows for flow in resolver.flows(name)]
+Elsewhere = Mapping[str, Mapping[str, ResourceId]]
+"""By flow, the other flows whose tables it reads from another target, and where."""
+
+
+def resolve_flows(
+    variant: Variant, folder: Path, variables: Mapping[str, Any], elsewhere: Elsewhere
+) -> tuple[Flow, ...]:
+    sql_files, flows = SqlFiles(folder, variant.document.target), list[Flow]()
+    for name in variant.config.flows:
+        tables = ChainMap(elsewhere.get(name, {}), variant.destinations)  # type: ignore[arg-type]
+        flows += _Resolver(variant, sql_files, variables, name, tables).flows()
     _check_destinations(variant, flows)
     try:
-        return linked(flows)
+        return with_stated_date_columns(linked(flows), variant.config.flows)
     except LinkError as error:
         raise variant.document.error(("flows", error.flow), error.reason) from None
 
 
 class _Resolver:
-    def __init__(self, variant: Variant, sql_files: SqlFiles, variables: Mapping[str, Any]) -> None:
-        self.variant, self.sql_files, self.variables = variant, sql_files, variables
-        self.config, self.target, self.error = variant.config, variant.target, variant.document.error
-        self.models = {variant.destinations[name]: flow.model for name, flow in self.config.flows.items()}
+    """Resolves one flow. `tables` are where it reads each flow's table, and `variables` those of the command line."""
 
-    def flows(self, name: str) -> Iterator[Flow]:
+    def __init__(
+        self,
+        variant: Variant,
+        sql_files: SqlFiles,
+        variables: Mapping[str, Any],
+        name: str,
+        tables: Mapping[str, ResourceId],
+    ) -> None:
+        self.variant, self.sql_files, self.variables = variant, sql_files, variables
+        self.config, self.target = variant.config, variant.target
+        self.name, self.written, self.tables = name, variant.config.flows[name], tables
+        self.entry = variant.entries.get(name)
+
+    def flows(self) -> Iterator[Flow]:
         """The flow's helpers, then the flow."""
-        written = self.config.flows[name]
+        written = self.written
         region = written.region or self.config.regions[0]
         if region not in self.config.regions:
-            raise self.error(("flows", name, "region"), "the library is not deployed there: add it to `regions`")
-        context = self._context(name, region)
-        execution = with_ids(written.execution_options.given(), TABLE_KEYS, self._moved)
-        transform = self._transform(name, context, execution)
+            raise self._error("the library is not deployed there: add it to `regions`", "region")
+        members = self._members()
+        context = self._context(region, members)
+        execution = with_ids(written.given_options, TABLE_KEYS, lambda id_: str(self._moved(ResourceId.parse(id_))))
+        transform = self._transform(context, execution, members)
         if transform is None:
-            transform_id = self.variant.written_id(written.transform or "", ("flows", name, "transform"))
+            transform_id = self.variant.written_id(written.transform or "", ("flows", self.name, "transform"))
         else:
             transform_id = routine_id(context.destination)
         flow = Flow(
-            name,
+            self.name,
             region,
             context,
             transform_id,
             transform,
             execution,
             written.destination_table_options.given(),
-            tags=tuple(written.tags),
+            tags=tuple(dict.fromkeys([*written.tags, *([self.entry.name] if self.entry else [])])),
             model=written.model,
             files=written.files,
-            sample=self._sample(name, context),
+            sample=self._sample(context),
             outputs=tuple(written.outputs) if self.target.outputs else (),
             schedule=written.schedule if self.target.schedule else None,
             states_schedule="schedule" in written.model_fields_set,
             sql_file=written.transform if written.is_sql_file else None,
             kind=written.kind,
         )
-        if flow.is_dated:
-            self._check_source_moves(flow)
+        self._check_source_moves(flow)
         yield from self._with_helpers(flow)
 
-    def _moved(self, table: str) -> str:
-        return str(self.variant.moved(ResourceId.parse(table)))
+    def _error(self, message: str, *keys: str | int) -> ConfigError:
+        return self.variant.document.error(("flows", self.name, *keys), message)
 
-    def _context(self, name: str, region: str) -> FlowContext | UndatedContext:
-        written, destination = self.config.flows[name], self.variant.destinations[name]
+    def _moved(self, table: ResourceId) -> ResourceId:
+        """A flow's destination moves with the target, and any other table stays."""
+        return self.tables[self.variant.builders[table]] if table in self.variant.builders else table
+
+    def _members(self) -> unions.Members:
+        try:
+            names = unions.member_names(self.name, self.config.flows) if self.written.union else []
+        except ConfigError as error:
+            raise self._error(str(error), "union", "flows") from None
+        entries = self.variant.entries
+        return tuple((entries[name].name if name in entries else name, self.tables[name]) for name in names)
+
+    @cached_property
+    def _written_source(self) -> ResourceId | None:
+        source = self.written.source
+        if source is None:
+            return None
+        named = self.variant.written_destinations.get(source)
+        return named or self.variant.written_id(source, ("flows", self.name, "source"))
+
+    @property
+    def _source_flow(self) -> str | None:
+        return self.variant.builders.get(self._written_source) if self._written_source else None
+
+    def _context(self, region: str, members: unions.Members) -> FlowContext | UndatedContext:
+        written, destination = self.written, self.variant.destinations[self.name]
         variables = {**self.config.variables, **written.variables, **self.target.variables, **self.variables}
+        variables |= self.entry.variables if self.entry else {}
         library = f"{self.variant.project}.{dataset_name(region, self.config.dataset_prefix)}"
         if written.kind != "incremental":
             return UndatedContext(library, destination, variables)
-        if written.source is None:
-            source = own_tables.raw_table(destination)
+        if self._written_source:
+            source = self._moved(self._written_source)
         else:
-            source = self.variant.moved(self.variant.written_id(written.source, ("flows", name, "source")))
-        return FlowContext(library, source, destination, variables, self.models.get(source))
+            source = members[0][1] if members else own_tables.raw_table(destination)
+        upstream = self.config.flows[self._source_flow].model if self._source_flow else None
+        return FlowContext(library, source, destination, variables, upstream)
 
     def _transform(
-        self, name: str, context: FlowContext | UndatedContext, execution: dict[str, Any]
+        self, context: FlowContext | UndatedContext, execution: dict[str, Any], members: unions.Members
     ) -> Transform | None:
-        written = self.config.flows[name]
-        key = written.transform_key
+        written = self.written
         try:
-            if not (written.is_sql_file or written.model is not None):
-                return None
-            if isinstance(context, UndatedContext):
-                transform = Transform(self.sql_files.render(written.transform or "", context, {})[0], is_dated=False)
-            elif written.model is not None:
+            if written.union:
+                transform = unions.transform(members, written.union.column, is_dated=written.kind == "incremental")
+            elif written.model is not None and isinstance(context, FlowContext):
                 transform = written.model.compile(context)
+            elif written.is_sql_file:
+                transform = self._sql_transform(context, execution)
             else:
-                sql, referred = self.sql_files.render(written.transform or "", context, execution)
-                declared = {str(context.source), *execution.get("additional_sources", [])}
-                declared.update(lookups_by_table(execution.get("lookups", [])))
-                assumed = tuple(table for table in dict.fromkeys(map(str, referred)) if table not in declared)
-                options = {"additional_sources": list(assumed)} if assumed else {}
-                transform = Transform(sql, options, assumed_sources=assumed)
-            key, checks = "assertions", list(transform.checks)
-            for assertion in written.assertions:
-                sql, _ = self.sql_files.render(assertion.sql, context, execution)
-                stem = routine_id(context.destination.sibling(Path(assertion.sql.replace("\\", "/")).stem), "").name
-                checks.append(Check(f"assert_{stem[:-1]}", sql, assertion.on_failure))
-            if len({check.name for check in checks}) < len(checks):
-                raise ConfigError("two assertions have the same file name: rename one")
+                return None
         except (ConfigError, ValueError) as error:
-            raise self.error(("flows", name, key), str(error)) from error
-        return replace(transform, checks=tuple(checks))
+            raise self._error(str(error), written.transform_key) from error
+        checks = {check.name: check for check in transform.checks}
+        for index, assertion in enumerate(written.assertions):
+            try:
+                check = self._check(assertion, context, execution, checks)
+            except (ConfigError, ValueError) as error:
+                raise self._error(str(error), "assertions", index) from error
+            checks[check.name] = check
+        return replace(transform, checks=tuple(checks.values()))
 
-    def _sample(self, name: str, context: FlowContext | UndatedContext) -> SampleSource | None:
-        sample = self.config.flows[name].sample_source
+    def _sql_transform(self, context: FlowContext | UndatedContext, execution: dict[str, Any]) -> Transform:
+        sql, referred = self.sql_files.render(self.written.transform or "", context, execution, self.tables)
+        if isinstance(context, UndatedContext):
+            return Transform(sql, is_dated=False)
+        declared = {str(context.source), str(context.destination), *execution.get("additional_sources", [])}
+        declared.update(lookups_by_table(execution.get("lookups", [])))
+        dated = (str(self.tables[name]) for name in referred if self.config.flows[name].kind == "incremental")
+        assumed = tuple(table for table in dict.fromkeys(dated) if table not in declared)
+        return Transform(sql, {"additional_sources": list(assumed)} if assumed else {}, assumed_sources=assumed)
+
+    def _check(
+        self,
+        assertion: AssertionConfig,
+        context: FlowContext | UndatedContext,
+        execution: dict[str, Any],
+        taken: Collection[str],
+    ) -> Check:
+        table = context.destination
+        if assertion.sql is None:
+            is_dated = isinstance(context, FlowContext)
+            sql = assertions.dated_sql(assertion, table, None) if is_dated else assertions.whole_sql(assertion, table)
+            return Check(assertions.check_name(assertion, taken), sql, assertion.on_failure)
+        sql, _ = self.sql_files.render(assertion.sql, context, execution, self.tables)
+        stem = routine_id(table.sibling(Path(assertion.sql.replace("\\", "/")).stem), "").name
+        if (name := f"assert_{stem[:-1]}") in taken:
+            raise ConfigError("two assertions have the same file name: rename one")
+        return Check(name, sql, assertion.on_failure)
+
+    def _sample(self, context: FlowContext | UndatedContext) -> SampleSource | None:
+        sample, source = self.written.sample_source, self._source_flow
+        # A table that is read from another target is never written.
+        if sample is None or (source and self.tables[source] != self.variant.destinations[source]):
+            return None
         try:
-            return sample and sample.model_copy(update={"sql": self.sql_files.render(sample.sql, context, {})[0]})
+            return sample.model_copy(update={"sql": self.sql_files.render(sample.sql, context, {}, self.tables)[0]})
         except ConfigError as error:
-            raise self.error(("flows", name, "sample_source", "sql"), str(error)) from error
+            raise self._error(str(error), "sample_source", "sql") from error
 
     def _check_source_moves(self, flow: Flow) -> None:
         """A flow that watched this target's table and read another's would never be current."""
-        for name, written in self.variant.written_destinations.items():
-            if written != flow.source == self.variant.destinations[name] and flow.transform:
-                named = tables_named(flow.transform.sql)
-                if str(written) in named and str(flow.source) not in named:
-                    message = (
-                        f"the SQL reads {written}, but this target's source is {flow.source}: write {{{{ source }}}}"
-                    )
-                    raise self.error(("flows", flow.name, "transform"), message)
+        if self._source_flow and flow.transform and (written := self._written_source) != flow.source:
+            named = tables_named(flow.transform.sql)
+            if str(written) in named and str(flow.source) not in named:
+                message = f"the SQL reads {written}, but this target's source is {flow.source}: write {{{{ source }}}}"
+                raise self._error(message, "transform")
 
     def _with_helpers(self, flow: Flow) -> Iterator[Flow]:
         transform = (flow.transform or Transform("")).pinned(flow.library)
@@ -156,8 +227,9 @@ class _Resolver:
                 )
             )
         execution = _combined(transform.execution_options, flow.execution_options)
-        if floor := self.target.earliest_date:
-            execution["earliest_date"] = max(floor.isoformat(), execution.get("earliest_date") or "")
+        if flow.is_dated and (floor := self.target.earliest_date):
+            own = execution.get("earliest_date")
+            execution["earliest_date"] = day_text(max(floor, parse_day(own)) if own else floor)
         table = merge(transform.destination_table_options, flow.destination_table_options)
         carrying = flow.transform and replace(transform, execution_options=execution, destination_table_options=table)
         yield replace(flow, transform=carrying, execution_options=execution, destination_table_options=table)
@@ -177,13 +249,13 @@ def _combined(needed: dict[str, Any], written: dict[str, Any]) -> dict[str, Any]
 
 
 def _check_destinations(variant: Variant, flows: list[Flow]) -> None:
-    sources = {ResourceId.parse(id_) for flow in flows for id_ in flow.inputs}
-    wildcards = [source for source in sources if source.is_sharded]
+    wildcards = {id_ for flow in flows for id_ in flow.inputs if id_.endswith("_")}
     builders: dict[ResourceId, Flow] = {}
     regions = {flow.library: flow.region for flow in flows}
     for flow in flows:
         table = flow.destination
-        wildcard = next((source for source in wildcards if str(table).startswith(str(source))), None)
+        prefixes = (str(table)[: end + 1] for end, letter in enumerate(str(table)) if letter == "_")
+        wildcard = next((prefix for prefix in prefixes if prefix in wildcards), None)
         if builders.setdefault(table, flow) is not flow:
             problem = f"flow {builders[table].name} builds {table} too: give each flow a destination of its own"
         elif wildcard:

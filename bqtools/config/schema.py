@@ -8,10 +8,11 @@ from pydantic.json_schema import GenerateJsonSchema
 from pydantic_core import core_schema
 
 from bqtools.config.model import ProjectConfig
+from bqtools.library.days import RELATIVE_PATTERN
 
 _FLOW = {"$ref": "#/$defs/FlowConfig"}
-_FROM_ENVIRONMENT = {"type": "string", "pattern": r"\$\{"}
-_COMPACT_DATE = {"type": ["integer", "string"], "pattern": r"^\d{8}$"}
+_FILLED_IN = {"type": "string", "pattern": r"[${]\{"}
+_OTHER_DATE = {"type": ["integer", "string"], "pattern": rf"^(\d{{8}}|{RELATIVE_PATTERN})$"}
 
 
 class _AsWritten(GenerateJsonSchema):
@@ -50,7 +51,7 @@ def json_schema() -> dict[str, Any]:
 
 
 def _widened(node: Any) -> Any:
-    """Accept `${NAME}` for any single value, a choice in capitals, and YYYYMMDD for a date."""
+    """Accept `${NAME}` and `{{ name }}` for any single value, a choice in capitals, and every form of a date."""
     if isinstance(node, list):
         return list(map(_widened, node))
     if not isinstance(node, dict):
@@ -60,7 +61,7 @@ def _widened(node: Any) -> Any:
     if node.get("type") not in ("string", "integer", "number", "boolean") or is_free_text:
         return node
     about = {key: node.pop(key) for key in ("title", "description", "default") if key in node}
-    others = [_FROM_ENVIRONMENT, *([_COMPACT_DATE] if node.get("format") == "date" else [])]
+    others = [_FILLED_IN, *([_OTHER_DATE] if node.get("format") == "date" else [])]
     if "enum" in node:
         others.append({"type": "string", "pattern": f"^({'|'.join(map(str, node['enum'])).upper()})$"})
     return {**about, "anyOf": [node, *others]}

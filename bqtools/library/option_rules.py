@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from bqtools.library.days import DAY_FORMS, RELATIVE_PATTERN
 from bqtools.library.options import MODE_OF, DestinationTableOptions, ExecutionOptions
 
 _TEXT = r'"(?:[^"\\]|\\.)*"'
@@ -14,7 +15,7 @@ _SCALARS = {
     "number": (r"-?[\d.eE+-]+", "a number", "FLOAT64"),
     "string": (_TEXT, "text", "STRING"),
     "id": (_TEXT, "an id such as project.dataset.name", "STRING"),
-    "date": (r'"\d{4}-\d\d-\d\d"|"\d{8}"|\d{8}', "a date as YYYY-MM-DD or YYYYMMDD", "DATE"),
+    "date": (rf'"\d{{4}}-\d\d-\d\d"|"\d{{8}}"|\d{{8}}|(?i:"(?:{RELATIVE_PATTERN})")', DAY_FORMS, "DATE"),
     "date-time": (_TEXT, "a timestamp such as 2030-01-31T12:00:00Z", "TIMESTAMP"),
     "time-zone": (_TEXT, "a time zone such as Europe/Helsinki", "STRING"),
 }

@@ -97,7 +97,7 @@ def test_an_error_gives_file_line_key_and_value(refusal, text, expected):
         (one_flow("region: us"), ["flows.a.region", "add it to `regions`"]),
         (one_flow("ga4_items: {}"), ["exactly one of", "transform and ga4_items"]),
         (one_flow("execution_options: {dry_run: true}"), ["would never write"]),
-        (one_flow(flow="source: a, transform: a.sql, destination: m.a"), ["flows.a.source = 'a'", "not an id"]),
+        (one_flow(flow="source: b, transform: a.sql, destination: m.a"), ["flows.a.source = 'b'", "not an id"]),
         (one_flow(flow="source: r.a, transform: b.sql, destination: m.a"), ["flows.a.transform", "no file b.sql"]),
         (one_flow(flow="source: r.a_, transform: a.sql, destination: r.a_clean"), ["wildcard acme-data.r.a_*"]),
         (one_flow(flow="source: r.a, transform: a.sql, destination: m.bqtools_runs"), ["bqtools' own tables"]),

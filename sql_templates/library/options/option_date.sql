@@ -1,7 +1,7 @@
 /*
-Internal: a date written as YYYY-MM-DD or YYYYMMDD, or NULL if there is no such day.
+Internal: `option_date_in` for UTC, which is enough to tell whether a text is a date.
 */
 CREATE OR REPLACE FUNCTION `{{ library }}.option_date`(p_text STRING)
 RETURNS DATE
-AS (SAFE_CAST(REGEXP_REPLACE(p_text, r'^(\d{4})(\d\d)(\d\d)$', r'\1-\2-\3') AS DATE))
+AS (`{{ library }}.option_date_in`(p_text, 'UTC'))
 OPTIONS (description = {{ description | literal }})
