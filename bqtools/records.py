@@ -18,6 +18,10 @@ from bqtools.library.own_tables import STORED_FORMAT, check_format, run_log, sta
 from bqtools.library.ownership import Signature
 from bqtools.library.templates import render_template
 from bqtools.sql import ResourceId, identifier, literal
+from bqtools.text import date_runs
+
+# The findings that only the run that writes a date can make. No later dry run repeats them.
+ROW_WARNINGS = ("assertion", "assertion_undated", "nothing_written")
 
 
 @dataclass(frozen=True)
@@ -111,6 +115,8 @@ class History:
     last_run: LoggedRun | None = None
     last_success: LoggedRun | None = None
     last_failure: LoggedRun | None = None
+    standing_warnings: tuple[Finding, ...] = ()
+    """About the rows that runs wrote, newest first. Each has only the dates that no later run has built."""
 
 
 def deployment_gap(client: bigquery.Client, flow: Flow) -> str | None:
@@ -153,6 +159,12 @@ def has_lower_bound(client: bigquery.Client, destination: ResourceId) -> bool:
     return any(row["lower_bound"] for row in _state_rows(client, destination, ["lower_bound"]))
 
 
+def refreshed_at(client: bigquery.Client, destination: ResourceId) -> datetime | None:
+    """When `refresh_table` last replaced the table."""
+    builds = (row.get("whole_build") for row in _state_rows(client, destination, ["format_version", "whole_build"]))
+    return next((build["built_at"] for build in builds if build), None)
+
+
 def built_dates(client: bigquery.Client, flow: Flow) -> list[date]:
     """The dates of the destination that have rows, whatever its state says."""
     call = f"CALL {identifier(f'{flow.library}.get_date_partitions')}({literal(str(flow.destination))}, days)"
@@ -171,15 +183,23 @@ def by_run_log(flows: Iterable[Flow]) -> list[list[Flow]]:
 def read_history(client: bigquery.Client, destinations: Iterable[ResourceId]) -> dict[str, History]:
     """By destination id, for destinations that share a dataset: one query."""
     tables = list(destinations)
-    log = run_log(tables[0])
+    variables = {"log": run_log(tables[0]), "tables": list(map(str, tables)), "codes": ROW_WARNINGS}
     try:
-        rows = client.query_and_wait(render_template("scripts/last_runs.sql", log=log, tables=list(map(str, tables))))
+        rows = client.query_and_wait(render_template("scripts/last_runs.sql", **variables))
     except NotFound:
         return {}
-    return {
-        row["destination_id"]: History(*(row[part.name] and LoggedRun(**row[part.name]) for part in fields(History)))
-        for row in rows
-    }
+    return {row["destination_id"]: _history(row) for row in rows}
+
+
+def _history(row: bigquery.Row) -> History:
+    last, success, failure = (
+        row[name] and LoggedRun(**row[name]) for name in ("last_run", "last_success", "last_failure")
+    )
+    warnings = [
+        Finding(each["code"], "warning", each["message"], tuple(date_runs(each["dates"])))
+        for each in row["standing_warnings"] or ()
+    ]
+    return History(last, success, failure, tuple(warnings))
 
 
 def read_logged_work(client: bigquery.Client, destination: ResourceId, job_id: str) -> LoggedWork:

@@ -1,5 +1,6 @@
 """`bqtools doctor`."""
 
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import groupby
 from typing import TYPE_CHECKING
@@ -8,12 +9,14 @@ import click
 
 from bqtools.cli.common import flow_selection, json_option, pass_project, print_json
 from bqtools.cli.findings import paragraph
-from bqtools.text import plural
+from bqtools.text import first_few, plural, printable
 
 if TYPE_CHECKING:
+    from bqtools.operations.doctor import Diagnosis
     from bqtools.project import Project
 
 _COLOURS = {"ok": "green", "skipped": None, "note": None, "warning": "yellow", "error": "red"}
+_MOST_IN_FULL = 10
 
 
 @click.command()
@@ -30,17 +33,29 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], a
     if as_json:
         print_json([asdict(diagnosis) for diagnosis in diagnoses])
     else:
-        for subject, group in groupby(diagnoses, key=lambda diagnosis: diagnosis.subject):
-            found = list(group)
-            click.secho(subject, bold=True)
-            if passed := [each.check for each in found if each.level == "ok"]:
-                click.echo(paragraph(_label("ok"), ", ".join(passed)))
-            for each in (each for each in found if each.level != "ok"):
-                remedies = each.finding.remedies if each.finding else ()
-                click.echo(paragraph(_label(each.level), f"{each.check}: {each.message}", remedies))
+        click.echo("\n".join(_lines(diagnoses)))
         click.echo(f"{plural(levels.count('error'), 'error')}, {plural(levels.count('warning'), 'warning')}")
     if "error" in levels:
         raise SystemExit(1)
+
+
+def _lines(diagnoses: list["Diagnosis"]) -> Iterator[str]:
+    """Among many flows, those of which there is nothing to say share a line."""
+    subjects = [(subject, list(group)) for subject, group in groupby(diagnoses, key=lambda each: each.subject)]
+    sound = [subject for subject, found in subjects[1:] if all(each.level == "ok" for each in found)]
+    folded = set(sound) if len(sound) > _MOST_IN_FULL else set()
+    for subject, found in subjects:
+        if subject in folded:
+            continue
+        yield click.style(subject, bold=True)
+        if passed := [each.check for each in found if each.level == "ok"]:
+            yield paragraph(_label("ok"), ", ".join(passed))
+        for each in (each for each in found if each.level != "ok"):
+            remedies = each.finding.remedies if each.finding else ()
+            yield paragraph(_label(each.level), printable(f"{each.check}: {each.message}"), remedies)
+    if folded:
+        yield click.style(plural(len(sound), "flow"), bold=True)
+        yield paragraph(_label("ok"), f"every check: {first_few(sound, _MOST_IN_FULL)}")
 
 
 def _label(level: str) -> str:

@@ -30,17 +30,17 @@ class Links:
         """Each input once. `carried` are the options that a deploy wrote, and `named` the tables in the flow's SQL."""
         roles: dict[str, Role] = dict.fromkeys(flow.files.url if flow.files else (), "files")
         if flow.is_dated:
-            roles[str(flow.source)] = "source"
+            roles[str(flow.named_source)] = "source"
         assumed = flow.transform.assumed_sources if flow.transform else ()
         declared = [(role, id_) for role, id_ in _listed(flow.execution_options) if id_ not in assumed]
         found = [pair for options in carried for pair in _listed(options)]
         for role, id_ in (*declared, *found):
             roles.setdefault(id_, role)
-        for id_ in (*assumed, *(str(self.flows[name].destination) for name in flow.upstream), *named):
+        for id_ in sorted([*assumed, *(str(self.flows[name].destination) for name in flow.upstream), *named]):
             roles.setdefault(id_, "reads")
         roles.pop(str(flow.destination), None)
         if flow.files:
-            del roles[str(flow.source)]  # The table in which they land is bqtools' own.
+            del roles[str(flow.named_source)]  # The table in which they land is bqtools' own.
         return [Input(role, id_, self._builders.get(id_)) for id_, role in roles.items()]
 
 
@@ -49,5 +49,6 @@ def _listed(options: Mapping[str, Any]) -> Iterator[tuple[Role, str]]:
     for table, lookup in lookups_by_table(options.get("lookups", [])).items():
         yield from (("lookup", each) for each in (table, *lookup.get("reads", [])))
     definitions = options.get("definitions", {})
+    yield from (("source", table) for table in definitions.get("behind", {}).values())
     yield from (("view", view) for view in definitions.get("views", []))
     yield from (("function", function) for function in definitions.get("functions", []))

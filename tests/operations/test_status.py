@@ -5,6 +5,7 @@ import pytest
 from tests.support.workspace import SELECT
 
 POSITIVE = {"positive": "SELECT day, n FROM {{ destination }} WHERE {{ bqtools.in_range('day') }} AND n < 0"}
+FROM_TABLE = {"from_table": "SELECT day, n FROM {{ source }} WHERE {{ bqtools.in_range('day') }}"}
 
 
 @pytest.mark.slow
@@ -103,3 +104,95 @@ def test_a_fixed_range_over_a_plain_table_is_healthy_until_the_table_changes(spa
     space.query("INSERT `~.plain` VALUES (2)")
     [status] = space.json("status --check", exit_code=1)
     assert (status["health"], status["pending"]) == ("stale", {"2000-01-01": "changed"})
+
+
+@pytest.mark.slow
+def test_a_warning_stands_through_idle_runs_until_its_date_is_built_again(space):
+    def warned():
+        [status] = space.json("status --check")
+        return [each["ranges"] for each in status["findings"] if each["level"] == "warning"]
+
+    space.shard(1, -1)
+    space.shard(2, 2)
+    space.deploy(POSITIVE, orders={"assertions": [{"sql": "positive.sql", "on_failure": "warn"}]})
+    space.cli("run")
+    space.at("10 09:00")
+    space.shard(3, -3)
+    space.cli("run")
+    assert space.json("run")[0]["status"] == "idle"
+
+    assert warned() == [[["2026-01-03", "2026-01-03"]], [["2026-01-01", "2026-01-01"]]]
+    text = space.cli("status").stdout
+    assert text.startswith("orders: ok, with 2 warnings\n")
+    assert "orders_assert_positive returned 1 row for 2026-01-01.\n" in text
+
+    space.at("10 10:00")
+    space.shard(1, 1)
+    space.cli("run")
+    assert warned() == [[["2026-01-03", "2026-01-03"]]]
+
+
+@pytest.mark.slow
+def test_outputs_that_lack_dates_are_listed_without_their_secrets_and_in_time_fail_the_check(space, receiver):
+    def lacking(arguments="", exit_code=0):
+        [status] = space.json(f"status orders --check {arguments}", exit_code=exit_code)
+        return {each["output"][:4]: (each["dates"], each["is_overdue"]) for each in status["undelivered"]}
+
+    space.shard(1, 1)
+    api = {"url": f"{receiver.url}/hook-secret", "headers": {"Authorization": "${NOT_SET_ANYWHERE}"}}
+    flows = {"totals": {"source": "~.orders", "transform": "from_table.sql"}}
+    export = {"url": f"gs://{space.name}/orders", "method": "export"}
+    space.deploy(FROM_TABLE, orders={"outputs": [api, export]}, **flows)
+    space.cli("run")
+    assert lacking() == {"http": (["2026-01-01"], False)}
+
+    space.shard(2, 2)
+    space.query(space.project.flow("orders").call())  # The script stops before its export.
+    space.cli("run totals")
+    space.at("10 10:00")
+    assert lacking(exit_code=1) == {"http": (["2026-01-01", "2026-01-02"], False), "gs:/": (["2026-01-02"], True)}
+    assert space.json("status totals --check")[0]["health"] == "ok"
+
+    space.cli("run orders")
+    space.at("11 10:00")
+    assert lacking(exit_code=1) == {"http": (["2026-01-01", "2026-01-02"], True)}
+    assert lacking("--max-age-hours 48") == {"http": (["2026-01-01", "2026-01-02"], False)}
+    text = space.cli("status orders").stdout
+    assert "lacks 2026-01-01 to 2026-01-02, waiting since 2026-01-10 08:00 UTC" in text
+    assert "to send: bqtools deliver orders\n" in text
+    assert "hook-secret" not in text
+    assert receiver.requests == []
+
+
+@pytest.mark.slow
+def test_trouble_upstream_fails_the_check_through_other_flows_and_a_view_outside_the_project(space):
+    def upstream_of_report(exit_code=1):
+        [status] = space.json("status report --check", exit_code=exit_code)
+        assert (status["failures"], status["staleness"]) == ([], [])
+        return status["upstream"]
+
+    space.shard(1, 1)
+    space.shard(1, 1, prefix="other_")
+    sql = POSITIVE | FROM_TABLE | {"viewed": f"{SELECT} AND n IN (SELECT n FROM `~.totals_view`)"}
+    flows = {
+        "orders": {"assertions": ["positive.sql"]},
+        "totals": {"source": "~.orders", "transform": "from_table.sql"},
+    }
+    space.deploy(sql, **flows)
+    space.query("CREATE VIEW `~.totals_view` AS SELECT n FROM `~.totals`")
+    space.deploy(sql, **flows, report={"source": "~.other_", "transform": "viewed.sql"})
+    space.cli("run")
+
+    space.at("10 09:00")
+    space.shard(2, -2)
+    assert upstream_of_report() == {"orders": "stale"}
+    space.cli("run orders", exit_code=1)
+    assert space.cli("status report").stdout.startswith("report: stale\n  upstream    orders is failing.\n")
+
+    space.at("10 10:00")
+    space.shard(2, 2)
+    space.cli("run")
+    assert upstream_of_report(exit_code=0) == {}
+    space.at("10 11:00")
+    space.query("INSERT `~.totals` (day, n) VALUES ('2026-01-01', 1)")
+    assert upstream_of_report() == {"totals": "in_doubt"}

@@ -13,6 +13,7 @@ from bqtools.cloud.explain import explain
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
+from bqtools.deploy.inputs.discovery import Discovery
 from bqtools.deploy.library import format_problem, is_newer, library_writes
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_library import LiveLibrary
@@ -37,7 +38,8 @@ def diagnose(site: Site, flows: Iterable[Flow]) -> list[Diagnosis]:
     diagnoses += examine(site.id, "deployment", partial(_deployment, site, flows))
     if any(flow.schedule for flow in flows):
         diagnoses += examine(site.id, "schedules", partial(_schedules, site, flows))
-    for found in side_by_side(partial(examine_flow, site), flows):
+    discoveries = {region: Discovery(site, region) for region in site.regions}
+    for found in side_by_side(lambda flow: examine_flow(site, discoveries[flow.region], flow), flows):
         diagnoses += found
     return diagnoses
 
@@ -80,10 +82,10 @@ def _deployment(site: Site, flows: list[Flow]) -> Iterator[Remark]:
 
 
 def _schedules(site: Site, flows: list[Flow]) -> Iterator[Remark]:
-    schedules = live_schedules(site)
+    running = {table: each.config for each in reversed(live_schedules(site)) for table in each.marker.destinations}
     for flow in flows:
-        live = next((live.config for live in schedules if str(flow.destination) in live.marker.destinations), None)
-        if flow.schedule is None or flow.parent:
+        live = running.get(str(flow.destination))
+        if flow.schedule is None or flow.parent or not flow.is_run:
             continue
         if live is None:
             yield error(f"No scheduled query runs {flow.name}: run `bqtools deploy`.")

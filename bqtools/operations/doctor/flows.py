@@ -19,6 +19,7 @@ from bqtools.library.own_tables import run_log, state_table
 from bqtools.library.shards import Shard
 from bqtools.operations.doctor.diagnosis import Diagnosis, Remark, error, examine, skipped, warning
 from bqtools.operations.remedies import with_remedies
+from bqtools.operations.views import view_edit, view_fault
 from bqtools.records import deployment_gap, findings_of, preview, range_bytes
 from bqtools.sql import ResourceId
 from bqtools.text import size
@@ -29,17 +30,22 @@ _CENTURY = (date(2000, 1, 1), date(2099, 12, 31))
 _DAY_MS = 86_400_000
 
 
-def examine_flow(site: Site, flow: Flow) -> list[Diagnosis]:
-    checks = _Checks(site, flow)
+def examine_flow(site: Site, discovery: Discovery, flow: Flow) -> list[Diagnosis]:
+    checks = _Checks(site, discovery, flow)
+    by_kind = {
+        "incremental": [checks.locations, checks.sources, checks.expiry, checks.row_access, checks.pruning],
+        "table": [checks.locations, checks.expiry, checks.row_access],
+        "view": [checks.locations, checks.view, checks.expiry, checks.row_access],
+    }
     findings = []
-    for check in (checks.locations, checks.sources, checks.expiry, checks.row_access, checks.pruning, checks.next_run):
+    for check in (*by_kind[flow.kind], *([checks.next_run] if flow.is_run else [])):
         findings += examine(flow.name, check.__name__.replace("_", " "), check)
     return findings
 
 
 class _Checks:
-    def __init__(self, site: Site, flow: Flow) -> None:
-        self.site, self.client, self.flow = site, site.client(flow.region), flow
+    def __init__(self, site: Site, discovery: Discovery, flow: Flow) -> None:
+        self.site, self.client, self.discovery, self.flow = site, site.client(flow.region), discovery, flow
 
     @cached_property
     def undeployed(self) -> str | None:
@@ -47,7 +53,7 @@ class _Checks:
 
     @cached_property
     def found(self) -> Inputs:
-        return Discovery(self.site, self.flow.region).inputs(self.flow) or Inputs()
+        return self.discovery.inputs(self.flow) or Inputs()
 
     @cached_property
     def watched(self) -> Flow:
@@ -127,6 +133,13 @@ class _Checks:
                     f"{name} is no shard, but while it is the newest table it sets the schema of {source}*: {fix}."
                 )
 
+    def view(self) -> Iterator[Remark]:
+        view = find_table(self.client, self.flow.destination)
+        if fault := view_fault(self.client, self.flow, view):
+            yield error(fault)
+        if edit := view_edit(self.client, self.flow, view):
+            yield warning(edit)
+
     def expiry(self) -> Iterator[Remark]:
         destination, asked = self.flow.destination, self.flow.destination_table_options
         try:
@@ -136,7 +149,8 @@ class _Checks:
         table = find_table(self.client, destination)
         layout = table and table.time_partitioning
         inherited = dataset.default_partition_expiration_ms
-        if "partition_expiration_days" not in asked:
+        is_partitioned = self.flow.is_dated or layout or asked.get("partition_expression")
+        if is_partitioned and "partition_expiration_days" not in asked:
             if span := (layout and layout.expiration_ms) if table else inherited:
                 fix = _alter(destination, "partition_expiration_days") if table else "remove the dataset's default"
                 yield error(
@@ -153,9 +167,8 @@ class _Checks:
         for each in kept:
             if each and each.expires and each.expires.year < date.max.year:
                 name = destination.sibling(each.table_id)
-                yield error(
-                    f"BigQuery deletes {name} on {each.expires:%Y-%m-%d}: {_alter(name, 'expiration_timestamp')}."
-                )
+                fix = _alter(name, "expiration_timestamp", "VIEW" if each.table_type == "VIEW" else "TABLE")
+                yield error(f"BigQuery deletes {name} on {each.expires:%Y-%m-%d}: {fix}.")
 
     def row_access(self) -> Iterator[Remark]:
         """Listing is one request a table, so of a sharded source only the newest and the oldest shard are seen."""
@@ -185,7 +198,7 @@ class _Checks:
         if self.undeployed:
             yield skipped("The transform is not deployed.")
             return
-        if str(self.flow.source) in self.watched.lookups:
+        if str(self.watched.source) in self.watched.lookups:
             return
         floor = max(range_bytes(self.client, self.flow, [(day, day)]) for day in _EMPTY_DAYS)
         if floor <= sum(table.num_bytes or 0 for table in self.lookups):
@@ -195,27 +208,27 @@ class _Checks:
         is_unsure = any(str(id_) not in sized for id_ in self.named)
         if is_unsure and (floor < range_bytes(self.client, self.flow, [_CENTURY]) or not self._source_has_rows()):
             return
-        column = "_TABLE_SUFFIX" if self.flow.source.is_sharded else "the partition column"
+        column = "_TABLE_SUFFIX" if self.watched.source.is_sharded else "the partition column"
         yield error(
             f"The transform does not prune by date: it reads {size(floor)} even for a day with no rows, and so for "
-            f"every batch. Filter each read of {self.flow.source} on {column}, by both start_date and end_date."
+            f"every batch. Filter each read of {self.watched.source} on {column}, by both start_date and end_date."
         )
 
     def _source_has_rows(self) -> bool:
-        table = None if self.flow.source.is_sharded else find_table(self.client, self.flow.source)
-        return bool(table.num_rows if table else self.matched.get(self.flow.source))
+        table = None if self.watched.source.is_sharded else find_table(self.client, self.watched.source)
+        return bool(table.num_rows if table else self.matched.get(self.watched.source))
 
     def next_run(self) -> Iterator[Remark]:
         if self.undeployed:
             yield error(self.undeployed)
         else:
             findings = with_remedies(self.site, self.flow, findings_of(preview(self.client, self.flow)))
-            yield from (finding for finding in findings if finding.code != "held")
+            yield from (finding for finding in findings if finding.code != "held" or finding.is_warning)
 
 
 def _layout(table: bigquery.table.TableListItem) -> tuple[bool, list[str]]:
     return bool(table.time_partitioning or table.to_api_repr().get("rangePartitioning")), table.clustering_fields or []
 
 
-def _alter(table: ResourceId, option: str) -> str:
-    return f"run ALTER TABLE `{table}` SET OPTIONS ({option} = NULL)"
+def _alter(table: ResourceId, option: str, kind: str = "TABLE") -> str:
+    return f"run ALTER {kind} `{table}` SET OPTIONS ({option} = NULL)"

@@ -1,0 +1,25 @@
+"""Which dates an output lacks. Asking needs no extra, no secret and no contact with the output."""
+
+import json
+from typing import Any
+
+from google.cloud import bigquery
+
+from bqtools.library.routines import deployed_id
+from bqtools.sql import ResourceId, identifier, literal
+
+
+def due_dates(
+    client: bigquery.Client,
+    library: str,
+    table: ResourceId,
+    output: str,
+    *,
+    resend: bool = False,
+    dry_run: bool = False,
+) -> list[dict[str, Any]]:
+    """Each with `day`, `version` and `row_count`, oldest first. Unless `dry_run`, they are marked as under way."""
+    arguments = ", ".join(map(literal, [str(table), output, resend, dry_run]))
+    claim = f"CALL {identifier(deployed_id(library, 'export_claim_dates'))}({arguments}, due)"
+    [[due]] = client.query_and_wait(f"DECLARE due JSON; {claim}; SELECT TO_JSON_STRING(due)")
+    return json.loads(due) or []
