@@ -98,6 +98,11 @@ class Flow:
         return lookups_by_table(self.found_options.get("lookups", []), self.execution_options.get("lookups", []))
 
     @property
+    def views(self) -> list[str]:
+        """The views that a deploy has found to be part of its definition."""
+        return list(self.found_options.get("definitions", {}).get("views", []))
+
+    @property
     def window(self) -> dict[str, int]:
         """`lookback_days` and `lookahead_days`."""
         both = (self.execution_options, self.found_options)

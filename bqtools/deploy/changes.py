@@ -35,10 +35,14 @@ class Stage(IntEnum):
     """The library's manifest. Until it is replaced, it keeps the generation before from being removed."""
 
 
+# Each level of a chain takes two waves of a stage, the transform and its table. These follow the last level.
+ASSERTIONS, TABLE_OPTIONS, OPTIONS = range(1_000_000, 1_000_003)
+
+
 @dataclass(frozen=True)
 class Change:
     action: Literal["create", "update", "delete"]
-    kind: Literal["dataset", "routine", "table", "schedule"]
+    kind: Literal["dataset", "routine", "table", "view", "schedule"]
     name: str
     region: str
     flow: str | None = None
@@ -73,7 +77,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Edit:
-    """A flow that has a table, and whose transform changes in more than comments and white space."""
+    """A dated flow that has a table, and whose definition changes in more than comments and white space."""
 
     flow: Flow
     estimate: Callable[[date, date], int | None]
@@ -90,6 +94,8 @@ class Plan:
     problems: list[str] = field(default_factory=list)
     """Each of these stops a deploy before it writes anything."""
     edits: list[Edit] = field(default_factory=list)
+    undated_edits: list[str] = field(default_factory=list)
+    """The flows whose table or view is edited or taken over."""
     take_back: Callable[[Sequence[Change]], str] | None = None
     """Removes what a deploy had created when it was refused, and says what is left."""
 
@@ -103,6 +109,7 @@ class Plan:
         self.notes += other.notes
         self.problems += other.problems
         self.edits += other.edits
+        self.undated_edits += other.undated_edits
         self.take_back = self.take_back or other.take_back
 
     def as_json(self) -> dict[str, Any]:

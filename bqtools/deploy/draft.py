@@ -1,20 +1,24 @@
 """One flow while it is being planned: what differs from BigQuery, and what the checks have found."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from google.cloud import bigquery
 
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.deploy.changes import Change, Plan
-from bqtools.sql import ResourceId, identifier
+from bqtools.deploy.probe import call_of
+from bqtools.sql import ResourceId
 from bqtools.transform import Check, TransformRoutines
 
 
-def call_of(function: object) -> str:
-    return f"SELECT * FROM {identifier(function)}(start_date, end_date)"
+@lru_cache(maxsize=8)
+def _by_destination(site: Site) -> dict[str, Flow]:
+    return {str(flow.destination): flow for flow in site.flows}
 
 
 @dataclass(eq=False)
@@ -33,6 +37,12 @@ class Draft:
     """Its destination does not exist."""
     is_taking_over: bool = False
     """Its destination exists, but no flow has had it."""
+    deployed_kind: str | None = None
+    """The `kind` that it had in the last deploy, if that is on record."""
+    has_new_query: bool = False
+    """It is a live view, and its SQL changes in more than comments and white space."""
+    edited_views: list[str] = field(default_factory=list)
+    """The views in its definition that the deploy edits."""
     is_audited: bool = False
     """Whatever is wrong with it is a problem. Otherwise only what an edit upstream breaks is."""
     reads: set[str] = field(default_factory=set)
@@ -55,12 +65,22 @@ class Draft:
         return str(self.flow.destination)
 
     @property
+    def builders(self) -> Mapping[str, Flow]:
+        """The project's flows, by destination."""
+        return _by_destination(self.site)
+
+    @property
     def is_edited(self) -> bool:
-        return not self.is_new and self.flow.transform_id in self.changes
+        is_changed = self.flow.transform_id in self.changes or self.has_new_query or bool(self.edited_views)
+        return not self.is_new and is_changed
+
+    @property
+    def changes_kind(self) -> bool:
+        return self.deployed_kind not in (None, self.flow.kind)
 
     @property
     def has_changes(self) -> bool:
-        return self.is_new or self.is_taking_over or bool(self.changes)
+        return self.is_new or self.is_taking_over or self.is_edited or bool(self.changes)
 
     @property
     def mode(self) -> str:
@@ -73,11 +93,17 @@ class Draft:
     @property
     def sql(self) -> str:
         """The transform that will be live after the deploy."""
-        return self.flow.transform.sql if self.routines and self.flow.transform else call_of(self.flow.transform_id)
+        flow = self.flow
+        return flow.transform.sql if self.routines and flow.transform else self.call_of(flow.transform_id)
+
+    def call_of(self, function: object) -> str:
+        """A SELECT from its transform or from one of its assertions."""
+        return call_of(function, is_dated=self.flow.is_dated)
 
     @property
     def full_run(self) -> str:
-        return f"`bqtools run {self.flow.parent or self.flow.name} --mode full`"
+        """The command that gives its table the transform's columns and layout."""
+        return f"`bqtools run {self.flow.parent or self.flow.name}{' --mode full' if self.flow.is_dated else ''}`"
 
     def file_of(self, check: Check | None = None) -> str | None:
         """The SQL file of the transform or of an assertion, if it has one."""
@@ -87,6 +113,11 @@ class Draft:
         # The checks of a model come before those of the project file.
         files = dict(zip(reversed(self.flow.transform.checks), reversed(written.assertions), strict=False))
         return files[check].sql if check in files else None
+
+    def change(self, action: Literal["create", "update"], detail: str = "", diff: str = "") -> Change:
+        """A change to its table or view."""
+        kind: Literal["table", "view"] = "view" if self.flow.kind == "view" else "table"
+        return Change(action, kind, self.destination, self.flow.region, self.flow.name, diff, detail)
 
     def problem(self, text: str, file: str | None = None) -> str:
         """`file` is where to mend it; by default the project file."""

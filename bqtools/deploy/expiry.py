@@ -9,6 +9,7 @@ from google.cloud import bigquery
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.probe import Probe
+from bqtools.deploy.table_rules import planned_partitioning
 from bqtools.library.own_tables import is_own
 from bqtools.library.routines import deployed_id
 from bqtools.sql import identifier, literal
@@ -51,10 +52,11 @@ def _choice(key: str) -> str:
 def check_new_table(probe: Probe, draft: Draft, dataset: LiveDataset) -> None:
     """A partitioned table takes its dataset's default for partitions, or failing that the one for tables."""
     key, span = PARTITIONS, dataset.default_partition_expiration_ms
-    if not span:
+    if not span or not (draft.flow.is_dated or planned_partitioning(draft.table_options) == "time"):
         key, span = TABLE, dataset.default_table_expiration_ms
     if span and key not in draft.table_options and not is_own(draft.flow.destination):
         what = "its dates when they are" if key == PARTITIONS else "the whole table when it is"
+        what = "the view when it is" if draft.flow.kind == "view" else what
         draft.refuse(
             f"{draft.destination} would take the default expiry of its dataset, and BigQuery would delete {what} "
             f"{span / DAY_MS:g} days old. {_choice(key)}"
@@ -92,15 +94,16 @@ def check_shortening(
             value = f"{wanted:g}"
         else:
             _refuse_past(draft, wanted, now)
-            effect = f"deletes the whole table, which has {plural(len(dates), 'date')}, on {wanted:%Y-%m-%d}"
+            what = f"whole table, which has {plural(len(dates), 'date')}," if draft.flow.is_dated else draft.flow.kind
+            effect = f"deletes the {what} on {wanted:%Y-%m-%d}"
             value = f"TIMESTAMP '{wanted}'"
         if before is not None and declared_expiry(before).get(key) in (None, live):
             draft.note(f"setting {key} {effect}.")
         else:
             draft.refuse(
                 f"{key} is declared, but the table does not have it, and applying it {effect}. Remove it from the flow "
-                f"to keep that history, or apply it: ALTER TABLE {identifier(draft.destination)} SET OPTIONS "
-                f"({key} = {value})."
+                f"to keep that history, or apply it: ALTER {table.table_type} {identifier(draft.destination)} "
+                f"SET OPTIONS ({key} = {value})."
             )
 
 
@@ -117,7 +120,7 @@ def _now(probe: Probe) -> datetime:
 
 def _dates(probe: Probe, draft: Draft, table: bigquery.Table) -> list[date]:
     """Those that have rows. The library's own query finds them, also before the library is deployed."""
-    if not table.num_rows:
+    if not (table.num_rows and table.time_partitioning):
         return []
     function = identifier(deployed_id(draft.flow.library, "partitions_sql"))
     [[partitions]] = probe.client.query_and_wait(probe.script(f"SELECT {function}({literal(draft.destination)})"))

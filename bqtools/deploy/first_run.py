@@ -18,10 +18,13 @@ from bqtools.deploy.query_checks import bounds
 from bqtools.deploy.table_rules import (
     Columns,
     Difference,
+    any_partition_problem,
     day_column,
+    description_problems,
     name_problems,
     option_problems,
     partition_problem,
+    planned_partitioning,
 )
 from bqtools.library.options import DestinationTableOptions, ExecutionOptions, Options, merge
 from bqtools.library.own_tables import state_table
@@ -29,6 +32,8 @@ from bqtools.library.ownership import is_marked
 from bqtools.library.routines import deployed_id
 from bqtools.library.shards import Shard
 from bqtools.sql import ResourceId, identifier, literal
+
+_FLOWS_A_QUERY = 100
 
 
 class _CarriedExecution(ExecutionOptions):
@@ -74,9 +79,12 @@ def _fault(error: BadRequest | ValidationError) -> str:
 
 
 def check_options(probe: Probe, drafts: Sequence[Draft]) -> None:
-    """Ask the library's own rules, for all flows in one query that reads no table."""
-    if not drafts:
-        return
+    """Ask the library's own rules, in queries that read no table. BigQuery takes a megabyte of SQL at a time."""
+    for first in range(0, len(drafts), _FLOWS_A_QUERY):
+        _check_options(probe, drafts[first : first + _FLOWS_A_QUERY])
+
+
+def _check_options(probe: Probe, drafts: Sequence[Draft]) -> None:
     problem, typed = (
         identifier(deployed_id(drafts[0].flow.library, name)) for name in ("flow_problem", "typed_options")
     )
@@ -101,10 +109,13 @@ def check_inputs(probe: Probe, draft: Draft) -> None:
         with suppress(Forbidden):
             if problem := _source_problem(probe, draft, source):
                 draft.refuse(f"the source {problem}")
+    for view in draft.flow.views:
+        if view in draft.builders and (problem := _absence(probe, draft, ResourceId.parse(view), is_dated=False)):
+            draft.refuse(f"the view {problem}")
     for lookup in _lookups(draft):
         with suppress(Forbidden):
             if problem := _absence(probe, draft, ResourceId.parse(lookup["table"]), is_dated=False):
-                draft.refuse(f"the lookup {problem}")
+                draft.refuse(f"the {'lookup' if draft.flow.is_dated else 'table'} {problem}")
     if (sample := draft.flow.sample) and str(draft.flow.source) in probe.tables:
         try:
             probe.run(probe.script(f"SELECT {sample.partition_expression} FROM ({sample.sql}\n)"))
@@ -127,15 +138,16 @@ def _all_options(draft: Draft) -> dict[str, Any]:
 
 
 def _absence(probe: Probe, draft: Draft, id_: ResourceId, *, is_dated: bool) -> str | None:
-    if str(id_) in probe.tables:
+    if str(id_) in probe.tables or str(id_) in probe.views:
         return None
     if id_.is_sharded and not is_dated and not probe.live.names_under(id_):
         return f"does not exist: no table's name starts with {id_}. Correct the id, or create the first."
     if id_.is_sharded and is_dated and not any(Shard.parse(name, id_.name) for name in probe.live.names_under(id_)):
         return f"does not exist: no table is named {id_}YYYYMMDD. Correct the id, or wait for the first shard."
     if not id_.is_sharded and probe.live.table(id_) is None:
-        builder = next((flow.name for flow in draft.site.flows if flow.destination == id_), None)
-        return f"{id_} does not exist: {f'deploy {builder} too' if builder else 'correct the id; shards end in _'}."
+        builder = draft.builders.get(str(id_))
+        fix = f"deploy {builder.name} too" if builder else "correct the id; shards end in _"
+        return f"{id_} does not exist: {fix}."
     dataset, region = probe.live.dataset(id_.dataset_id), location_of(draft.flow.region)
     if dataset and location_of(dataset.location) != region:
         return f"{id_} is in {dataset.location}, but the flow runs in {region}: set its `region`, or copy the data."
@@ -143,39 +155,66 @@ def _absence(probe: Probe, draft: Draft, id_: ResourceId, *, is_dated: bool) -> 
 
 
 def _source_problem(probe: Probe, draft: Draft, source: ResourceId) -> str | None:
-    if (absence := _absence(probe, draft, source, is_dated=True)) or source.is_sharded or str(source) in probe.tables:
+    if (absence := _absence(probe, draft, source, is_dated=True)) or source.is_sharded:
         return absence
-    table = probe.live.table(source)
-    if table is None or table.time_partitioning:
+    if str(source) in probe.tables or str(source) in probe.views:
+        builder = draft.builders.get(str(source))
+        if builder is None or builder.is_dated:
+            return None
+        is_view, partitioning = builder.kind == "view", planned_partitioning(builder.destination_table_options)
+    elif table := probe.live.table(source):
+        is_view = table.table_type == "VIEW"
+        partitioning = "time" if table.time_partitioning else "range" if table.range_partitioning else None
+    else:
         return None
-    if table.range_partitioning:
+    if partitioning == "time":
+        return None
+    if partitioning == "range":
         return (
             f"{source} is partitioned by integer range, so its dates are unknown. Partition it on a DATE, DATETIME or "
             "TIMESTAMP column, or name another table."
         )
     if draft.mode == "date_range" and all(map(draft.execution_options.get, ("start_date", "end_date"))):
         return None
+    cause = "not partitioned by time"
+    if is_view:
+        cause = "a view through which the transform reads no dated table (a `kind: table` is none)"
     return (
-        f"{source} is {'a view' if table.table_type == 'VIEW' else 'not partitioned by time'}, so its dates are "
-        "unknown. Name the partitioned or sharded table behind it, list it under `lookups`, or use execution_mode "
-        "date_range with start_date and end_date."
+        f"{source} is {cause}, so its dates are unknown. Name a partitioned or sharded table, list this one under "
+        "`lookups`, or use execution_mode date_range with start_date and end_date."
     )
 
 
 def check_destination(probe: Probe, draft: Draft, columns: Columns) -> None:
     table = None if draft.is_new else probe.live.table(draft.flow.destination)
-    if table and table.table_type != "TABLE":
-        draft.refuse(f"the destination {draft.destination} is no plain table: drop it, or choose another destination.")
-        return
-    if problem := partition_problem(columns, draft.table_options, table):
+    if draft.flow.is_dated:
+        problem = partition_problem(columns, draft.table_options, table)
+    else:
+        problem = any_partition_problem(columns, draft.table_options)
+    if problem:
         draft.refuse(problem, None if draft.table_options.get("partition_expression") else draft.file_of())
     for problem in name_problems(columns):
         draft.refuse(problem, draft.file_of())
-    for problem in (*option_problems(columns, draft.table_options), *_lookup_problems(probe, draft, columns)):
+    # A dated table keeps the columns that its transform has dropped.
+    described = [*columns, *(table.schema if table and draft.flow.is_dated else ())]
+    for problem in (
+        *option_problems(columns, draft.table_options),
+        *description_problems(described, _described_by_name(draft)),
+        *_lookup_problems(probe, draft, columns),
+    ):
         draft.refuse(problem)
-    if table and draft.mode != "full":
+    if table and draft.flow.is_dated and draft.mode != "full":
         _check_fit(draft, table, Difference.between(table.schema, columns))
         _check_move(probe, draft)
+
+
+def _described_by_name(draft: Draft) -> list[str]:
+    """The columns that the flow itself describes. Those of a model or of the `defaults` apply where they exist."""
+    config = draft.site.config
+    written = config.flows.get(draft.flow.name)
+    shared = (config.defaults.get("destination_table_options") or {}).get("column_descriptions") or {}
+    own = (written and written.destination_table_options.column_descriptions) or {}
+    return [name for name in own if name not in shared]
 
 
 def _lookup_problems(probe: Probe, draft: Draft, columns: Columns) -> Iterator[str]:
@@ -187,11 +226,7 @@ def _lookup_problems(probe: Probe, draft: Draft, columns: Columns) -> Iterator[s
         wanted = [("the transform", columns, [path[0] for path in keys])]
         # The schema of a view may be older than its tables', and a flow's table may be about to change.
         table = probe.live.visible_table(ResourceId.parse(lookup["table"]))
-        if (
-            table
-            and table.table_type == "TABLE"
-            and all(str(f.destination) != lookup["table"] for f in draft.site.flows)
-        ):
+        if table and table.table_type == "TABLE" and lookup["table"] not in draft.builders:
             wanted.append(("it", table.schema, [*(path[-1] for path in keys), *(lookup.get("columns") or [])]))
         for owner, schema, names in wanted:
             known = {column.name.lower() for column in schema}
@@ -236,6 +271,12 @@ def note_budget(probe: Probe, draft: Draft) -> None:
             f"its first run will be refused: its sources hold about {gigabytes:.3g} GB, over max_source_gb "
             f"({limit:g}). Raise that, or build less with max_dates_per_run, earliest_date or a date_range run."
         )
+
+
+def note_refresh_limit(draft: Draft, read: int | None) -> None:
+    limit = draft.execution_options.get("max_source_gb") or ExecutionOptions().max_source_gb
+    if read and read > limit * 1e9:
+        draft.note(f"a refresh of about {read / 1e9:.3g} GB is refused, as over max_source_gb ({limit:g}): raise that.")
 
 
 def _size(probe: Probe, draft: Draft, source: ResourceId) -> int:

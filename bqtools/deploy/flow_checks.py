@@ -14,6 +14,7 @@ from bqtools.deploy.draft import Draft
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.query_checks import QueryChecks, bounds
 from bqtools.deploy.table_rules import Difference
+from bqtools.deploy.views import passes_columns_on
 
 
 class FlowChecks:
@@ -22,13 +23,13 @@ class FlowChecks:
         self.queries = QueryChecks(probe)
 
     def run(self, selected: Sequence[Draft]) -> list[Draft]:
-        """Returns the flows that are not selected, since an edit may break them too. Without changes, asks nothing."""
-        if not any(draft.is_audited for draft in selected):
+        """Returns the flows that are not selected, since an edit may break them too."""
+        if not any(draft.is_audited or _follows_columns(draft) for draft in selected):
             return []
         bystanders = self._bystanders(selected) if any(draft.is_edited for draft in selected) else []
         drafts = [*selected, *bystanders]
         side_by_side(self._read, drafts)
-        first_run.check_options(self.probe, [draft for draft in selected if draft.is_audited])
+        first_run.check_options(self.probe, [draft for draft in selected if draft.is_audited and draft.flow.is_dated])
         ordered = _in_order(drafts)
         needed = self._needed(ordered)
         for _, level in groupby(ordered, key=lambda draft: draft.depth):
@@ -40,7 +41,11 @@ class FlowChecks:
         """They are checked as they are deployed, not as the project has them."""
         names = {draft.flow.name for draft in selected}
         flows = [flow for flow in self.site.flows if flow.region == self.region and flow.name not in names]
-        return [Draft.of(self.site, flow, is_selected=False) for flow in flows]
+        edited = {draft.destination for draft in selected if draft.has_new_query}
+        drafts = [Draft.of(self.site, flow, is_selected=False) for flow in flows]
+        for draft in drafts:
+            draft.edited_views = [view for view in draft.flow.views if view in edited]
+        return drafts
 
     def _read(self, draft: Draft) -> None:
         first_run.take_carried_options(self.probe, draft)
@@ -60,9 +65,12 @@ class FlowChecks:
         if draft.is_audited:
             first_run.check_inputs(self.probe, draft)
         is_needed = draft.is_selected and draft.destination in needed
-        if draft.plan.problems or not (draft.is_audited or is_needed or self.queries.alterations(draft.reads)):
-            return
-        self.queries.check_transform(draft, is_needed=is_needed)
+        is_reached = bool(self.queries.alterations(draft.reads)) or any(map(self.probe.views.get, draft.reads))
+        if not draft.plan.problems and (draft.is_audited or is_needed or is_reached or _follows_columns(draft)):
+            self.queries.check_transform(draft, is_needed=is_needed)
+        if draft.plan.problems and draft.is_new and draft.flow.kind == "view":
+            # Its readers would only repeat the problem.
+            self.probe.tables[draft.destination] = None
         if draft.columns is None or draft.plan.problems:
             return
         table = None if draft.is_new else self.probe.live.table(draft.flow.destination)
@@ -70,27 +78,38 @@ class FlowChecks:
             first_run.check_destination(self.probe, draft, draft.columns)
             columns = {column.name.lower(): column for column in (*(table.schema if table else ()), *draft.columns)}
             self.queries.check_settling(draft, list(columns.values()))
-        if draft.is_new:
+        if draft.is_new or (draft.is_taking_over and not draft.flow.is_dated):
             self._price(draft)
         elif table and draft.is_edited:
             difference = Difference.between(table.schema, draft.columns)
             _note_columns(draft, difference)
-            if difference.dropped and not self.queries.live_transform_runs(draft):
+            if difference.dropped and draft.flow.is_dated and not self.queries.live_transform_runs(draft):
                 draft.last_copies = tuple(difference.dropped)
 
     def _price(self, draft: Draft) -> None:
+        if draft.flow.kind == "view":
+            return
+        read = self.queries.estimate(draft.sql, *(bounds(draft) if draft.flow.is_dated else ()))
         if unbuilt := self.probe.missing_tables(draft.sql):
             draft.note(f"its first run can be priced once {unbuilt[0]} is built.")
-        elif (read := self.queries.estimate(draft.sql, *bounds(draft))) is not None:
+        elif read is not None:
             draft.plan.estimates.append(Estimate(draft.flow.name, read, self.site.price(read)))
-        first_run.note_budget(self.probe, draft)
+        if draft.flow.is_dated:
+            first_run.note_budget(self.probe, draft)
+        else:
+            first_run.note_refresh_limit(draft, read)
+
+
+def _follows_columns(draft: Draft) -> bool:
+    """BigQuery stores the columns that a view had when it was written, whatever its tables have gained since."""
+    return draft.is_selected and draft.flow.kind == "view" and passes_columns_on(draft.sql)
 
 
 def _in_order(drafts: Sequence[Draft]) -> list[Draft]:
     """Also by what a flow reads through a view or a function, which the project file does not show."""
     builders = {draft.destination: draft for draft in drafts}
     upstream = {
-        draft: [builders[name] for name in draft.reads & builders.keys() - {draft.destination}] for draft in drafts
+        draft: [builders[name] for name in draft.reads - {draft.destination} if name in builders] for draft in drafts
     }
     order = list(drafts)
     with suppress(CycleError):
@@ -102,7 +121,8 @@ def _in_order(drafts: Sequence[Draft]) -> list[Draft]:
 
 def _note_columns(draft: Draft, difference: Difference) -> None:
     if difference.added:
-        ignored = f" The table ignores them until {draft.full_run}." if draft.policy == "ignore" else ""
+        is_ignored = draft.policy == "ignore" and draft.flow.is_dated
+        ignored = f" The table ignores them until {draft.full_run}." if is_ignored else ""
         draft.note(f"the edit adds the columns {', '.join(difference.added)}.{ignored}")
     if difference.dropped:
         draft.note(f"the edit no longer gives the columns {', '.join(difference.dropped)}.")

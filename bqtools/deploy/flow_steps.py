@@ -11,20 +11,19 @@ from functools import partial
 from google.api_core.exceptions import BadRequest, NotFound
 
 from bqtools.cloud.dry_runs import fault_in
-from bqtools.deploy.changes import Change, Stage, Step
+from bqtools.deploy.changes import ASSERTIONS, OPTIONS, Change, Stage, Step, diff
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.table_options import lift_inherited_expiry
 from bqtools.deploy.table_rules import Difference
+from bqtools.deploy.views import create_view, passes_columns_on, update_view
 from bqtools.errors import BqtoolsError
+from bqtools.library.own_tables import state_table
 from bqtools.library.routines import deployed_id
 from bqtools.sql import identifier, literal
 from bqtools.sql.routine import Routine
 from bqtools.transform import assertion_description
-
-# Each level of a chain takes two waves, the transform and its table. These follow the last level.
-ASSERTIONS, TABLE_OPTIONS, OPTIONS = range(1_000_000, 1_000_003)
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,8 @@ class FlowSteps:
         for draft in sorted(drafts, key=lambda each: each.depth):
             waits = bool(draft.reads & late)
             draft.plan.steps += self._creation(draft, waits) if draft.is_new else self._replacement(draft, waits)
-            if draft.gains_columns or (waits and draft.is_new):
+            draft.plan.steps += self._old_state(draft)
+            if draft.gains_columns or draft.has_new_query or (waits and draft.is_new):
                 late.add(draft.destination)
         for draft in drafts:
             draft.plan.steps += [*self._assertions(draft, late), *self._removals(draft)]
@@ -51,9 +51,9 @@ class FlowSteps:
         ]
 
     def _creation(self, draft: Draft, waits: bool) -> list[Step]:
-        flow, stage = draft.flow, Stage.REPLACE if waits else Stage.CREATE
+        stage = Stage.REPLACE if waits else Stage.CREATE
         routines = [draft.routines.transform, draft.routines.options] if draft.routines else []
-        change = Change("create", "table", draft.destination, flow.region, flow.name, detail="empty")
+        change = draft.change("create", "" if draft.flow.kind == "view" else "empty")
         table = Step(stage, partial(self._create_table, draft), change, 2 * draft.depth + 1)
         return [*self._writes(draft, routines, stage, 2 * draft.depth), table]
 
@@ -64,13 +64,36 @@ class FlowSteps:
             steps += self._writes(draft, [routines.transform], Stage.REPLACE, wave)
             # The options name the assertions, so they go last.
             steps += self._writes(draft, [routines.options], Stage.REPLACE, OPTIONS)
+        if draft.flow.kind == "view" and (change := self._view_change(draft)):
+            update = partial(update_view, self.probe.client, draft.flow, draft.table_options)
+            steps.append(Step(Stage.REPLACE, update, change, wave + 1))
         if draft.gains_columns and (table := self.probe.live.table(draft.flow.destination)):
             added = Difference.between(table.schema, draft.columns or []).added
-            flow, detail = draft.flow, f"adds {', '.join(added)}"
-            change = Change("update", "table", draft.destination, flow.region, flow.name, detail=detail)
-            add = partial(self._call, draft, "extend_destination", draft.policy, draft.table_options or None)
-            steps.append(Step(Stage.REPLACE, add, change, wave + 1))
+            change = draft.change("update", f"adds {', '.join(added)}")
+            steps.append(Step(Stage.REPLACE, partial(self._extend_table, draft), change, wave + 1))
         return steps
+
+    def _view_change(self, draft: Draft) -> Change | None:
+        view, sql = self.probe.live.table(draft.flow.destination), draft.flow.view_sql
+        if view is None or not view.view_query:
+            return None
+        if view.view_query.strip() != sql:
+            # The diff of its transform says the same, unless someone has edited the view by hand.
+            is_shown = draft.flow.transform_id in draft.changes
+            return draft.change("update", "its query", "" if is_shown else diff(view.view_query, sql))
+        is_reached = passes_columns_on(sql) or any(name in self.probe.views for name in draft.reads)
+        if is_reached and draft.columns and Difference.between(view.schema, draft.columns):
+            return draft.change("update", "its columns")
+        return None
+
+    def _old_state(self, draft: Draft) -> list[Step]:
+        """What another kind of flow recorded of a table that is now gone or empty."""
+        state, flow = state_table(draft.flow.destination), draft.flow
+        is_void = draft.changes_kind and (draft.is_new or flow.is_dated)
+        if not is_void or state.name not in self.datasets[state.dataset_id].tables:
+            return []
+        change = Change("delete", "table", str(state), flow.region, flow.name, detail="the state of its former kind")
+        return [Step(Stage.CREATE, partial(self.probe.client.delete_table, str(state), not_found_ok=True), change)]
 
     def _assertions(self, draft: Draft, late: set[str]) -> list[Step]:
         steps = []
@@ -91,7 +114,7 @@ class FlowSteps:
             return []
         flow, dataset = draft.flow, self.datasets[draft.flow.destination.dataset_id]
         description = assertion_description(flow.destination)
-        live = {name for name, routine in dataset.routines.items() if routine.description == description}
+        live = set(dataset.routines_described.get(description, ()))
         obsolete = live - {routine.id.name for routine in draft.routines}
         return [dataset.removal(self.probe.client, name, flow.region, flow.name) for name in sorted(obsolete)]
 
@@ -100,9 +123,19 @@ class FlowSteps:
         self.probe.client.query_and_wait(f"CALL {identifier(deployed_id(draft.flow.library, procedure))}({arguments})")
 
     def _create_table(self, draft: Draft) -> None:
+        if draft.flow.kind == "view":
+            create_view(self.probe.client, draft.flow, draft.table_options)
+            return
+        procedure = "create_destination" if draft.flow.is_dated else "create_whole_table"
         # A function that bqtools did not deploy does not carry the table's options.
-        self._call(draft, "create_destination", None if draft.routines else draft.flow.destination_table_options)
+        self._call(draft, procedure, None if draft.routines else draft.flow.destination_table_options)
         lift_inherited_expiry(self.probe.client, draft.destination, draft.table_options)
+
+    def _extend_table(self, draft: Draft) -> None:
+        if draft.flow.is_dated:
+            self._call(draft, "extend_destination", draft.policy, draft.table_options or None)
+        else:
+            self._call(draft, "create_whole_table", draft.table_options or None)
 
     def _confirmation(self, draft: Draft, routine: Routine, file: str | None) -> list[Step]:
         return [Step(Stage.CHECK, partial(self._confirm, draft, routine, file))] if routine.id in draft.changes else []

@@ -11,20 +11,23 @@ from google.cloud import bigquery
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
-from bqtools.deploy import expiry, table_options
-from bqtools.deploy.changes import Change, Edit, Plan, Stage, Step, diff
+from bqtools.deploy import expiry, first_run, table_options
+from bqtools.deploy.changes import OPTIONS, TABLE_OPTIONS, Change, Edit, Plan, Stage, Step, diff
 from bqtools.deploy.draft import Draft
+from bqtools.deploy.existing import check_existing
 from bqtools.deploy.flow_checks import FlowChecks
-from bqtools.deploy.flow_steps import OPTIONS, TABLE_OPTIONS, FlowSteps
+from bqtools.deploy.flow_steps import FlowSteps
 from bqtools.deploy.live import Definition, LiveDataset, carried_options
 from bqtools.deploy.owners import Owner, note_lost_upstream, owner_id, rival_problem
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.take_back import take_back
+from bqtools.deploy.views import edited_views
 from bqtools.files.tables import table_statements
 from bqtools.library.own_tables import state_table
 from bqtools.library.ownership import is_marked
 from bqtools.sql import ResourceId
 from bqtools.sql.routine import Routine
+from bqtools.text import price, size
 from bqtools.transform import TransformRoutines
 
 
@@ -50,10 +53,13 @@ class FlowPlanner:
         return FlowChecks(self.site, self.region, self.probe)
 
     def plan(self, flows: Sequence[Flow]) -> Plan:
-        drafts = [self._draft(flow) for flow in flows]
+        views = edited_views(self.probe.live, flows)
+        drafts = [self._draft(flow, views) for flow in flows]
+        side_by_side(self._check_existing, drafts)
         bystanders = self._checks.run(drafts)
         FlowSteps(self.probe, self.datasets).add_to(drafts)
         side_by_side(self._finish, drafts)
+        side_by_side(self._note_edit, [*drafts, *bystanders])
         plan = Plan(take_back=partial(take_back, self.site))
         for draft in (*drafts, *bystanders):
             plan.extend(draft.plan)
@@ -68,13 +74,18 @@ class FlowPlanner:
     def _owner(self, flow: Flow) -> Owner | None:
         return Owner.of(self._live(owner_id(flow.destination)))
 
-    def _draft(self, flow: Flow) -> Draft:
+    def _draft(self, flow: Flow, edited_views: set[str]) -> Draft:
         """What differs, by the listings alone."""
         routines = flow.routines()
         draft = Draft.of(self.site, flow, routines=routines, is_new=not self._exists(flow.destination))
         draft.changes = self._changes(flow, routines) if routines else {}
-        is_known = self._owner(flow) or self._exists(state_table(flow.destination))
-        draft.is_taking_over = not (draft.is_new or is_known or (routines and self._live(flow.transform_id)))
+        draft.has_new_query = draft.destination in edited_views
+        draft.edited_views = [view for view in flow.views if view in edited_views]
+        draft.deployed_kind = self._deployed_kind(flow)
+        # A state table alone does not say which kind of flow has kept it.
+        has_state = flow.is_dated and self._exists(state_table(flow.destination))
+        is_known = draft.deployed_kind == flow.kind if flow.kind == "view" else draft.deployed_kind or has_state
+        draft.is_taking_over = not (draft.is_new or is_known)
         if routines and self._is_someone_elses(routines):
             draft.refuse(
                 f"{flow.transform_id} exists and bqtools did not make it: rename or drop it, "
@@ -85,12 +96,32 @@ class FlowPlanner:
         # A flow whose function is given by id shows a change in nothing but its record.
         is_recorded = self._record_change(flow)[1] is None
         draft.is_audited = self.check_unchanged or draft.has_changes or not (routines or is_recorded)
-        if draft.is_new:
+        if flow.kind == "view" and (draft.is_new or draft.has_new_query):
+            self.probe.views[draft.destination] = flow.view_sql
+        elif draft.is_new:
             self.probe.tables[draft.destination] = None
-        if routines and draft.is_edited:
+        if routines and not draft.is_new and flow.transform_id in draft.changes:
             self.probe.edited[str(flow.transform_id)] = routines.transform
         self._plan_inputs(draft)
         return draft
+
+    def _deployed_kind(self, flow: Flow) -> str | None:
+        """A deploy that died, and one of bqtools 0.1, left only the transform."""
+        if owner := self._owner(flow):
+            return owner.kind
+        if flow.transform and (function := self._live(flow.transform_id)):
+            return "incremental" if function.arguments else "table" if flow.is_dated else flow.kind
+        return None
+
+    def _check_existing(self, draft: Draft) -> None:
+        if draft.is_new or draft.plan.problems:
+            return
+        destination = draft.flow.destination
+        table: bigquery.Table | None = self.datasets[destination.dataset_id].listed[destination.name]
+        if draft.is_taking_over or draft.changes_kind:
+            table = self.probe.live.table(destination)
+        if table:
+            check_existing(draft, table)
 
     def _plan_inputs(self, draft: Draft) -> None:
         """The tables that must exist before a transform can be created over them."""
@@ -137,14 +168,33 @@ class FlowPlanner:
             write = partial(self.client.query_and_wait, record.ddl)
             draft.plan.steps.append(Step(Stage.REPLACE, write, change, OPTIONS))
         note_lost_upstream(draft, self.datasets, self.probe.live if draft.reads else None)
-        if draft.routines and draft.is_edited and not draft.plan.problems:
-            live = self._live(draft.flow.transform_id)
-            if live is None or not live.has_code_of(Definition.of_routine(draft.routines.transform)):
-                estimate = partial(self._checks.queries.estimate, draft.sql)
-                draft.plan.edits.append(Edit(draft.flow, estimate, draft.last_copies))
+
+    def _has_new_code(self, draft: Draft) -> bool:
+        """Comments and white space are no edit."""
+        if draft.has_new_query or draft.edited_views or draft.routines is None:
+            return draft.is_edited
+        live = self._live(draft.flow.transform_id)
+        return draft.is_edited and not (live and live.has_code_of(Definition.of_routine(draft.routines.transform)))
+
+    def _note_edit(self, draft: Draft) -> None:
+        flow, estimate = draft.flow, partial(self._checks.queries.estimate, draft.sql)
+        if draft.plan.problems or not (self._has_new_code(draft) or (draft.is_taking_over and not flow.is_dated)):
+            return
+        if draft.edited_views and flow.kind != "view":
+            draft.note(f"the edit of {', '.join(draft.edited_views)} is an edit of this flow too.")
+        if flow.is_dated:
+            if not draft.changes_kind:
+                draft.plan.edits.append(Edit(flow, estimate, draft.last_copies))
+            return
+        draft.plan.undated_edits.append(flow.name)
+        if flow.kind == "table" and not draft.is_taking_over:
+            read = estimate()
+            cost = "" if read is None else f", reading about {size(read)} ({price(self.site.price(read))})"
+            draft.note(f"after the edit, its next run refreshes the table{cost}.")
+            first_run.note_refresh_limit(draft, read)
 
     def _record_change(self, flow: Flow) -> tuple[Routine, Change | None]:
-        record = Owner(self.site.config.name, flow.destination_table_options).routine(flow.destination)
+        record = Owner(self.site.config.name, flow.destination_table_options, flow.kind).routine(flow.destination)
         change = self.datasets[record.id.dataset_id].change_for(record, self.region, flow.name)
         return record, change and replace(change, diff="", detail="its project and table options")
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 from google.api_core.exceptions import NotFound
@@ -176,6 +176,14 @@ class LiveDataset:
             dataset.default_partition_expiration_ms,
             dataset.default_table_expiration_ms,
         )
+
+    @cached_property
+    def routines_described(self) -> dict[str, list[str]]:
+        """The names of the routines, by their description."""
+        names: dict[str, list[str]] = {}
+        for name, routine in self.routines.items():
+            names.setdefault(routine.description, []).append(name)
+        return names
 
     def plan_existence(self, client: bigquery.Client, region: str, fix: str) -> Plan:
         """Create the dataset in its region, or refuse one that is elsewhere."""

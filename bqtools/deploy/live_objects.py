@@ -1,16 +1,16 @@
 """The tables, views and functions that SQL names, each fetched once. None of these requests is billed."""
 
 import re
-from collections.abc import Callable, Iterator
+import threading
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
 from google.api_core.exceptions import BadRequest, Forbidden, NotFound
 from google.cloud import bigquery
 
-from bqtools.cloud.tables import find_table
 from bqtools.sql import ResourceId
 from bqtools.sql.scan import code_of
 
@@ -46,30 +46,69 @@ def references(sql: str, project: str) -> Iterator[Reference]:
             yield Reference(id_, *match.span("path"), is_call=bool(match["call"]))
 
 
-def _if_visible(fetch: Callable[[str], T], id_: ResourceId | str) -> T | None:
+class Once:
+    """Remembers answers, and BigQuery's refusals. Threads that ask the same question wait for the first."""
+
+    def __init__(self) -> None:
+        self._answers: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.Lock] = {}
+
+    def __call__(self, question: Hashable, answer: Callable[[], T]) -> T:
+        with self._locks.setdefault(question, threading.Lock()):
+            if question not in self._answers:
+                try:
+                    self._answers[question] = answer()
+                except (NotFound, Forbidden, BadRequest) as refusal:
+                    self._answers[question] = refusal
+        found: T = self._answers[question]
+        if isinstance(found, Exception):
+            raise found.with_traceback(None)
+        return found
+
+
+def _if_visible(fetch: Callable[[], T]) -> T | None:
     """A path such as `alias.column.field` looks like a table in a project that is not ours to see."""
     with suppress(NotFound, Forbidden, BadRequest):
-        return fetch(str(id_))
+        return fetch()
     return None
 
 
 class LiveObjects:
     def __init__(self, client: bigquery.Client) -> None:
-        self.client = client
-        self.table = cache(lambda id_: find_table(client, id_))
-        """None if it does not exist."""
-        self.routine = cache(lambda id_: _if_visible(client.get_routine, id_))
-        self.dataset = cache(lambda id_: _if_visible(client.get_dataset, id_))
-        self._listing = cache(lambda id_: list(client.list_tables(id_, page_size=10_000)))
+        self.client, self._once = client, Once()
+
+    def table(self, id_: ResourceId) -> bigquery.Table | None:
+        """None if it does not exist. Raises Forbidden if we may not see it."""
+        with suppress(NotFound):
+            return self._once(("table", id_), partial(self.client.get_table, str(id_)))
+        return None
 
     def visible_table(self, id_: ResourceId) -> bigquery.Table | None:
         """For a name that may be no table at all. Asking for its dataset first saves a request for each column."""
         if id_.is_sharded or self.dataset(id_.dataset_id) is None:
             return None
-        return _if_visible(lambda _: self.table(id_), id_)
+        return _if_visible(partial(self.table, id_))
+
+    def get_routine(self, id_: ResourceId) -> bigquery.Routine:
+        """Raises as the client does."""
+        return self._once(("routine", id_), partial(self.client.get_routine, str(id_)))
+
+    def routine(self, id_: ResourceId) -> bigquery.Routine | None:
+        return _if_visible(partial(self.get_routine, id_))
+
+    def dataset(self, id_: str) -> bigquery.Dataset | None:
+        return _if_visible(lambda: self._once(("dataset", id_), partial(self.client.get_dataset, id_)))
+
+    def names_in(self, dataset_id: str) -> list[str]:
+        """Its tables and views. Raises Forbidden if we may not list them."""
+
+        def listing() -> list[str]:
+            return [table.table_id for table in self.client.list_tables(dataset_id, page_size=10_000)]
+
+        with suppress(NotFound):
+            return self._once(("listing", dataset_id), listing)
+        return []
 
     def names_under(self, prefix: ResourceId) -> list[str]:
         """The tables that a wildcard matches."""
-        with suppress(NotFound):
-            return [each.table_id for each in self._listing(prefix.dataset_id) if each.table_id.startswith(prefix.name)]
-        return []
+        return [name for name in self.names_in(prefix.dataset_id) if name.startswith(prefix.name)]

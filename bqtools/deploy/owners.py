@@ -6,6 +6,7 @@ transform bqtools did not deploy.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from bqtools.config.flow import Flow
@@ -29,15 +30,18 @@ class Owner:
     project: str | None
     """The project's `name`."""
     table_options: Mapping[str, Any]
+    kind: str = "incremental"
 
     @classmethod
     def of(cls, function: Definition | None) -> "Owner | None":
         record = function and carried_options(function)
-        return cls(record.get("project"), record.get("destination_table_options") or {}) if record else None
+        if not record:
+            return None
+        return cls(record.get("project"), record.get("destination_table_options") or {}, record.get("kind", cls.kind))
 
     def routine(self, destination: ResourceId) -> Routine:
         function, description = owner_id(destination), marked(f"The project that {destination} belongs to.")
-        record = {"project": self.project, "destination_table_options": self.table_options}
+        record = {"project": self.project, "destination_table_options": self.table_options, "kind": self.kind}
         ddl = (
             f"CREATE OR REPLACE FUNCTION {identifier(function)}() RETURNS JSON\n"
             f"AS ({literal(record)})\nOPTIONS (description = {literal(description)})"
@@ -55,6 +59,13 @@ def rival_problem(site: Site, flow: Flow, owner: Owner | None) -> str | None:
     )
 
 
+@lru_cache(maxsize=8)
+def _built(site: Site) -> set[str]:
+    """What the file names as a destination is another target's table, if it is not this one's."""
+    written = {flow.destination for flow in site.config.flows.values()}
+    return {*(str(flow.destination) for flow in site.flows), *written, *(f"{site.id}.{name}" for name in written)}
+
+
 def note_lost_upstream(draft: Draft, datasets: Mapping[str, LiveDataset], live: LiveObjects | None) -> None:
     """Say which of the tables that it reads this project has stopped building. With `live`, in any dataset."""
 
@@ -65,11 +76,7 @@ def note_lost_upstream(draft: Draft, datasets: Mapping[str, LiveDataset], live: 
         return Definition.of_resource(routine.to_api_repr()) if routine else None
 
     site = draft.site
-    # What the file names as a destination is another target's table, if it is not this one's.
-    built = {str(flow.destination) for flow in site.flows}
-    built |= {
-        name for flow in site.config.flows.values() for name in (flow.destination, f"{site.id}.{flow.destination}")
-    }
+    built = _built(site)
     for table in map(ResourceId.parse, sorted({*draft.flow.inputs, *draft.reads} - built)):
         if table.is_sharded:
             continue

@@ -18,6 +18,7 @@ from bqtools.deploy.inputs.summary import InputsPlan
 from bqtools.deploy.library import plan_library
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_library import LiveLibrary
+from bqtools.deploy.live_objects import LiveObjects
 from bqtools.deploy.plain_names import as_if_pinned, unchanged_functions
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.rebuilds import Decision, plan_rebuilds
@@ -49,8 +50,9 @@ def plan_project(
         # What the flows were found to read decides which of them share a schedule, and in which order.
         site = with_flows(site, known)[0]
         plan.extend(plan_schedules(site, [site.flow(flow.name) for flow in flows], pause=pause))
-    if not plan.problems:
-        plan.extend(plan_rebuilds(site, flows, plan.edits, decision))
+    # With no edit at all, a decision is about every dated flow that is selected.
+    if not plan.problems and (plan.edits or not plan.undated_edits):
+        plan.extend(plan_rebuilds(site, [flow for flow in flows if flow.is_dated], plan.edits, decision))
     checks = [step for step in plan.steps if step.stage == Stage.CHECK]
     if len(checks) == 1:
         # A lone statement is its own check: if it fails, nothing has been replaced.
@@ -75,22 +77,24 @@ def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bo
         flows = side_by_side(partial(_fitted, client), flows)
         unchanged = unchanged_functions(live_library)
         datasets |= {id_: as_if_pinned(datasets[id_], library, unchanged) for id_ in written}
-        found, flows = plan_inputs(site, region, flows, datasets, show_all=check_unchanged)
-        plan.extend(found)
-        chosen = {flow.name for flow in flows}
+        chosen, live = {flow.name for flow in flows}, LiveObjects(client)
         others = [flow for flow in site.flows if flow.region == region and flow.name not in chosen]
+        others = side_by_side(partial(with_carried_inputs, client), others)
+        found, known = plan_inputs(site, region, flows, others, datasets, live, show_all=check_unchanged)
+        plan.extend(found)
         try:
-            site, _ = with_flows(site, [*flows, *side_by_side(partial(with_carried_inputs, client), others)])
+            site, _ = with_flows(site, [*others, *known])
         except LinkError as error:
             plan.problems.append(str(error))
             return plan, []
-        flows = with_flows(site, flows)[1]
+        flows = [flow for flow in site.flows if flow.name in chosen]
         changed = {change.name for change in plan.changes}
         pending = {str(routine.id): routine for routine in render_library(library) if str(routine.id) in changed}
         for routine in (routine for flow in flows for routine in flow.routines() or ()):
             if routine.id.name not in datasets[routine.id.dataset_id].routines:
                 pending[str(routine.id)] = routine
-        plan.extend(FlowPlanner(site, region, datasets, Probe(client, pending), check_unchanged).plan(flows))
+        probe = Probe(client, pending, shared=live)
+        plan.extend(FlowPlanner(site, region, datasets, probe, check_unchanged).plan(flows))
     return plan, [flow for flow in site.flows if flow.region == region]
 
 

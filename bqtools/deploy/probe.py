@@ -1,6 +1,7 @@
 """Check SQL against BigQuery with a dry run, even though some of what it reads is not deployed yet."""
 
 import re
+from collections import ChainMap
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date
@@ -29,6 +30,10 @@ StandIns = Mapping[str, str | None]
 """By table id, a SELECT to read in its place."""
 
 
+def call_of(function: object, *, is_dated: bool = True) -> str:
+    return f"SELECT * FROM {identifier(function)}({'start_date, end_date' if is_dated else ''})"
+
+
 def _spellings(resource: ResourceId) -> str:
     """A pattern for an id, however it is quoted."""
     return "`?" + r"`?\.`?".join(map(re.escape, (resource.project, resource.dataset, resource.name))) + r"(?![\w*-])`?"
@@ -52,13 +57,23 @@ class Probe:
     """Those that do not exist yet, each with a SELECT of the same columns if one is known."""
     edited: dict[str, Routine] = field(default_factory=dict)
     """The table functions that the plan will replace."""
+    views: dict[str, str] = field(default_factory=dict)
+    """The SQL of the views that the plan will create or edit."""
+    shared: LiveObjects | None = None
+    """What others have fetched already."""
 
     @cached_property
     def live(self) -> LiveObjects:
-        return LiveObjects(self.client)
+        return self.shared or LiveObjects(self.client)
+
+    @cached_property
+    def _scalar_functions(self) -> dict[str, int]:
+        """Those among `routines`, each with its position."""
+        routines = enumerate(self.routines.items())
+        return {name: position for position, (name, each) in routines if each.ddl.startswith(_SCALAR_FUNCTION)}
 
     def missing_tables(self, sql: str) -> list[str]:
-        return sorted(self.reads(sql) & self.tables.keys())
+        return sorted(name for name in self.reads(sql) if name in self.tables)
 
     def reads(self, sql: str) -> set[str]:
         """The ids that the SQL names, directly or through views and functions."""
@@ -75,22 +90,27 @@ class Probe:
                 waiting += references(body.sql, reference.id.project) if body else []
         return found
 
-    def query(self, sql: str, start: date, end: date, altered: StandIns | None = None) -> str | None:
-        """The SQL as a query that BigQuery can check now; None if that has to wait for the deploy."""
-        stand_ins = {**self.tables, **(altered or {})}
-        if any(stand_ins[name] is None for name in self.reads(sql) & stand_ins.keys()):
+    def query(self, sql: str, start: date | None, end: date | None, altered: StandIns | None = None) -> str | None:
+        """The SQL as a query that BigQuery can check now; None if that has to wait for the deploy.
+
+        The SQL of a table or a view has no dates, and may have columns that are named like them.
+        """
+        stand_ins: StandIns = ChainMap(altered or {}, self.tables)  # type: ignore[arg-type]
+        if any(stand_ins.get(name, "") is None for name in self.reads(sql)):
             return None
-        dated = with_arguments(sql, {"start_date": literal(start), "end_date": literal(end)})
-        return self.script(self._expanded(dated, self.client.project, stand_ins))
+        if start and end:
+            sql = with_arguments(sql, {"start_date": literal(start), "end_date": literal(end)})
+        return self.script(self._expanded(sql, self.client.project, stand_ins))
 
     def script(self, sql: str) -> str:
         """The SQL, after temporary copies of the scalar functions that it calls and that are not deployed yet."""
-        functions: list[Routine] = []
-        needed = tables_named(sql)
-        for name, routine in reversed(list(self.routines.items())):
-            if name in needed and routine.ddl.startswith(_SCALAR_FUNCTION):
-                functions.insert(0, routine)
-                needed |= tables_named(routine.ddl)
+        needed: set[str] = set()
+        waiting = list(tables_named(sql))
+        while waiting:
+            if (name := waiting.pop()) in self._scalar_functions and name not in needed:
+                needed.add(name)
+                waiting += tables_named(self.routines[name].ddl)
+        functions = [self.routines[name] for name in sorted(needed, key=self._scalar_functions.__getitem__)]
         text = "".join(map(_as_temporary, functions)) + sql
         for function in functions:
             text = re.sub(_spellings(function.id), f"bqtools_{function.id.name}", text)
@@ -105,6 +125,8 @@ class Probe:
     def _body(self, reference: Reference) -> Body | None:
         id_ = reference.id
         if not reference.is_call:
+            if str(id_) in self.views:
+                return Body(self.views[str(id_)])
             view = None if str(id_) in self.tables else self.live.visible_table(id_)
             return Body(view.view_query) if view and view.view_query and not view.view_use_legacy_sql else None
         if routine := self._unwritten(str(id_)):
@@ -137,4 +159,4 @@ class Probe:
 
     def _must_write_out(self, id_: ResourceId, body: Body, stand_ins: StandIns) -> bool:
         names = {str(id_), *self.bodies(body.sql, id_.project)}
-        return any(name in stand_ins or self._unwritten(name) for name in names)
+        return any(name in stand_ins or name in self.views or self._unwritten(name) for name in names)

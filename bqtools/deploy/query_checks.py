@@ -16,9 +16,10 @@ from google.cloud import bigquery
 from bqtools.cloud.dry_runs import fault_in
 from bqtools.cloud.schemas import row_of_nulls
 from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION
-from bqtools.deploy.draft import Draft, call_of
-from bqtools.deploy.probe import Probe, StandIns
+from bqtools.deploy.draft import Draft
+from bqtools.deploy.probe import Probe
 from bqtools.deploy.table_rules import Columns, Difference, day_column, made_up_names, select_as
+from bqtools.library.days import fixed_day
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
 
@@ -40,8 +41,6 @@ class Alteration:
     difference: Difference
     is_fresh: bool
     """This deploy is the cause."""
-    after_deploy: str
-    in_the_end: str
 
 
 def bounds(draft: Draft) -> tuple[date, date]:
@@ -49,7 +48,7 @@ def bounds(draft: Draft) -> tuple[date, date]:
 
     def days(*keys: str) -> list[date]:
         given = (draft.execution_options.get(key) for key in keys[: 2 if draft.mode == "date_range" else 1])
-        return [date.fromisoformat(str(day)) for day in given if day]
+        return [fixed_day(day, "UTC") for day in given if day]
 
     return (
         max(days("earliest_date", "start_date"), default=FIRST_PARTITION),
@@ -61,13 +60,16 @@ def bounds(draft: Draft) -> tuple[date, date]:
 class QueryChecks:
     probe: Probe
     altered: dict[str, Alteration] = field(default_factory=dict)
+    after_deploy: dict[str, str] = field(default_factory=dict)
+    """For each altered table, a SELECT that stands in for it."""
+    in_the_end: dict[str, str] = field(default_factory=dict)
 
     def alterations(self, names: set[str]) -> list[Alteration]:
         return [self.altered[name] for name in sorted(names) if name in self.altered]
 
-    def estimate(self, sql: str, start: date, end: date) -> int | None:
+    def estimate(self, sql: str, start: date | None = None, end: date | None = None) -> int | None:
         """The bytes that the SQL reads for these dates, once deployed. None if BigQuery cannot tell yet."""
-        if not self.probe.missing_tables(sql) and (query := self.probe.query(sql, start, end, self._after_deploy())):
+        if not self.probe.missing_tables(sql) and (query := self.probe.query(sql, start, end, self.after_deploy)):
             with suppress(BadRequest, NotFound):
                 return int(self.probe.run(query).total_bytes_processed or 0)
         return None
@@ -89,18 +91,20 @@ class QueryChecks:
         draft.columns = list(columns)
         if draft.is_audited:
             self._check_names(draft, columns)
+        if draft.flow.kind == "view":
+            return  # Its readers are checked with its SQL written out.
         if draft.is_new:
             self.probe.tables[draft.destination] = row_of_nulls(columns)
             if difference := Difference.between(columns, final):
-                selects = row_of_nulls(columns), row_of_nulls(final)
-                self.altered[draft.destination] = Alteration(draft, difference, True, *selects)
+                self._alter(Alteration(draft, difference, is_fresh=True), row_of_nulls(columns), row_of_nulls(final))
         elif table := self.probe.live.table(draft.flow.destination):
             self._compare(draft, table, columns, final, is_needed=is_needed)
 
     def check_assertions(self, draft: Draft) -> None:
         """After all transforms, since an assertion may read any table."""
         for query in self._assertions(draft):
-            if draft.is_audited or self.alterations(self.probe.reads(query.sql)):
+            reads = self.probe.reads(query.sql)
+            if draft.is_audited or self.alterations(reads) or self._edited_views(reads):
                 self._check(draft, query)
 
     def check_settling(self, draft: Draft, columns: Columns) -> None:
@@ -112,26 +116,29 @@ class QueryChecks:
             sql = f"SELECT {value} FROM\n({row_of_nulls(columns)}) AS bqtools_row"
             self._check(draft, Query(f"the expression for {name} in settle_updates", sql))
 
-    def _after_deploy(self) -> StandIns:
-        return {name: each.after_deploy for name, each in self.altered.copy().items()}
+    def _alter(self, alteration: Alteration, after_deploy: str, in_the_end: str) -> None:
+        name = alteration.draft.destination
+        self.altered[name], self.after_deploy[name], self.in_the_end[name] = alteration, after_deploy, in_the_end
 
-    def _in_the_end(self) -> StandIns:
-        return {name: each.in_the_end for name, each in self.altered.copy().items()}
+    def _edited_views(self, names: set[str]) -> list[str]:
+        live = self.probe.live
+        return sorted(name for name in names if name in self.probe.views and live.table(ResourceId.parse(name)))
 
     def _assertions(self, draft: Draft) -> list[Query]:
         listed = draft.execution_options.get("assertions") or []
         by_id = [each if isinstance(each, str) else each["function"] for each in listed]
-        queries = [Query(f"the assertion {function}", call_of(function)) for function in by_id]
+        queries = [Query(f"the assertion {function}", draft.call_of(function)) for function in by_id]
         for check, routine in own.assertions.items() if (own := draft.flow.routines()) else ():
-            sql = check.sql if draft.is_selected else call_of(routine.id)
+            sql = check.sql if draft.is_selected else draft.call_of(routine.id)
             written = routine if routine.id in draft.changes else None
             queries.append(Query(f"assertion {check.name}", sql, draft.file_of(check), written))
         return queries
 
     def _check(self, draft: Draft, query: Query) -> tuple[Columns | None, Columns | None]:
         """The query's columns after the deploy, and in the end."""
-        day, altered = bounds(draft)[0], self.alterations(self.probe.reads(query.sql))
-        text = self.probe.query(query.sql, day, day, self._after_deploy())
+        day, reads = bounds(draft)[0] if draft.flow.is_dated else None, self.probe.reads(query.sql)
+        altered = self.alterations(reads)
+        text = self.probe.query(query.sql, day, day, self.after_deploy)
         if text is None:
             if draft.is_audited:
                 draft.note(f"{query.what} is checked during the deploy, once what it reads exists.")
@@ -139,10 +146,19 @@ class QueryChecks:
         try:
             columns = self.probe.run(text).schema
         except (BadRequest, NotFound) as error:
-            if draft.is_audited and not self._is_accepted(query, day):
-                draft.refuse(f"{query.what} is broken: {fault_in(text, error)}{_not_there_yet(altered)}", query.file)
+            fault = fault_in(text, error)
+            if (views := self._edited_views(reads - {draft.destination})) and self._runs_now(query, day):
+                together = "" if draft.is_selected else f" and deploy {draft.flow.name} too"
+                draft.refuse(
+                    f"the edit of {', '.join(views)} breaks {query.what}: {fault}{_not_there_yet(altered)}\n"
+                    f"    Edit it to fit{together}, or keep the view as it was.",
+                    query.file,
+                )
+            elif draft.is_audited and not self._is_accepted(query, day):
+                hints = _not_there_yet(altered) + _no_dates(draft, fault)
+                draft.refuse(f"{query.what} is broken: {fault}{hints}", query.file)
             return None, None
-        if not altered or (final := self.probe.query(query.sql, day, day, self._in_the_end())) in (None, text):
+        if not altered or (final := self.probe.query(query.sql, day, day, self.in_the_end)) in (None, text):
             return columns, columns
         assert final
         try:
@@ -151,14 +167,17 @@ class QueryChecks:
             self._blame_upstream(draft, query, altered, f"breaks: {fault_in(final, error)}", "Stop using it")
             return columns, None
 
-    def _is_accepted(self, query: Query, day: date) -> bool:
+    def _is_accepted(self, query: Query, day: date | None) -> bool:
         """A column that is named like an argument defeats the probe, so the real statement has the last word."""
-        plain = Probe(self.probe.client, {}).query(query.sql, day, day) or query.sql
+        return self._runs_now(query, day) and not any(name in self.probe.edited for name in self.probe.reads(query.sql))
+
+    def _runs_now(self, query: Query, day: date | None) -> bool:
+        plain = Probe(self.probe.client, {}, shared=self.probe.live).query(query.sql, day, day) or query.sql
         try:
             self.probe.run(query.routine.ddl if query.routine else plain)
         except (BadRequest, Forbidden, NotFound):  # An account that only plans may not create routines.
             return False
-        return not self.probe.reads(query.sql) & self.probe.edited.keys()
+        return True
 
     def _blame_upstream(self, draft: Draft, query: Query, altered: Sequence[Alteration], fate: str, fix: str) -> None:
         causes = "; ".join(
@@ -184,7 +203,7 @@ class QueryChecks:
         texts = [sql]
         for name, body in self.probe.bodies(sql).items():
             id_ = ResourceId.parse(name)
-            texts += [body.sql if body else "", self.probe.tables.get(name) or "", self._after_deploy().get(name) or ""]
+            texts += [body.sql if body else "", self.probe.tables.get(name) or "", self.after_deploy.get(name) or ""]
             if id_.is_sharded and (shards := self.probe.live.names_under(id_)):
                 id_ = id_.sibling(max(shards))
             if table := self.probe.live.visible_table(id_):
@@ -199,23 +218,35 @@ class QueryChecks:
         is_fresh = draft.is_edited or any(each.is_fresh for each in upstream)
         now, in_the_end = Difference.between(table.schema, columns), Difference.between(table.schema, final)
         if draft.is_selected and now.added and (is_fresh or is_needed):
-            draft.gains_columns = draft.policy == "extend" and not now.misfits("extend") and bool(day_column(table))
+            may_extend = (draft.policy == "extend" and bool(day_column(table))) or not draft.flow.is_dated
+            draft.gains_columns = may_extend and not now.misfits("extend")
         passed_on = Difference.between(columns, final)
-        if not draft.is_edited and draft.flow.model is None and (misfits := passed_on.misfits(draft.policy)):
+        is_fixed = draft.flow.is_dated and not draft.is_edited and draft.flow.model is None
+        if is_fixed and (misfits := passed_on.misfits(draft.policy)):
             query = Query("the transform", draft.sql, draft.file_of())
             fate = f"{' and '.join(misfits)} too, and no longer fits its table."
             self._blame_upstream(draft, query, upstream, fate, "Edit it to return what its table should have")
         if now or in_the_end:
             gained = [column for column in columns if draft.gains_columns and column.name in now.added]
             selects = select_as(table, [*table.schema, *gained]), select_as(table, final)
-            self.altered[draft.destination] = Alteration(draft, in_the_end, is_fresh, *selects)
+            self._alter(Alteration(draft, in_the_end, is_fresh), *selects)
+
+
+def _no_dates(draft: Draft, fault: str) -> str:
+    if draft.flow.is_dated or not re.search(r"(?i)\b(start|end)_date\b", fault.partition("\n")[0]):
+        return ""
+    return (
+        f"\n    A {draft.flow.kind} has no start_date and end_date: remove the filter, or make it a dated flow, with a "
+        "`source` and no `kind`."
+    )
 
 
 def _not_there_yet(altered: Sequence[Alteration]) -> str:
     """Why a table will not have what its transform returns."""
     return "".join(
-        f"\n    {each.draft.destination} gets the new {', '.join(waiting)} only with {each.draft.full_run} "
-        f"(on_schema_change is {each.draft.policy}). To use that, deploy and run {each.draft.flow.name} first."
+        f"\n    {each.draft.destination} gets the new {', '.join(waiting)} only with {each.draft.full_run}"
+        + (f" (on_schema_change is {each.draft.policy})" if each.draft.flow.is_dated else "")
+        + f". To use that, deploy and run {each.draft.flow.name} first."
         for each in altered
         if not each.draft.gains_columns and (waiting := [*each.difference.added, *each.difference.retyped])
     )

@@ -32,13 +32,29 @@ class Chain:
 
 
 def chains(flows: Sequence[Flow]) -> list[Chain]:
-    """Flows that do not read each other get a scheduled query each, so that neither waits for the other."""
-    groups: list[set[str]] = []
-    schedules = {flow.name: flow.schedule for flow in flows}
+    """Flows that do not read each other get a scheduled query each, so that neither waits for the other.
+
+    `flows` are upstream first. A flow that reads a view also reads what lies behind it, whatever the view's schedule.
+    """
+    scheduled = {flow.name: flow for flow in flows if flow.schedule and flow.is_run}
+    behind: dict[str, set[str]] = {}
+    neighbours: dict[str, list[str]] = {name: [] for name in scheduled}
     for flow in flows:
-        if flow.schedule:
-            linked = {flow.name, *(name for name in flow.upstream if schedules.get(name) == flow.schedule)}
-            joined = linked.union(*(group for group in groups if group & linked))
-            groups = [*(group for group in groups if not group & linked), joined]
-    members = (tuple(flow for flow in flows if flow.name in group) for group in groups)
-    return [Chain(chain, schedule) for chain in members if (schedule := chain[0].schedule)]
+        read = {*flow.upstream, *(name for view in flow.upstream for name in behind.get(view, ()))}
+        read = {name for name in read if name in scheduled}
+        if flow.kind == "view":
+            behind[flow.name] = read
+        for name in read if flow.name in scheduled else ():
+            if scheduled[name].schedule == flow.schedule:
+                neighbours[name].append(flow.name)
+                neighbours[flow.name].append(name)
+    firsts: dict[str, str] = {}
+    members: dict[str, list[Flow]] = {}
+    for flow in scheduled.values():
+        waiting = [flow.name]
+        while waiting:
+            if (name := waiting.pop()) not in firsts:
+                firsts[name] = flow.name
+                waiting += neighbours[name]
+        members.setdefault(firsts[flow.name], []).append(flow)
+    return [Chain(tuple(chain), schedule) for chain in members.values() if (schedule := chain[0].schedule)]

@@ -71,11 +71,16 @@ def _marked(client: "DataTransferServiceClient", site: Site, region: str) -> lis
     return found
 
 
-def _is_ours(marker: Marker, site: Site) -> bool:
-    identity = _identity(site)
-    if any(str(flow.destination) in marker.destinations for flow in site.flows):
-        return marker.project in (None, identity["project"])
-    return bool(marker.project or marker.origin) and marker.model_dump(include=set(identity)) == identity
+def _by_owner(marked: list[LiveSchedule], site: Site) -> tuple[list[LiveSchedule], list[LiveSchedule]]:
+    """Those of this project and target, and the others."""
+    identity, tables = _identity(site), {str(flow.destination) for flow in site.flows}
+
+    def is_ours(marker: Marker) -> bool:
+        if not tables.isdisjoint(marker.destinations):
+            return marker.project in (None, identity["project"])
+        return bool(marker.project or marker.origin) and marker.model_dump(include=set(identity)) == identity
+
+    return [live for live in marked if is_ours(live.marker)], [live for live in marked if not is_ours(live.marker)]
 
 
 def _all_marked(client: "DataTransferServiceClient", site: Site) -> list[LiveSchedule]:
@@ -84,7 +89,7 @@ def _all_marked(client: "DataTransferServiceClient", site: Site) -> list[LiveSch
 
 def live_schedules(site: Site) -> list[LiveSchedule]:
     """The scheduled queries that this project and target made."""
-    return [live for live in _all_marked(site.connection.transfers(), site) if _is_ours(live.marker, site)]
+    return _by_owner(_all_marked(site.connection.transfers(), site), site)[0]
 
 
 def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) -> Plan:
@@ -99,17 +104,21 @@ def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) ->
             raise
         return Plan()
     plan = Plan()
-    ours = [live for live in marked if _is_ours(live.marker, site)]
-    others = [live for live in marked if live not in ours]
+    ours, others = _by_owner(marked, site)
     selected = {str(flow.destination) for flow in flows}
     known = {str(flow.destination) for flow in site.flows}
     # The tables that this project's queries run now, and those that they will run.
     running = {table for live in ours for table in live.marker.destinations}
     staying: set[str] = set()
+    unmatched = dict(enumerate(ours))
+    queries: dict[tuple[str, str], list[int]] = {}
+    for number, each in unmatched.items():
+        for table in each.marker.destinations:
+            queries.setdefault((each.region, table), []).append(number)
     for chain in wanted:
         destinations = {str(flow.destination) for flow in chain.flows}
-        live = next((s for s in ours if s.region == chain.region and destinations & {*s.marker.destinations}), None)
-        ours = [other for other in ours if other is not live]
+        numbers = [n for table in destinations for n in queries.get((chain.region, table), ()) if n in unmatched]
+        live = unmatched.pop(min(numbers)) if numbers else None
         steps, current = _steps(client, site, chain, live, pause), set(live.marker.destinations if live else ())
         is_whole = destinations | (known & current) <= selected
         staying |= destinations if is_whole else current
@@ -118,15 +127,16 @@ def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) ->
         elif steps and destinations & selected:
             plan.notes.append(f"The schedule of {chain.title} stays as it is until its whole chain is deployed.")
     if selected == known:
-        plan.steps += [_removal(client, live) for live in ours]
+        plan.steps += [_removal(client, live) for live in unmatched.values()]
     else:
-        staying |= {table for live in ours for table in live.marker.destinations}
+        staying |= {table for live in unmatched.values() for table in live.marker.destinations}
     plan.problems += _rivals(others, site.flows)
+    dropped = running - staying
     plan.notes += [
         f"{flow.name}: it loses its schedule: a scheduled query runs it now, and none will. Unless you mean that, give "
         "it a `schedule`."
         for flow in site.flows
-        if str(flow.destination) in running - staying and not flow.parent
+        if str(flow.destination) in dropped and flow.is_run and not flow.parent
     ]
     plan.notes += _strays(others, site)
     return plan
@@ -134,11 +144,12 @@ def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) ->
 
 def _rivals(others: list[LiveSchedule], flows: Sequence[Flow]) -> list[str]:
     """Whether this project schedules the table or not."""
+    builders = {str(flow.destination): flow.name for flow in flows}
     return [
         f"The scheduled query “{live.config.display_name}” of another project already builds the table of "
         f"{', '.join(names)}: delete it, or set `name: {live.marker.project}` if that is this project."
         for live in others
-        if (names := [flow.name for flow in flows if str(flow.destination) in live.marker.destinations])
+        if (names := [builders[table] for table in live.marker.destinations if table in builders])
     ]
 
 

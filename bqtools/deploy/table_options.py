@@ -55,21 +55,24 @@ def updates_for(table: bigquery.Table, options: Mapping[str, Any], before: Mappi
     }
 
 
+def column_updates(table: bigquery.Table, descriptions: Mapping[str, str]) -> Settings:
+    """What to set so that those of the columns that it has are described so."""
+    return updates_for(table, {_COLUMNS: descriptions}, None)
+
+
 def change_for(draft: Draft, table: bigquery.Table, updates: Settings) -> Change:
     def text(settings: Settings) -> str:
         return "\n".join(f"{key}: {settings[key]}" for key in sorted(updates) if settings.get(key) is not None)
 
-    flow, detail = draft.flow, ", ".join(sorted({key.partition(".")[0] for key in updates}))
-    return Change(
-        "update", "table", draft.destination, flow.region, flow.name, diff(text(_live(table)), text(updates)), detail
-    )
+    detail = ", ".join(sorted({key.partition(".")[0] for key in updates}))
+    return draft.change("update", detail, diff(text(_live(table)), text(updates)))
 
 
 def note_layout(draft: Draft, table: bigquery.Table) -> None:
     """What only a new table can take."""
     options = draft.table_options
     column, live_column = chosen_column(options), day_column(table)
-    if column and column.lower() != (live_column or "").lower():
+    if draft.flow.is_dated and column and column.lower() != (live_column or "").lower():
         draft.note(f"its table is partitioned on {live_column or 'no day'}, not on {column}, until {draft.full_run}.")
     wanted, live = options.get("clustering_column_list"), table.clustering_fields or []
     if wanted is not None and [name.lower() for name in wanted] != [name.lower() for name in live]:

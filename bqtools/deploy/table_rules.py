@@ -7,18 +7,29 @@ and tests/deploy/test_plan_refusals.py holds the two to the same answers.
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from google.cloud import bigquery
 
 from bqtools.cloud.schemas import type_of
 from bqtools.sql import identifier
+from bqtools.text import nearest
 
 Columns = Sequence[bigquery.SchemaField]
 
 _TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
 _CLUSTERING_TYPES = (*_TIME_TYPES, "BIGNUMERIC", "BOOL", "GEOGRAPHY", "INT64", "NUMERIC", "RANGE", "STRING")
 _BY_DAY = re.compile(r"^\s*(?:DATE\s*\(([^,]*)\)|\w+_TRUNC\s*\(([^,]*),\s*DAY\s*\))\s*$", re.IGNORECASE)
+_ANY_PARTITION = re.compile(r"\s*(?:(\w+)\s*\(\s*([^,()]+?)\s*(?:,\s*(.+?)\s*)?\)|([^,()]+?))\s*", re.DOTALL)
+# For each function in a PARTITION BY: the types that it takes, and its second argument.
+_PARTITIONINGS = {
+    "": (("DATE",), ""),
+    "DATE": (("DATETIME", "TIMESTAMP"), ""),
+    "DATE_TRUNC": (("DATE",), "DAY|MONTH|YEAR"),
+    "DATETIME_TRUNC": (("DATETIME",), "HOUR|DAY|MONTH|YEAR"),
+    "TIMESTAMP_TRUNC": (("TIMESTAMP",), "HOUR|DAY|MONTH|YEAR"),
+    "RANGE_BUCKET": (("INT64",), r"GENERATE_ARRAY\s*\(\s*-?\d+\s*(,\s*-?\d+\s*){1,2}\)"),
+}
 _RESERVED = ("_TABLE_", "_FILE_", "_PARTITION", "_ROW_TIMESTAMP", "__ROOT__", "_COLIDENTIFIER")
 _LABEL_TEXT = r"(?:[^\WA-Z]|-)"
 
@@ -46,6 +57,42 @@ def partition_problem(columns: Columns, table_options: Mapping[str, Any], table:
         "destination_table_options to a DATE column of the transform, or to DATE(column). "
         + (f"Its date and time columns are: {', '.join(times)}." if times else "It has no such column: return one.")
     )
+
+
+def planned_partitioning(table_options: Mapping[str, Any]) -> Literal["time", "range"] | None:
+    """Of a `kind: table`."""
+    if not (expression := table_options.get("partition_expression")):
+        return None
+    return "range" if expression.strip().upper().startswith("RANGE_BUCKET") else "time"
+
+
+def any_partition_problem(columns: Columns, table_options: Mapping[str, Any]) -> str | None:
+    """A `kind: table` may be partitioned in any way that BigQuery offers for a column, or not at all."""
+    expression, partitioning = table_options.get("partition_expression"), planned_partitioning(table_options)
+    if table_options.get("partition_expiration_days") and partitioning != "time":
+        return "partition_expiration_days needs a table that is partitioned by time: set partition_expression."
+    if not expression:
+        needs_one = table_options.get("require_partition_filter")
+        return "require_partition_filter needs a partitioned table: set partition_expression." if needs_one else None
+    if match := _ANY_PARTITION.fullmatch(expression):
+        types, unit = _PARTITIONINGS.get((match[1] or "").upper(), ((), ""))
+        name = (match[2] or match[4]).strip("`").lower()
+        has_column = any(column.name.lower() == name and type_of(column) in types for column in columns)
+        if has_column and re.fullmatch(unit, match[3] or "", re.IGNORECASE):
+            return None
+    usable = [f"{each.name} ({type_of(each)})" for each in columns if type_of(each) in (*_TIME_TYPES, "INT64")]
+    return (
+        f"the table cannot be partitioned on `{expression}`. Set partition_expression to a DATE column, DATE(column), "
+        "a DATE_TRUNC, DATETIME_TRUNC or TIMESTAMP_TRUNC of a column of that type, or RANGE_BUCKET(column, "
+        f"GENERATE_ARRAY(0, 100, 10)). Of such columns, the transform has {', '.join(usable) or 'none'}."
+    )
+
+
+def description_problems(columns: Columns, described: Sequence[str]) -> Iterator[str]:
+    names = [column.name for column in columns]
+    for name in described:
+        if name not in names:
+            yield f"column_descriptions names `{name}`, which the transform does not return. {nearest(name, names)}"
 
 
 def option_problems(columns: Columns, table_options: Mapping[str, Any]) -> Iterator[str]:

@@ -34,6 +34,7 @@ def _remove(site: Site, change: Change) -> bool:
     deletions: dict[str, Callable[..., object]] = {
         "routine": client.delete_routine,
         "table": client.delete_table,
+        "view": client.delete_table,
         "dataset": client.delete_dataset,
     }
     try:

@@ -44,11 +44,13 @@ def carried_by(client: bigquery.Client, flow: Flow) -> Iterator[dict[str, Any]]:
 
 
 def with_carried_inputs(client: bigquery.Client, flow: Flow) -> Flow:
-    """The flow, with the sources and lookups that its deployed transform carries."""
-    found: dict[str, list[Any]] = {"additional_sources": [], "lookups": []}
+    """The flow, with the sources, lookups and definitions that its deployed transform carries."""
+    found: dict[str, Any] = {"additional_sources": [], "lookups": []}
     for options in carried_by(client, flow):
         found["additional_sources"] += options.get("additional_sources", [])
         found["lookups"] = combined_lookups(options.get("lookups", []), found["lookups"])
+        if "definitions" in options:
+            found["definitions"] = options["definitions"]
     return replace(flow, found_options=found)
 
 

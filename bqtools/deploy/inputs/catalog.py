@@ -1,23 +1,22 @@
 """What the names in a transform stand for. Each costs one free request, however many flows use it."""
 
 import re
-import threading
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Literal
 
 from google.api_core.exceptions import BadRequest, Forbidden, NotFound
-from google.cloud import bigquery
 
 from bqtools.cloud.dry_runs import dry_run
 from bqtools.cloud.schemas import type_of
+from bqtools.deploy.live_objects import LiveObjects
+from bqtools.deploy.live_objects import Once as Once
 from bqtools.library.routines import CONTENT_NAME
 from bqtools.sql import ResourceId, identifier
 from bqtools.sql.scan import code_hash
 
-T = TypeVar("T")
 INGESTION_TIME = "_partitiontime"
 
 
@@ -50,21 +49,6 @@ class Function:
     """Of a live routine's body, in any language."""
 
 
-class Once:
-    """Remembers answers. Threads that ask the same question wait for the first."""
-
-    def __init__(self) -> None:
-        self._answers: dict[Hashable, Any] = {}
-        self._locks: dict[Hashable, threading.Lock] = {}
-
-    def __call__(self, question: Hashable, answer: Callable[[], T]) -> T:
-        with self._locks.setdefault(question, threading.Lock()):
-            if question not in self._answers:
-                self._answers[question] = answer()
-            found: T = self._answers[question]
-            return found
-
-
 def resource_named(name: str, project: str) -> ResourceId | None:
     """A name of two or three parts, in SQL that belongs to `project`."""
     for text in (name, f"{project}.{name}"):
@@ -79,8 +63,8 @@ def unpinned(sql: str) -> str:
 
 
 class Catalog:
-    def __init__(self, client: bigquery.Client, library: str) -> None:
-        self.client, self.library, self._once = client, library, Once()
+    def __init__(self, live: LiveObjects, library: str) -> None:
+        self.live, self.library, self._once = live, library, Once()
 
     def is_library_function(self, function: ResourceId) -> bool:
         """One with a content name, which reads no table and never changes."""
@@ -93,8 +77,12 @@ class Catalog:
         return self._once(("function", function), lambda: self._function(function))
 
     def tables_under(self, dataset_id: str, prefix: str) -> list[ResourceId]:
-        listed = self._once(("tables", dataset_id), lambda: self._tables_in(dataset_id))
-        return [table for table in listed if table.name.startswith(prefix)]
+        project, _, dataset = dataset_id.rpartition(".")
+        try:
+            names = self.live.names_in(dataset_id)
+        except Forbidden:
+            return []
+        return [ResourceId(project, dataset, name) for name in names if name.startswith(prefix)]
 
     def can_watch(self, table: ResourceId) -> bool:
         """Whether we may read its dataset's versions. Seeing a table's schema takes less than that."""
@@ -102,10 +90,12 @@ class Catalog:
 
     def _table(self, id_: ResourceId) -> Table:
         try:
-            table = self.client.get_table(str(id_))
+            table = self.live.table(id_)
         except Forbidden:
             return Table(id_, "hidden")
-        except (NotFound, BadRequest):
+        except BadRequest:
+            table = None
+        if table is None:
             return Table(id_, "missing")
         columns = {column.name: type_of(column) for column in table.schema}
         if sql := table.view_query or table.mview_query:
@@ -122,7 +112,7 @@ class Catalog:
         if not re.fullmatch(r"\w+", id_.name):
             return None
         try:
-            routine = self.client.get_routine(str(id_))
+            routine = self.live.get_routine(id_)
         except Forbidden:
             return Function(id_, is_hidden=True)
         except (NotFound, BadRequest):
@@ -132,16 +122,9 @@ class Catalog:
         hashed = code_hash(routine.body or "", is_sql=bool(sql))
         return Function(id_, arguments, sql, routine.description or "", routine.modified, code_hash=hashed)
 
-    def _tables_in(self, dataset_id: str) -> list[ResourceId]:
-        try:
-            listed = self.client.list_tables(dataset_id, page_size=10_000)
-            return [ResourceId(table.project, table.dataset_id, table.table_id) for table in listed]
-        except (NotFound, Forbidden):
-            return []
-
     def _can_watch(self, dataset_id: str) -> bool:
         try:
-            dry_run(self.client, f"SELECT table_id FROM {identifier(f'{dataset_id}.__TABLES__')}")
+            dry_run(self.live.client, f"SELECT table_id FROM {identifier(f'{dataset_id}.__TABLES__')}")
         except Forbidden:
             return False
         except (NotFound, BadRequest):

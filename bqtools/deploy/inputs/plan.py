@@ -14,9 +14,13 @@ from bqtools.deploy.inputs.carried import execution_options_in
 from bqtools.deploy.inputs.carrier import Carrier
 from bqtools.deploy.inputs.catalog import unpinned
 from bqtools.deploy.inputs.discovery import Discovery
+from bqtools.deploy.inputs.followers import carrying_steps, followers
 from bqtools.deploy.inputs.judge import Inputs
 from bqtools.deploy.inputs.summary import FlowInputs, InputsPlan
+from bqtools.deploy.inputs.undated import UndatedFlowInputs
 from bqtools.deploy.live import Definition, LiveDataset
+from bqtools.deploy.live_objects import LiveObjects
+from bqtools.deploy.views import edited_views
 from bqtools.sql import ResourceId
 from bqtools.sql.routine import Routine
 
@@ -24,10 +28,23 @@ _MOST_LOOKUPS = 100
 
 
 def plan_inputs(
-    site: Site, region: str, flows: Sequence[Flow], datasets: Mapping[str, LiveDataset], *, show_all: bool
+    site: Site,
+    region: str,
+    flows: Sequence[Flow],
+    others: Sequence[Flow],
+    datasets: Mapping[str, LiveDataset],
+    live: LiveObjects,
+    *,
+    show_all: bool,
 ) -> tuple[Plan, list[Flow]]:
-    """Also the flows, with what was found in their options. Without `show_all`, unchanged flows go unmentioned."""
-    discovery = Discovery(site, region, flows)
+    """Also the flows, and those of the `others` that read an edited view, with what was found in their options.
+
+    Without `show_all`, unchanged flows go unmentioned.
+    """
+    views = edited_views(live, flows)
+    selected = {flow.name for flow in flows}
+    flows = [*flows, *followers(live, others, views)]
+    discovery = Discovery(site, region, flows, live)
     plan, planned = InputsPlan(), []
     carried: dict[ResourceId, list[Step]] = {}
     for flow, inputs in zip(flows, side_by_side(discovery.inputs, flows), strict=True):
@@ -35,16 +52,19 @@ def plan_inputs(
         planned.append(flow)
         if inputs is None:
             continue
-        dataset = datasets[flow.destination.dataset_id]
-        is_edited = flow.destination.name not in dataset.tables
-        if routines := flow.routines():
-            is_changed = dataset.change_for(routines.options, region) is not None
-            is_edited |= _differs(dataset, routines.transform)
-            found_at = _found_at(dataset, routines.options)
-        else:
+        dataset = datasets[flow.destination.dataset_id] if flow.name in selected else None
+        is_edited = dataset is None or flow.destination.name not in dataset.tables or not views.isdisjoint(flow.views)
+        if (routines := flow.routines()) is None:
             carrier = Carrier(discovery, flow)
             is_changed = bool(carried.setdefault(flow.transform_id, carrier.steps()))
             found_at = carrier.written_at
+        elif dataset is None:
+            plan.steps += carrying_steps(live, flow)
+            is_changed, found_at = True, None
+        else:
+            is_changed = dataset.change_for(routines.options, region) is not None
+            is_edited |= _differs(dataset, routines.transform)
+            found_at = _found_at(dataset, routines.options)
         is_edited |= bool(found_at and inputs.edited_at and found_at < inputs.edited_at)
         plan.extend(_report(flow, inputs, is_edited=is_edited, is_shown=show_all or is_changed or is_edited))
     plan.steps += [step for steps in carried.values() for step in steps]
@@ -57,7 +77,8 @@ def with_inputs(flow: Flow, inputs: Inputs) -> Flow:
     if flow.transform is None:
         return flow
     options = dict(flow.execution_options)
-    not_by_date = set(flow.transform.assumed_sources) - set(inputs.sources)
+    # The tables behind a view are watched in its place.
+    not_by_date = {*flow.transform.assumed_sources, *flow.views} - set(inputs.sources)
     declared = lookups_by_table(options.get("lookups", []))
     lookups = [declared[name] if each.get("on_change") == "keep" else each for name, each in flow.lookups.items()]
     merged = {
@@ -68,10 +89,11 @@ def with_inputs(flow: Flow, inputs: Inputs) -> Flow:
         "spreads_forward": inputs.spreads_forward,
         "time_zone": inputs.time_zone,
         "caveats": inputs.caveats,
+        "refresh_daily": flow.found_options.get("refresh_daily"),
         **flow.window,
     }
     if not_by_date:
-        del options["additional_sources"]
+        options.pop("additional_sources", None)
     options |= {key: value for key, value in merged.items() if value}
     return replace(flow, execution_options=options, transform=replace(flow.transform, execution_options=options))
 
@@ -85,7 +107,7 @@ def _differs(dataset: LiveDataset, transform: Routine) -> bool:
 
 
 def _combined_definitions(own: dict[str, Any], found: dict[str, Any]) -> dict[str, Any]:
-    both = {key: sorted({*own[key], *found[key]}) for key in (own.keys() & found.keys()) - {"hashes"}}
+    both = {key: sorted({*own[key], *found[key]}) for key in (own.keys() & found.keys()) - {"hashes", "behind"}}
     return own | found | both
 
 
@@ -98,7 +120,7 @@ def _found_at(dataset: LiveDataset, options: Routine) -> datetime | None:
 def _report(flow: Flow, inputs: Inputs, *, is_edited: bool, is_shown: bool) -> InputsPlan:
     opening = f"{flow.name}: {flow.sql_file or flow.transform_id}"
     problems = [*inputs.problems, *(inputs.faults if is_edited else ())]
-    if len(flow.lookups) > _MOST_LOOKUPS:
+    if len(flow.lookups) > _MOST_LOOKUPS and flow.is_run:
         problems.append(
             f"it reads {len(flow.lookups)} lookups, and a flow can watch {_MOST_LOOKUPS}: "
             "read them through a view, and list that under `lookups`"
@@ -109,5 +131,5 @@ def _report(flow: Flow, inputs: Inputs, *, is_edited: bool, is_shown: bool) -> I
     plan = InputsPlan(notes=[f"{opening} {spared}: {fault}." for fault in inputs.faults])
     if is_shown:
         plan.notes += [f"{opening}: {note}." for note in inputs.notes]
-        plan.inputs.append(FlowInputs.of(flow, inputs))
+        plan.inputs.append((FlowInputs if flow.is_dated else UndatedFlowInputs).of(flow, inputs))
     return plan

@@ -1,6 +1,7 @@
 """The project's own tables as a deploy will leave them, so that a first deploy finds what the second does."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 
 from bqtools.config.flow import Flow
@@ -24,18 +25,26 @@ def planned_table(live: Table, flow: Flow, result: Relation | None) -> Table:
     if live.kind != "missing":
         known = {name.lower() for name in live.columns}
         return replace(live, columns={**live.columns, **{n: t for n, t in given.items() if n.lower() not in known}})
-    dates = date_columns(result, flow) if result else []
+    dates = date_columns(result, flow) if result and flow.is_dated else []
     partition = _partition(flow.destination_table_options.get("partition_expression"))
     partition = partition or ((dates[0][0], "DATE") if len(dates) == 1 else None)
     return _unbuilt(live, given, partition, is_complete=result is not None and not result.open_scans)
 
 
-def made_source(live: Table, flow: Flow) -> Table:
+def planned_view(live: Table, flow: Flow, *, is_deployed: bool) -> Table:
+    """A flow's view. Its stored columns may be out of date, so they are left to its SQL."""
+    if live.kind == "view" and not is_deployed:
+        return Table(live.id, "view", sql=live.sql, modified=live.modified)
+    return Table(live.id, "view", sql=flow.view_sql)
+
+
+def made_source(live: Table, flow: Flow, sample_columns: Callable[[], dict[str, str | None]]) -> Table:
     """A source that the deploy creates if it is missing: sample data, or the table of landed files."""
     if live.kind != "missing":
         return live
     if flow.sample:
-        return _unbuilt(live, {}, _partition(flow.sample.partition_expression), is_complete=False)
+        columns = sample_columns()
+        return _unbuilt(live, columns, _partition(flow.sample.partition_expression), is_complete=bool(columns))
     return _unbuilt(live, dict(_LANDED), ("file_date", "DATE"), is_complete=True)
 
 

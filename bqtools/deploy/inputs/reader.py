@@ -174,6 +174,10 @@ class Reader(QueryReader):
         self._note_use(view.id, text)
         inner = self._body(str(view.id), view.sql, Text(view.id.project, {}, (*text.views, view.id)), self.query)
         if view.id in self._whole_views:
+            if not view.is_complete:
+                # One of the project's views, whose columns only its SQL tells.
+                columns = {name: value.type for name, value in inner.columns}
+                view = replace(view, columns=columns, is_complete=not inner.open_scans)
             return self._scan(view, text)
         if (
             not inner.open_scans
