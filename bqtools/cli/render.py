@@ -47,11 +47,9 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], i
 
 
 def _install(project: "Project", out: Path | None) -> None:
-    from bqtools.deploy.install import install_script
-
     if out is None and len(project.regions) > 1:
         raise click.UsageError("A script runs in one region, and there are several: add --out FOLDER to get one each.")
-    scripts = {region: install_script(project.library(region), region) for region in project.regions}
+    scripts = {region: project.install_script(region) for region in project.regions}
     if out is None:
         click.echo(scripts[project.regions[0]])
     else:
