@@ -36,9 +36,9 @@ def _offending_rows(assertion: AssertionConfig, table: ResourceId, date: DateCol
     shown: dict[str, str] = {}
     conditions = [f"({' OR '.join(_suspect(assertion, value, column) for value, column in values.items())})"]
     if date:
-        read.insert(0, f"bqtools_row.{identifier(date.name)} AS bqtools_date")
-        shown[date.name] = date.day("bqtools_date")
-        conditions.insert(0, date.in_range("bqtools_date"))
+        read.insert(0, f"bqtools_row.{identifier(date.name)} AS {date.alias}")
+        shown[date.name] = date.day(date.alias)
+        conditions.insert(0, date.in_range(date.alias))
     for value, column in values.items():
         shown[_unused(_plain(column), shown)] = value
     grouping = []

@@ -9,6 +9,7 @@ from bqtools.sql import identifier, literal
 
 _BY_DAY = re.compile(r"\s*(?:DATE\s*\(([^,]*)\)|\w+_TRUNC\s*\(([^,]*),\s*DAY\s*\)|([^(]*))\s*", re.IGNORECASE)
 
+ARGUMENTS = {"start_date", "end_date"}
 # Stands for a filter until a deploy has found the column. Only `bqtools render` shows it.
 UNKNOWN_DATE = "ERROR({})".format(
     literal("The date column is not known offline. Use bqtools deploy, or set partition_expression and render again.")
@@ -34,6 +35,11 @@ class DateColumn:
     def partition_expression(self) -> str:
         name = self.name if re.fullmatch(r"\w+", self.name, re.ASCII) else identifier(self.name)
         return name if self.type == "DATE" else f"DATE({name})"
+
+    @property
+    def alias(self) -> str:
+        """Its name in a subquery whose columns must not hide a table function's arguments."""
+        return "bqtools_date" if self.name.lower() in ARGUMENTS else identifier(self.name)
 
     def day(self, value: str) -> str:
         """The date of the partition that holds a value of the column. Partitions follow UTC."""

@@ -136,6 +136,8 @@ class Document:
         if keys[:1] == ("flows",) and len(keys) > 2:
             places += [*(("targets", self.target or "", *each) for each in (named, keys)), ("defaults", *keys[2:])]
         walks = [_walk(self.tree, place) for place in places]
+        # A target's `flows` is not a union's.
+        walks[1:] = [walk for walk in walks[1:] if walk[0][:1] != ("targets",) or len(walk[0]) > 4]
 
         def rank(walk: tuple[Keys, int, Node | None]) -> tuple[bool, bool]:
             path = walk[0]

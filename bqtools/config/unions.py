@@ -60,8 +60,8 @@ def dated_sql(members: Members, column: str | None, date: DateColumn | None, *, 
         return _united(members, column, f"* FROM {{table}} WHERE {UNKNOWN_DATE}")
     value = f"bqtools_row.{identifier(date.name)}"
     if hides_arguments:
-        rows = f"(SELECT bqtools_row AS bqtools_member, {value} AS bqtools_date FROM {{table}} AS bqtools_row)"
-        return _united(members, column, f"bqtools_member.* FROM {rows} WHERE {date.in_range('bqtools_date')}")
+        rows = f"(SELECT bqtools_row AS bqtools_member, {value} AS {date.alias} FROM {{table}} AS bqtools_row)"
+        return _united(members, column, f"bqtools_member.* FROM {rows} WHERE {date.in_range(date.alias)}")
     return _united(members, column, f"* FROM {{table}} AS bqtools_row WHERE {date.in_range(value)}")
 
 

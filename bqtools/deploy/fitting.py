@@ -11,7 +11,7 @@ from google.cloud import bigquery
 
 from bqtools.cloud.parallel import side_by_side
 from bqtools.cloud.schemas import row_of_nulls, type_of
-from bqtools.config.date_columns import DateColumn
+from bqtools.config.date_columns import ARGUMENTS, DateColumn
 from bqtools.config.fitting import needs_date_column, with_date_column
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
@@ -108,7 +108,7 @@ class _Fitter:
             self._refuse(flow, f"its date column cannot be told yet. {fix}")
             return flow
         names = {each.name.lower() for _, table in members_of(flow) for each in self._columns(table)}
-        hides_arguments = not names.isdisjoint({"start_date", "end_date"})
+        hides_arguments = not names.isdisjoint(ARGUMENTS)
         return with_date_column(flow, self.site.config.flows[flow.name], column, hides_arguments=hides_arguments)
 
     def _is_changing(self, flow: Flow) -> bool:
