@@ -124,6 +124,8 @@ class Value:
     def type(self) -> str | None:
         if self.node is None:
             return next(iter(self.variables)).type
+        if self.uses_range and not self.parts:
+            return "DATE"
         parts = {
             key: Value(node=exp.cast(exp.null(), part.type) if part.type in TIME_TYPES else exp.column("unknown"))
             for key, part in self.parts.items()

@@ -17,6 +17,7 @@ from bqtools.deploy.inputs.planned import date_columns
 from bqtools.deploy.inputs.ranges import mixings_across_dates, quoted, range_faults, untied_joins
 from bqtools.deploy.inputs.reach import Gauge, Reach, Reaches
 from bqtools.sql.scan import code_hash, code_of, qualified_names
+from bqtools.text import plural
 
 _WINDOW_KEYS = ("lookback_days", "lookahead_days")
 
@@ -71,6 +72,7 @@ class Judge:
     def __init__(
         self, flow: Flow, transform: Function, declared: dict[str, Any], reading: Reading, gauge: Gauge
     ) -> None:
+        declared = {**declared, "batch_days": 1} if declared.get("previous_days") else declared
         self.flow, self.transform, self.declared, self.reading, self.gauge = flow, transform, declared, reading, gauge
         self.zone = declared.get("time_zone", "UTC")
         self.reaches = Reaches(gauge, reading.conditions, self.zone)
@@ -86,9 +88,9 @@ class Judge:
         for scan in self.reading.scans:
             if scan.table and not any(str(view) in self.lookups or view == self.flow.source for view in scan.views):
                 tables.setdefault(str(scan.table.id), (scan.table, []))[1].append(scan)
-        for name, (table, scans) in sorted(tables.items()):
+        for _, (table, scans) in sorted(tables.items()):
             if table.id == self.flow.destination:
-                self.found.faults.append(f"it reads its own destination, {name}: take those rows from the source")
+                self._judge_own_table(scans)
             elif self._is_lookup(table, scans):
                 self.found.lookups.append(described(self.reading, table, scans, self.dates))
         self._set_window()
@@ -102,6 +104,26 @@ class Judge:
                 self.found.faults += self._stray_rows()
             self.found.notes += self._notes()
         return self.found
+
+    def _judge_own_table(self, scans: list[Scan]) -> None:
+        days = self.declared.get("previous_days", 0)
+        if not days:
+            self.found.faults.append(
+                f"it reads its own destination, {self.flow.destination}: set `previous_days` to how many days before "
+                "start_date it reads, or take those rows from the source"
+            )
+            return
+        names = [name.lower() for name, _ in date_columns(self.reading.result, self.flow)]
+        for scan in scans:
+            # A table that is yet to be made has no known partition column.
+            columns = scan.dates or [each for each in self.reaches.ranged() if each.scan is scan and each.name in names]
+            reach = self.reaches.of_columns(scan, columns)
+            if reach and (reach.back > days or reach.ahead >= 0):
+                enough = f", or set `previous_days: {reach.back:g}`" if reach.is_bounded and reach.ahead < 0 else ""
+                self.found.faults.append(
+                    f"it reads more of its own destination than the {plural(days, 'day')} before start_date: filter "
+                    f"its date with `BETWEEN start_date - {days} AND start_date - 1`{enough}"
+                )
 
     def _is_lookup(self, table: Table, scans: list[Scan]) -> bool:
         """Notes on the way which scans read by date. A table that is read both ways is a source and a lookup."""

@@ -156,8 +156,12 @@ class Reaches:
 
     def of_scan(self, scan: Scan) -> Reach | None:
         """None if a condition ties its dates to the range, but not in a way that can be evaluated."""
-        reach = reduce(Reach.within, map(self.of, scan.dates), Reach())
-        is_unsure = scan.is_obscured or not scan.dates or any(self._is_unsure(each) for each in scan.dates)
+        return self.of_columns(scan, scan.dates)
+
+    def of_columns(self, scan: Scan, dates: list[Variable]) -> Reach | None:
+        """The same, if these are the scan's dates."""
+        reach = reduce(Reach.within, map(self.of, dates), Reach())
+        is_unsure = scan.is_obscured or not dates or any(self._is_unsure(each) for each in dates)
         return reach if reach.is_bounded or not is_unsure else None
 
     def ranged(self) -> list[Variable]:

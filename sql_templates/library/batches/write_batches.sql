@@ -2,7 +2,8 @@
 Internal: writes the planned batches in order, and works around the dates that cannot be built.
 
 An error comes back in the outcome, because a procedure that raises cannot also tell what it finished. A swap needs
-every date, so the building of a successor ends at the first that is set aside.
+every date, so the building of a successor ends at the first that is set aside. With `previous_days`, the run ends at
+the first date that fails.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/report/outcomes.sql' as outcomes %}
@@ -57,6 +58,17 @@ BEGIN
         );
       ELSEIF v_next.has_failed_dates AND v_is_in_place THEN
         CALL `{{ library }}.record_failures`(p_flow, p_lock, p_observation, v_next.findings);
+      END IF;
+      IF v_next.has_failed_dates AND p_flow.options.previous_days > 0 THEN
+        SET v_tried = ARRAY(
+          SELECT one_date FROM UNNEST(v_queue) AS b WITH OFFSET AS position, UNNEST(b.dates) AS one_date
+          WHERE position >= v_done
+          ORDER BY one_date
+        );
+        IF ARRAY_LENGTH(v_tried) > 0 THEN
+          SET v_findings = ARRAY_CONCAT(v_findings, [`{{ library }}.date_finding`('awaits_previous', v_tried, NULL)]);
+        END IF;
+        LEAVE;
       END IF;
       IF v_next.must_stop OR (ARRAY_LENGTH(v_next.findings) > 0 AND NOT v_is_in_place) THEN
         LEAVE;

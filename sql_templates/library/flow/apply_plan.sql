@@ -74,7 +74,16 @@ BEGIN
       CALL `{{ library }}.rebuild_by_swap`(
         p_flow, p_run.run_id, v_existing, v_layout, p_observation, p_plan, p_outcome, p_must_plan
       );
-    ELSE
+    END IF;
+    -- While a successor is built, the previous days come from the old table. So such a flow goes over it once more. If
+    -- that stops, the next run goes on, since no date is newer than the one before it.
+    IF v_needs_swap AND p_flow.options.previous_days > 0 AND ARRAY_LENGTH(p_outcome.dates) > 0 THEN
+      CALL `{{ library }}.prepare_destination`(
+        p_flow.transform_id, p_flow.destination_id, TRUE, FALSE, 'extend', NULL, p_plan.dates, v_existing, v_layout,
+        v_needs_swap
+      );
+    END IF;
+    IF NOT v_needs_swap THEN
       CALL `{{ library }}.write_batches`(
         p_flow, v_lock, p_flow.destination_id, v_layout, p_observation, p_plan.batches, p_plan.guarded, p_outcome
       );

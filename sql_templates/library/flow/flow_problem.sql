@@ -46,7 +46,10 @@ AS (
         TO_JSON_STRING(p_options.wider_windows)
       )
     WHEN EXISTS (SELECT 1 FROM UNNEST(p_options.lookups) AS l WHERE l.id = p_destination_id)
-      THEN FORMAT('%s is both a lookup and the destination. A transform cannot read its own table.', p_destination_id)
+      THEN FORMAT(
+        '%s is both a lookup and the destination. A dated transform reads its own table by previous_days.',
+        p_destination_id
+      )
     ELSE (
       SELECT
         MIN(

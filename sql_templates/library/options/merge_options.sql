@@ -16,7 +16,8 @@ BEGIN
     WHERE
       JSON_TYPE(m.value) = JSON_TYPE(p_carried[m.key]) AND (
         JSON_TYPE(m.value) = 'object'
-        OR m.key IN ('assertions', 'additional_sources', 'lookups', 'wider_windows', 'lookback_days', 'lookahead_days')
+        OR m.key IN ('assertions', 'additional_sources', 'lookups', 'wider_windows')
+        OR m.key IN ('lookback_days', 'lookahead_days', 'previous_days')
       )
   )
   DO

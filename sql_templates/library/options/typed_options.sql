@@ -45,6 +45,12 @@ AS (
       GROUP BY id
       ORDER BY id
     )
+{%- elif rule.key == 'batch_days' %}
+    IF(
+      CAST(JSON_VALUE(p_options, '$.previous_days') AS INT64) > 0,
+      1,
+      IFNULL(CAST({{ text }} AS INT64), {{ rule.default }})
+    )
 {%- elif rule.key == 'caveats' %}
     IFNULL(JSON_VALUE_ARRAY(p_options, '$.caveats'), [])
 {%- elif rule.key == 'on_transform_change' %}
@@ -67,7 +73,7 @@ AS (
 {%- elif rule.sql_type == 'JSON' %}
     JSON_QUERY(p_options, '$.{{ rule.key }}')
 {%- elif rule.sql_type == 'DATE' %}
-    `{{ library }}.option_date`({{ text }})
+    `{{ library }}.option_date_in`({{ text }}, IFNULL(JSON_VALUE(p_options, '$.time_zone'), 'UTC'))
 {%- elif rule.format == 'enum' %}
     IFNULL(LOWER({{ text }}), {{ rule.default | literal }})
 {%- else %}

@@ -13,6 +13,7 @@ AS (
       WHEN p_code IN ('failing', 'untried', 'over_rebuild_budget') THEN 'error'
       WHEN p_code IN ('in_doubt', 'history_gone', 'gained_rows', 'lookup_shrank', 'kept_before') THEN 'decision'
       WHEN p_code IN ('first_loss', 'below_bound', 'source_shrank', 'nothing_written', 'awaits_upstream') THEN 'warning'
+      WHEN p_code IN ('awaits_previous', 'previous_gone') THEN 'warning'
       ELSE 'note'
     END AS level,
     p_dates AS dates,
@@ -61,6 +62,12 @@ AS (
         WHEN 'awaits_upstream'
           THEN 'Due, but a source has gained a column that it does not have on these dates yet: <dates>. They are built'
           || ' once the flow upstream has rebuilt or kept them.'
+        WHEN 'awaits_previous'
+          THEN 'Due, but built from the days before them, of which one fails or waits: <dates>. They follow once it is'
+          || ' built.'
+        WHEN 'previous_gone'
+          THEN 'Held, although their source has changed, since the table no longer has the days before them: <dates>.'
+          || ' To build them as if from nothing, run a date_range with allow_history_loss.'
         WHEN 'source_shrank'
           THEN 'Held, since an input vanished or lost rows while the run read it: <dates>. The next run looks again.'
         WHEN 'nothing_written'

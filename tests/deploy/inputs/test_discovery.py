@@ -531,3 +531,21 @@ def test_the_clock_and_metadata_are_noted(find):
     inputs = find(f"SELECT d, CURRENT_DATE AS today FROM {ORDERS}, `~.INFORMATION_SCHEMA.TABLES`")
     assert "no run will notice a change in ~.INFORMATION_SCHEMA.TABLES" in inputs.notes[0]
     assert "it calls CURRENT_DATE" in inputs.notes[1]
+
+
+@pytest.mark.parametrize(
+    ("before", "fault"),
+    [
+        ("day = start_date - 1", None),
+        ("day BETWEEN start_date - 2 AND start_date - 1", None),
+        ("day = start_date - 7", "or set `previous_days: 7`"),
+        ("day < start_date", "more of its own destination than the 2 days before"),
+        ("day BETWEEN start_date - 1 AND end_date", "more of its own destination"),
+    ],
+)
+def test_a_transform_reads_only_its_previous_days(find, before, fault):
+    sql = f"""SELECT start_date AS day, SUM(amount) AS amount FROM (
+      SELECT amount FROM %.orders WHERE d = start_date UNION ALL SELECT amount FROM %.built WHERE {before})"""
+    inputs = find(sql, previous_days=2)
+    assert [fault in each for each in inputs.faults] == ([True] if fault else [])
+    assert (inputs.sources, inputs.lookups, inputs.notes) == (["~.orders"], [], [])

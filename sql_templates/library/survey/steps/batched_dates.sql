@@ -1,6 +1,7 @@
 -- Cuts the chosen dates into batches: by days, then by source bytes, then by the calls of the transform that they
 -- take. One call covers dates whose windows touch. Updates, dates that failed before, and those that a definition or
 -- lookup makes due have lanes of their own, in that order. Within each, so do those whose values are checked.
+-- With `previous_days`, each date is a lane.
 SELECT
   *,
   IF(
@@ -10,7 +11,7 @@ SELECT
   ) AS batch_number,
   CASE
     WHEN NOT is_chosen OR is_update THEN 0
-    ELSE IFNULL(bytes_reached - LAG(bytes_reached) OVER same_call, window_bytes)
+    ELSE IFNULL(bytes_reached - LAG(bytes_reached) OVER same_call, window_bytes) + previous_bytes
   END AS read_bytes
 FROM (
   SELECT
@@ -46,7 +47,13 @@ FROM (
           SELECT
             *,
             CONCAT(
-              CASE WHEN is_update THEN '2' WHEN failure_kind = 'error' THEN '3' WHEN is_rebuild THEN '4' ELSE '1' END,
+              CASE
+                WHEN is_ordered THEN CAST(partition_date AS STRING)
+                WHEN is_update THEN '2'
+                WHEN failure_kind = 'error' THEN '3'
+                WHEN is_rebuild THEN '4'
+                ELSE '1'
+              END,
               IFNULL(checked_risk, '')
             ) AS lane
           FROM chosen_dates

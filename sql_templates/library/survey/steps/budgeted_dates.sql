@@ -37,10 +37,14 @@ FROM (
       FROM (
         SELECT
           *,
-          LEAST(
-            window_bytes,
-            IFNULL(
-              bytes_reached - LAG(bytes_reached) OVER (PARTITION BY asks_budget ORDER BY partition_date), window_bytes
+          previous_bytes + IF(
+            @flow.options.batch_days = 1,
+            IFNULL(window_bytes, 0),
+            LEAST(
+              window_bytes,
+              IFNULL(
+                bytes_reached - LAG(bytes_reached) OVER (PARTITION BY asks_budget ORDER BY partition_date), window_bytes
+              )
             )
           ) AS added_bytes
         FROM (
@@ -50,7 +54,15 @@ FROM (
             IFNULL(d.verdict IN ('transform', 'lookup'), FALSE) AS is_rebuild,
             IFNULL(d.verdict IN ('transform', 'lookup'), FALSE) AND d.rebuild_status IS DISTINCT FROM 'admitted'
               AS asks_budget,
-            MAX(d.bytes_so_far) OVER (ORDER BY d.partition_date) AS bytes_reached
+            MAX(d.bytes_so_far) OVER (ORDER BY d.partition_date) AS bytes_reached,
+            -- What the transform reads of its own table, going by the day before.
+            CAST(
+              IFNULL(
+                @flow.options.previous_days * LAG(d.present_rows) OVER (ORDER BY d.partition_date)
+                * SAFE_DIVIDE(@destination.size_bytes, @destination.row_count),
+                0
+              ) AS INT64
+            ) AS previous_bytes
           FROM judged_dates AS d
           CROSS JOIN (
             SELECT

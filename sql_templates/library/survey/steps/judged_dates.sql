@@ -18,5 +18,5 @@ FROM (
     has_old_definition AND IFNULL(ARRAY_LENGTH(recorded_lacking_columns) > 0, FALSE) AND IF(
       @flow.options.execution_mode = 'incremental', wants_build OR IFNULL(own_verdict = 'failing', FALSE), was_filling
     ) AS is_filling
-  FROM date_verdicts
+  FROM ordered_verdicts
 )

@@ -19,7 +19,11 @@ SELECT
     WHEN ARRAY_LENGTH(batches) > {{ types.max_batches }}
       THEN ERROR(
         'The run would take more than {{ types.max_batches }} batches, more than a script has time for. '
-        || 'Raise batch_days, or set max_dates_per_run.'
+        || IF(
+          @flow.options.previous_days > 0,
+          'Run a shorter date_range: incremental runs then build the dates after it.',
+          'Raise batch_days, or set max_dates_per_run.'
+        )
       )
     ELSE STRUCT(
       IFNULL(chosen, []) AS dates,

@@ -38,7 +38,7 @@ LEFT JOIN (
     MIN(f.code) AS code,
     LOGICAL_OR(f.code IN UNNEST({{ messages.held_codes | literal | replace('"', "'") }})) AS is_held,
     LOGICAL_OR(f.code IN ('expired', 'below_bound')) AS is_unwanted,
-    LOGICAL_OR(f.code IN ('pending', 'failing', 'awaits_upstream')) AS is_waiting
+    LOGICAL_OR(f.code IN ('pending', 'failing', 'awaits_upstream', 'awaits_previous')) AS is_waiting
   FROM UNNEST(@plan.findings) AS f, UNNEST(f.dates) AS partition_date
   GROUP BY partition_date
 ) AS found USING (partition_date)

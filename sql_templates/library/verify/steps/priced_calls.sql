@@ -1,5 +1,6 @@
 -- The calls of the transform and the source bytes in their windows: one for each date, with a NULL margin, and the
--- wider ones for each margin that might serve. Wider calls of one chunk are joined where they touch.
+-- wider ones for each margin that might serve. Wider calls of one chunk are joined where they touch. A flow that is
+-- always called for one day has no wider ones.
 SELECT
   c.margin_days,
   c.chunk_number,
@@ -18,7 +19,7 @@ FROM (
   FROM (
     SELECT
       *,
-      COUNTIF(margin_days IS NULL OR days_apart > 1)
+      COUNTIF(margin_days IS NULL OR @flow.options.batch_days = 1 OR days_apart > 1)
         OVER (PARTITION BY margin_days, chunk_number ORDER BY partition_date) AS call_number
     FROM (
       SELECT
@@ -35,7 +36,13 @@ FROM (
           LEAST(latest, DATE_ADD(partition_date, INTERVAL GREATEST(margin, 0) DAY)) AS last_date
         FROM chosen_dates
         CROSS JOIN
-          UNNEST(IF(@settings.margin_days IS NULL, [-1, 1, 7, 31, 366], [-1, @settings.margin_days])) AS margin
+          UNNEST(
+            CASE
+              WHEN @flow.options.batch_days = 1 THEN [-1, 0]
+              WHEN @settings.margin_days IS NULL THEN [-1, 1, 7, 31, 366]
+              ELSE [-1, @settings.margin_days]
+            END
+          ) AS margin
       )
     )
   )
