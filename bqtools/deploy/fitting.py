@@ -19,11 +19,11 @@ from bqtools.config.unions import UnionTransform, members_of
 from bqtools.deploy.changes import Plan
 from bqtools.deploy.flows import _declared_columns
 from bqtools.deploy.live import LiveDataset
-from bqtools.deploy.probe import Probe
+from bqtools.deploy.probe import Probe, call_of
 from bqtools.deploy.table_rules import Columns, day_column
 from bqtools.files.tables import table_statements
 from bqtools.library.routines import render_library
-from bqtools.sql import ResourceId, identifier
+from bqtools.sql import ResourceId
 
 _ANY_DAY = date(2000, 1, 1)
 _TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
@@ -125,8 +125,9 @@ class _Fitter:
             self.probe.tables[str(table)] = _declared_columns(statement)
         if flow.execution_options.get("previous_days") and self._live(flow.destination) is None:
             return
+        day = _ANY_DAY if flow.is_dated else None
         with suppress(BadRequest, Forbidden, NotFound):
-            if query := self.probe.query(_sql(flow), _ANY_DAY, _ANY_DAY):
+            if query := self.probe.query(_sql(flow), day, day):
                 columns = self.coming[flow.destination] = self.probe.run(query).schema
                 self.probe.tables[str(flow.destination)] = row_of_nulls(columns)
 
@@ -134,8 +135,10 @@ class _Fitter:
         return self.probe.live.visible_table(table)
 
     def _columns(self, table: ResourceId) -> Columns:
-        """As they will be. A table keeps a column that its transform has dropped."""
+        """As they will be. A dated table keeps a column that its transform has dropped."""
         live = self._live(table)
+        if table in self.coming and table not in self.dates:
+            return self.coming[table]
         both = (*(live.schema if live else ()), *self.coming.get(table, ()))
         return list({column.name.lower(): column for column in both}.values())
 
@@ -160,8 +163,7 @@ class _Fitter:
 
 
 def _sql(flow: Flow) -> str:
-    arguments = "start_date, end_date" if flow.is_dated else ""
-    return flow.transform.sql if flow.transform else f"SELECT * FROM {identifier(flow.transform_id)}({arguments})"
+    return flow.transform.sql if flow.transform else call_of(flow.transform_id, is_dated=flow.is_dated)
 
 
 def _levels(reads: Mapping[str, list[str]]) -> Iterator[list[str]]:
