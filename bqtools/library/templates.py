@@ -9,6 +9,7 @@ import jinja2
 from bqtools.library.option_rules import option_rules
 from bqtools.library.own_tables import PREFIX, STORED_FORMAT
 from bqtools.library.shards import INFIXES
+from bqtools.library.undated import UNDATED_OPTIONS
 from bqtools.sql import BACKTICKS_PATTERN, PROJECT_PATTERN, identifier, literal, scan
 
 ROOT = Path(str(files("bqtools.sql_templates")))
@@ -24,6 +25,7 @@ def environment() -> jinja2.Environment:
     env.globals.update(shard_infixes=INFIXES, own_prefix=PREFIX, stored_format=STORED_FORMAT)
     env.globals.update(token_pattern=scan.TOKEN_PATTERN, not_code_pattern=scan.NOT_CODE_PATTERN)
     env.globals.update(name_pattern=scan.NAME_PATTERN, name_trim_pattern=scan.NAME_TRIM_PATTERN)
+    env.globals.update(undated_options=UNDATED_OPTIONS)
     return env
 
 

@@ -2,6 +2,8 @@
 Internal: runs assertions over the ranges that cover some dates. Offending rows belong to a date if they name one, in a
 column called like the destination's partition column. Those that name none give a finding with all the dates and the
 code `assertion_undated`. Only an assertion's first 20 dates get a finding of their own.
+
+With no dates and no ranges, the assertions are those of a table or view, and take no arguments.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.run_assertions`(
@@ -32,12 +34,18 @@ BEGIN
       );
       SET v_range = v_range + 1;
     END WHILE;
+    IF v_calls = '' THEN
+      SET v_calls = FORMAT(
+        'SELECT TO_JSON_STRING(bqtools_row) AS sample, 0 AS range_number FROM `%s`() AS bqtools_row',
+        v_assertion.function_id
+      );
+    END IF;
 
     BEGIN
       EXECUTE IMMEDIATE CONCAT(
         FORMAT(
           'WITH offending AS (SELECT *, SAFE_CAST(LEFT(JSON_VALUE(sample, %T), 10) AS DATE) AS named_date FROM (%s))\n',
-          FORMAT(IF(REGEXP_CONTAINS(p_date_column, r'^\w+$'), '$.%s', '$."%s"'), p_date_column),
+          FORMAT(IF(REGEXP_CONTAINS(p_date_column, r'^\w+$'), '$.%s', '$."%s"'), IFNULL(p_date_column, 'none')),
           v_calls
         ),
         r"""{% include 'library/batches/steps/assertion_findings.sql' %}"""

@@ -1,5 +1,6 @@
 /*
-Internal: puts a flow together from checked ids and options, with what free metadata says of its tables.
+Internal: puts a flow together from checked ids and options, with what free metadata says of its tables. A table or
+view has no source.
 
 The account may be allowed to read a lookup, but not its dataset's metadata. Lookups then go without versions.
 */
@@ -21,7 +22,10 @@ BEGIN
   SET (v_options, v_problem, v_tables_sql, v_lookup_tables_sql, v_functions_sql) = (
     SELECT AS STRUCT
       typed,
-      `{{ library }}.flow_problem`(p_source_id, p_destination_id, typed) AS problem,
+      COALESCE(
+        `{{ library }}.kind_problem`(p_source_id IS NOT NULL, p_destination_id, p_execution, typed),
+        `{{ library }}.flow_problem`(p_source_id, p_destination_id, typed)
+      ) AS problem,
       `{{ library }}.tables_sql`(
         ARRAY_CONCAT(
           {{ companions.of('p_destination_id') }},
@@ -30,6 +34,7 @@ BEGIN
             FROM
               UNNEST(ARRAY_CONCAT([p_source_id], typed.additional_sources)) AS id,
               UNNEST([id, {{ ids.own_table('id', 'state') }}]) AS table_id
+            WHERE id IS NOT NULL
           )
         )
       ) AS tables_sql,
@@ -50,7 +55,9 @@ BEGIN
           `{{ library }}.destination_facts`(@destination_id, tables),
           ARRAY_CONCAT(%s, %s)
         FROM (
-          SELECT tables, `{{ library }}.flow_sources`(@source_id, @options, tables) AS sources
+          SELECT
+            tables,
+            IF(@source_id IS NULL, [], `{{ library }}.flow_sources`(@source_id, @options, tables)) AS sources
           FROM (SELECT IFNULL(ARRAY_AGG(t), []) AS tables FROM UNNEST(%s) AS t)
         )''',
         IFNULL({{ dependencies.of_tables_sql('v_lookup_tables_sql') }}, {{ dependencies.nothing() }}),

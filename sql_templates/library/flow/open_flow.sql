@@ -16,20 +16,9 @@ BEGIN
   DECLARE v_transform {{ types.transform }};
   DECLARE v_execution, v_table_options JSON;
 
-  CALL `{{ library }}.read_transform`(v_transform_id, v_transform);
-  CALL `{{ library }}.check_options`(
-    p_execution,
-    p_table_options,
-    LOWER(
-      COALESCE(
-        JSON_VALUE(p_execution, '$.execution_mode'),
-        JSON_VALUE(v_transform.execution_options, '$.execution_mode'),
-        'incremental'
-      )
-    )
+  CALL `{{ library }}.read_options`(
+    v_transform_id, p_execution, p_table_options, v_transform, v_execution, v_table_options
   );
-  CALL `{{ library }}.merge_options`(p_execution, v_transform.execution_options, v_execution);
-  CALL `{{ library }}.merge_options`(p_table_options, v_transform.table_options, v_table_options);
   -- A deploy has found the dated table behind a view that is named as the source.
   IF JSON_VALUE(v_execution['definitions']['behind'][v_source_id]) IS NOT NULL THEN
     SET v_source_id = JSON_VALUE(v_execution['definitions']['behind'][v_source_id]);

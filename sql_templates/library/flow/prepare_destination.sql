@@ -2,7 +2,6 @@
 Internal: makes the destination ready for the transform's rows on `p_dates`, creating it if it is missing, and gives the
 layout to write. A `full` run that needs another schema or layout changes nothing here and is told to swap.
 */
-{% import 'library/ids.sql' as ids %}
 {% import 'library/tables/schemas.sql' as schemas %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.prepare_destination`(
@@ -12,22 +11,12 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.prepare_destination`(
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_columns {{ types.columns }};
-  DECLARE v_values {{ types.option_values }};
 
   SET p_needs_swap = FALSE;
   IF NOT p_exists THEN
     CALL `{{ library }}.describe_transform`(p_transform_id, v_columns);
     CALL `{{ library }}.choose_layout`(v_columns, p_table_options, NULL, p_layout);
-    SET v_values = `{{ library }}.table_option_values`(p_table_options);
-    CALL `{{ library }}.create_table`(p_destination_id, p_layout, p_table_options, v_values);
-    -- A table that a model keeps for itself, or one whose expiry is given as null.
-    IF
-      STARTS_WITH({{ ids.name('p_destination_id') }}, '{{ own_prefix }}')
-      OR JSON_TYPE(p_table_options.partition_expiration_days) = 'null'
-      OR JSON_TYPE(p_table_options.expiration_timestamp) = 'null'
-    THEN
-      CALL `{{ library }}.override_default_expiry`(p_destination_id, v_values, NULL);
-    END IF;
+    CALL `{{ library }}.create_first_table`(p_destination_id, p_layout, NULL, p_table_options);
     RETURN;
   END IF;
 

@@ -32,7 +32,8 @@ BEGIN
   USING v_name AS name;
   IF v_revision IS NULL THEN
     RAISE USING MESSAGE = FORMAT(
-      'The transform %s does not exist. Create it as a table function of (start_date DATE, end_date DATE).', p_id
+      'The transform %s does not exist. Create it as a table function of (start_date DATE, end_date DATE), %s',
+      p_id, 'or of no arguments for a table that is replaced whole.'
     );
   END IF;
 

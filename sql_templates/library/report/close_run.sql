@@ -3,6 +3,7 @@ Internal: gives a run its status, logs it, and raises if anything went wrong.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/report/messages.sql' as messages %}
+{% import 'library/report/outcomes.sql' as outcomes %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.close_run`(
   p_run {{ types.run }}, p_flow {{ types.flow }}, p_has_log BOOL, p_plan {{ types.plan }},
   p_outcome {{ types.outcome }}, OUT p_status STRING
@@ -23,7 +24,7 @@ BEGIN
   SET p_status = CASE
     WHEN v_was_skipped THEN 'skipped'
     WHEN ARRAY_LENGTH(v_errors) > 0 THEN 'failed'
-    WHEN ARRAY_LENGTH(p_outcome.dates) > 0 THEN 'ok'
+    WHEN ARRAY_LENGTH(p_outcome.dates) > 0 OR {{ outcomes.is_whole_work('p_plan') }} THEN 'ok'
     ELSE 'idle'
   END;
 

@@ -23,7 +23,7 @@ AS (
     'error' AS level,
     p_dates AS dates,
     CONCAT(
-      FORMAT('Building %s failed in %s', `{{ library }}.dates_text`(p_dates), p_step),
+      IFNULL(CONCAT('Building ', `{{ library }}.dates_text`(p_dates)), 'The run'), ' failed in ', p_step,
       CASE
         WHEN STRPOS(p_message, 'rows_outside_range: ') > 0
           THEN ': the transform returned a row for another date, or for none. Filter its rows on start_date and'

@@ -19,7 +19,7 @@ OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_destination_id STRING DEFAULT {{ ids.checked('p_run.destination_id', 'destination_table_id') }};
   DECLARE v_log_id STRING DEFAULT {{ ids.run_log('v_destination_id') }};
-  DECLARE v_options STRING DEFAULT {{ state.own_options("'One row for each call of run_flow.'") }};
+  DECLARE v_options STRING DEFAULT {{ state.own_options("'One row for each run of a flow.'") }};
   DECLARE v_is_extended BOOL DEFAULT FALSE;
 
   IF NOT p_has_log THEN
@@ -40,7 +40,7 @@ BEGIN
           {{ stored_format }}, @run.run_id, @job_id, @run.started_at, CURRENT_TIMESTAMP(),
           IFNULL(@flow.source_id, @run.source_id), IFNULL(@flow.transform_id, @run.transform_id), @destination_id,
           @flow.revision, @flow.options.execution_mode, @status,
-          `{{ library }}.date_reasons`(@plan, @dates),
+          `{{ library }}.run_reasons`(@plan, @dates),
           ARRAY_LENGTH({{ messages.dates('@findings', messages.held_codes) | indent(10) }}),
           @rows_written, @bytes_billed,
           {{ messages.of('@findings', messages.warning_levels, false) | indent(10) }},

@@ -7,6 +7,11 @@
 STRUCT(ARRAY<DATE>[] AS dates, 0 AS rows_written, CAST({{ findings }} AS {{ types.findings }}) AS findings)
 {%- endmacro %}
 
+{# Whether a plan stands for the refresh of a table, or the check of a view: it has a reason, and no date. #}
+{% macro is_whole_work(plan) -%}
+IFNULL(ARRAY_LENGTH({{ plan }}.reasons) > 0 AND ARRAY_LENGTH({{ plan }}.dates) = 0, FALSE)
+{%- endmacro %}
+
 {# The findings of a run that an error of our own statements has stopped. To lose the lock is no failure of an
    incremental run: another is doing its work. #}
 {% macro stopped(message, flow) -%}

@@ -1,5 +1,5 @@
 /*
-Internal: the row that `run_flow` returns. A batch is listed by its calls of the transform.
+Internal: the row that a run returns. A batch is listed by its calls of the transform.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/report/messages.sql' as messages %}
@@ -12,7 +12,7 @@ AS (
   SELECT
     p_status AS status,
     ARRAY(SELECT one_date FROM UNNEST(built) AS one_date ORDER BY one_date) AS dates,
-    `{{ library }}.date_reasons`(p_plan, built) AS reasons,
+    `{{ library }}.run_reasons`(p_plan, built) AS reasons,
     {{ messages.dates('found', messages.held_codes) | indent(4) }} AS held_dates,
     p_outcome.rows_written,
     {{ messages.of('found', messages.warning_levels, true) | indent(4) }} AS warnings,

@@ -21,24 +21,24 @@
   **dict(record_columns, **fact_columns)
 ) %}
 
-{# A query for the contents of a new state table, which are its lock row alone. #}
-{% macro lock_row() -%}
+{# A query for the contents of a new state table, which are its lock row alone, with `more` columns. #}
+{% macro lock_row(more={}) -%}
 {% set values = {'format_version': stored_format, 'writer': "'nobody'"} %}
 SELECT
-{%- for name, type in columns.items() %}
+{%- for name, type in dict(columns, **more).items() %}
  CAST({{ values.get(name, '[]' if type.startswith('ARRAY') else 'NULL') }} AS {{ type }}) AS {{ name }}
 {{- '' if loop.last else ',' }}
 {%- endfor %}
 {%- endmacro %}
 
 {# SQL that gives a query for a table of any format, with the columns that it lacks as NULL. #}
-{% macro any_format(id) -%}
-FORMAT("SELECT * FROM `%s` FULL UNION ALL BY NAME SELECT * FROM ({{ lock_row() }}) WHERE FALSE", {{ id }})
+{% macro any_format(id, more={}) -%}
+FORMAT("SELECT * FROM `%s` FULL UNION ALL BY NAME SELECT * FROM ({{ lock_row(more) }}) WHERE FALSE", {{ id }})
 {%- endmacro %}
 
 {# SQL that gives a query for the state of a table, which is that of a new one if it has no state table. #}
-{% macro query(table_id, has_state) -%}
-IF({{ has_state }}, {{ any_format(ids.own_table(table_id, 'state')) }}, "{{ lock_row() }}")
+{% macro query(table_id, has_state, more={}) -%}
+IF({{ has_state }}, {{ any_format(ids.own_table(table_id, 'state'), more) }}, "{{ lock_row(more) }}")
 {%- endmacro %}
 
 {# The end of a MERGE that writes whole records from `record` into `kept`. #}

@@ -12,10 +12,10 @@
 {# These turn the verdicts into the work of one run. #}
 {% set planning = ['budgeted_dates', 'chosen_dates', 'batched_dates', 'date_lists'] %}
 
-{% macro common_tables(names) -%}
+{% macro common_tables(names, folder='survey') -%}
 {% for name in names %},
 {{ name }} AS (
-{% include 'library/survey/steps/' ~ name ~ '.sql' %}
+{% include 'library/' ~ folder ~ '/steps/' ~ name ~ '.sql' %}
 
 )
 {%- endfor %}

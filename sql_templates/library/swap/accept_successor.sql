@@ -16,15 +16,23 @@ BEGIN
   DECLARE v_assertions {{ types.assertions }};
   DECLARE v_date_column STRING;
   DECLARE v_dates ARRAY<DATE>;
+  DECLARE v_is_whole BOOL;
   DECLARE v_destination {{ types.destination }};
 
   EXECUTE IMMEDIATE FORMAT(
-    '''SELECT ANY_VALUE(assertions), MAX(date_column), ARRAY_AGG(partition_date ORDER BY partition_date) FROM `%s`
+    '''SELECT
+      ANY_VALUE(assertions), MAX(date_column), ARRAY_AGG(partition_date ORDER BY partition_date),
+      EXISTS(SELECT 1 FROM `%s` AS staged WHERE staged.date_column IS NULL)
+    FROM `%s`
     WHERE partition_date IS NOT NULL
       AND recorded_at NOT IN (SELECT recorded_at FROM `%s` WHERE recorded_at IS NOT NULL)''',
-    v_staged_id, p_lease.state_id
+    v_staged_id, v_staged_id, p_lease.state_id
   )
-  INTO v_assertions, v_date_column, v_dates;
+  INTO v_assertions, v_date_column, v_dates, v_is_whole;
+  IF v_is_whole THEN
+    CALL `{{ library }}.accept_whole`(p_destination_id, p_lease, p_findings, p_is_sound);
+    RETURN;
+  END IF;
   CALL `{{ library }}.run_assertions`(
     v_assertions, v_date_column, v_dates, `{{ library }}.date_ranges`(v_dates, 366), p_findings, p_is_sound
   );

@@ -5,7 +5,7 @@ Internal: creates `bqtools_new_<name>` afresh, with the given fields, descriptio
 {% import 'library/tables/types.sql' as table_types %}
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.create_empty_successor`(
-  p_destination_id STRING, p_layout {{ types.layout }}, p_fields {{ table_types.fields }},
+  p_destination_id STRING, p_layout {{ types.layout }}, p_partitioning STRING, p_fields {{ table_types.fields }},
   p_descriptions {{ table_types.descriptions }}, p_values {{ types.option_values }}, p_grants {{ table_types.grants }}
 )
 OPTIONS (description = {{ description | literal }})
@@ -21,6 +21,7 @@ BEGIN
       v_columns AS columns, p_layout.date_column, p_layout.date_type, p_layout.clustering, p_layout.insert_names,
       p_layout.insert_values
     ),
+    p_partitioning,
     NULL,
     p_values
   );

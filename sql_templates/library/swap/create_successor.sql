@@ -2,6 +2,8 @@
 Internal: creates a table's successor, `bqtools_new_<name>`, ready for the rebuilt dates to be inserted with the layout
 that it gives back. The successor has the old table's options, descriptions and grants, and its rows on the dates of
 `p_keeps`; if that is NULL, all its rows that are not on a date of `p_replaced`. A failure leaves no successor.
+
+For a layout without a date column, the caller must have checked the `partition_expression` in the options.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/tables/types.sql' as table_types %}
@@ -13,6 +15,7 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.create_successor`(
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_new_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'new') }};
+  DECLARE v_partitioning STRING DEFAULT JSON_VALUE(p_table_options, '$.partition_expression');
   DECLARE v_storage {{ table_types.storage }};
   DECLARE v_grants {{ table_types.grants }} DEFAULT [];
   DECLARE v_descriptions {{ table_types.descriptions }};
@@ -37,10 +40,16 @@ BEGIN
     END IF;
     CALL `{{ library }}.read_descriptions`(p_destination_id, p_table_options, v_descriptions);
     CALL `{{ library }}.read_table_options`(p_destination_id, v_values);
+    IF p_layout.date_column IS NULL AND IFNULL(STARTS_WITH(v_partitioning, 'RANGE_BUCKET'), TRUE) THEN
+      SET v_values = ARRAY(
+        SELECT o FROM UNNEST(v_values) AS o
+        WHERE o.name != 'partition_expiration_days' AND (o.name NOT LIKE '%partition%' OR v_partitioning IS NOT NULL)
+      );
+    END IF;
     SET v_values = ARRAY_CONCAT(`{{ library }}.table_option_values`(p_table_options), v_values);
     SET v_fields = `{{ library }}.flat_fields`(p_layout.columns);
     CALL `{{ library }}.create_empty_successor`(
-      p_destination_id, p_layout, v_fields, v_descriptions, v_values, v_grants
+      p_destination_id, p_layout, v_partitioning, v_fields, v_descriptions, v_values, v_grants
     );
     IF NOT p_exists THEN
       RETURN;
@@ -64,7 +73,7 @@ BEGIN
     IF ARRAY_LENGTH(v_kept) > 0 THEN
       SET v_fields = ARRAY_CONCAT(v_fields, v_kept);
       CALL `{{ library }}.create_empty_successor`(
-        p_destination_id, p_layout, v_fields, v_descriptions, v_values, v_grants
+        p_destination_id, p_layout, v_partitioning, v_fields, v_descriptions, v_values, v_grants
       );
       SET v_columns = `{{ library }}.field_columns`(v_fields, []);
       CALL `{{ library }}.match_columns`(v_columns, p_layout);

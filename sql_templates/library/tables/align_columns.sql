@@ -54,22 +54,7 @@ BEGIN
     );
   END IF;
   IF ARRAY_LENGTH(v_added) > 0 THEN
-    CALL `{{ library }}.note_lacking_columns`(p_table_id, v_added);
-    EXECUTE IMMEDIATE (
-      SELECT
-        FORMAT(
-          'ALTER TABLE `%s` %s',
-          p_table_id,
-          STRING_AGG(
-            CONCAT(
-              'ADD COLUMN IF NOT EXISTS ', `{{ library }}.quoted`(c.name), ' ', c.data_type,
-              `{{ library }}.column_options_sql`(c.name, p_table_options)
-            ),
-            ', ' ORDER BY position
-          )
-        )
-      FROM UNNEST(v_added) AS c WITH OFFSET AS position
-    );
+    CALL `{{ library }}.add_columns`(p_table_id, v_added, p_table_options);
   END IF;
   CALL `{{ library }}.match_columns`(ARRAY_CONCAT(p_existing.columns, v_added), p_layout);
 END

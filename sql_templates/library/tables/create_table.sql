@@ -1,14 +1,16 @@
 /*
-Internal: creates an empty table unless it exists. `p_values` go into its OPTIONS list.
+Internal: creates an empty table unless it exists. `p_values` go into its OPTIONS list. A layout without a date
+column is partitioned by the expression `p_partitioning`, or if that is NULL, not at all.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.create_table`(
-  p_table_id STRING, p_layout {{ types.layout }}, p_table_options JSON, p_values {{ types.option_values }}
+  p_table_id STRING, p_layout {{ types.layout }}, p_partitioning STRING, p_table_options JSON,
+  p_values {{ types.option_values }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_definition STRING DEFAULT FORMAT(
-    '(%s) PARTITION BY %s %s %s',
+    '(%s) %s %s %s',
     (
       SELECT
         STRING_AGG(
@@ -20,10 +22,11 @@ BEGIN
         )
       FROM UNNEST(p_layout.columns) AS c WITH OFFSET AS position
     ),
-    IF(
-      p_layout.date_type = 'DATE', `{{ library }}.quoted`(p_layout.date_column),
-      FORMAT('DATE(%s)', `{{ library }}.quoted`(p_layout.date_column))
-    ),
+    CASE
+      WHEN p_layout.date_column IS NULL THEN IFNULL(CONCAT('PARTITION BY ', p_partitioning), '')
+      WHEN p_layout.date_type = 'DATE' THEN FORMAT('PARTITION BY `%s`', p_layout.date_column)
+      ELSE FORMAT('PARTITION BY DATE(`%s`)', p_layout.date_column)
+    END,
     (
       SELECT IFNULL(CONCAT('CLUSTER BY ', STRING_AGG(`{{ library }}.quoted`(name), ', ' ORDER BY position)), '')
       FROM UNNEST(p_layout.clustering) AS name WITH OFFSET AS position

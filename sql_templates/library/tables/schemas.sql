@@ -33,11 +33,12 @@ FORMAT(
 {%- endmacro %}
 
 {# The text of a query for a table function's columns. No metadata has them, so it is probed over no dates, which reads
-   nothing. #}
-{% macro transform_query(library, id) -%}
+   nothing. One without arguments is kept from reading by a filter. #}
+{% macro transform_query(library, id, is_dated=true) -%}
+{% set call = "(DATE '1970-01-02', DATE '1970-01-01')" if is_dated else '() WHERE FALSE' %}
 FORMAT(
   '''SELECT `{{ library }}.struct_fields`(row_type)
-  FROM (SELECT TYPEOF((SELECT AS STRUCT * FROM `%s`(DATE '1970-01-02', DATE '1970-01-01') LIMIT 0)) AS row_type)''',
+  FROM (SELECT TYPEOF((SELECT AS STRUCT * FROM `%s`{{ call }} LIMIT 0)) AS row_type)''',
   {{ id }}
 )
 {%- endmacro %}

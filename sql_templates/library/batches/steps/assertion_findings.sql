@@ -3,12 +3,13 @@ SELECT
   IFNULL(
     ARRAY_AGG(
       STRUCT(
-        IF(is_undated, 'assertion_undated', 'assertion') AS code,
+        IF(is_undated AND ARRAY_LENGTH(@dates) > 0, 'assertion_undated', 'assertion') AS code,
         IF(@assertion.is_fatal, 'error', 'warning') AS level,
         dates,
         FORMAT(
-          'The assertion %s returned %d %s for %s.',
-          @assertion.function_id, row_count, IF(row_count = 1, 'row', 'rows'), `{{ library }}.dates_text`(dates)
+          'The assertion %s returned %d %s%s.',
+          @assertion.function_id, row_count, IF(row_count = 1, 'row', 'rows'),
+          IFNULL(CONCAT(' for ', `{{ library }}.dates_text`(dates)), '')
         ) AS message,
         CONCAT('For example: ', LEFT(sample, 1000)) AS detail
       )
@@ -31,9 +32,11 @@ FROM (
       SELECT
         sample,
         CASE
-          WHEN named_date BETWEEN @ranges[OFFSET(range_number)].start_date AND @ranges[OFFSET(range_number)].end_date
+          WHEN
+            named_date BETWEEN @ranges[SAFE_OFFSET(range_number)].start_date
+            AND @ranges[SAFE_OFFSET(range_number)].end_date
             THEN named_date
-          WHEN ARRAY_LENGTH(@dates) = 1 THEN @dates[OFFSET(0)]
+          WHEN ARRAY_LENGTH(@dates) = 1 THEN @dates[SAFE_OFFSET(0)]
         END AS partition_date
       FROM offending
     )

@@ -1,0 +1,65 @@
+/*
+Internal: counts the rows and dates of a table's inputs, and names those that have lost some since an earlier census.
+One that has just the rows that its own flow wrote has lost nothing.
+*/
+{% import 'library/state/table.sql' as state %}
+{% import 'library/types.sql' as types %}
+{% import 'library/whole/types.sql' as whole %}
+CREATE OR REPLACE PROCEDURE `{{ library }}.take_census`(
+  p_flow {{ types.flow }}, p_recorded {{ whole.census }}, OUT p_census {{ whole.census }}, OUT p_lost_ids STRING
+)
+OPTIONS (description = {{ description | literal }})
+BEGIN
+  DECLARE v_dates_sql STRING DEFAULT (
+    SELECT
+      STRING_AGG(
+        IF(
+          ENDS_WITH(i.id, '_'),
+          FORMAT(
+            'SELECT %T AS id, source_date AS input_date, MAX(row_count) AS row_count FROM (%s) GROUP BY source_date',
+            i.id, `{{ library }}.shards_sql`(i.id)
+          ),
+          -- Integer ranges may look like dates, but hardly all of them do.
+          FORMAT(
+            '''SELECT %T AS id, partition_date AS input_date, row_count FROM (%s)
+            QUALIFY COUNTIF(NOT STARTS_WITH(other_id, '__')) OVER () = 0 AND partition_date IS NOT NULL''',
+            i.id, `{{ library }}.partitions_sql`(i.id)
+          )
+        ),
+        ' UNION ALL ' ORDER BY i.id
+      )
+    FROM UNNEST(`{{ library }}.input_tables`(p_flow)) AS i
+    WHERE i.is_guarded
+  );
+  DECLARE v_losses ARRAY<STRUCT<id STRING, row_count INT64>>;
+  DECLARE v_done INT64 DEFAULT 0;
+  DECLARE v_loss STRUCT<id STRING, row_count INT64>;
+  DECLARE v_input {{ types.destination }};
+  DECLARE v_written_rows INT64;
+
+  SET p_census = [];
+  SET p_lost_ids = NULL;
+  IF v_dates_sql IS NULL THEN
+    RETURN;
+  END IF;
+  EXECUTE IMMEDIATE CONCAT(
+    'WITH input_dates AS (', v_dates_sql, '), tables AS (SELECT t.* FROM UNNEST(', p_flow.lookup_tables_sql, ') AS t),',
+    r"""{% include 'library/whole/steps/census.sql' %}"""
+  )
+  INTO p_census, v_losses
+  USING p_flow AS flow, p_recorded AS recorded;
+
+  WHILE v_done < ARRAY_LENGTH(v_losses) DO
+    SET v_loss = v_losses[OFFSET(v_done)];
+    SET v_done = v_done + 1;
+    CALL `{{ library }}.find_destination`(v_loss.id, v_input);
+    EXECUTE IMMEDIATE FORMAT(
+      'SELECT IFNULL(SUM(row_count), MAX(whole_build.row_count)) FROM (%s)',
+      {{ state.query('v_loss.id', 'v_input.has_state', whole.columns) }}
+    )
+    INTO v_written_rows;
+    IF v_written_rows IS DISTINCT FROM v_loss.row_count THEN
+      SET p_lost_ids = CONCAT(IFNULL(CONCAT(p_lost_ids, ' and '), ''), v_loss.id);
+    END IF;
+  END WHILE;
+END
