@@ -7,6 +7,7 @@ from typing import Any
 UNDATED_OPTIONS = (
     "allow_history_loss",
     "assertions",
+    "caveats",
     "decision",
     "definitions",
     "dry_run",

@@ -14,7 +14,7 @@ AS (
     FROM (
       SELECT
         table_id,
-        {{ 'l.days' if ' days INT64' in types.lookups else 'CAST(NULL AS INT64)' }} AS days,
+        l.days,
         NOT (
           '*' IN UNNEST(p_flow.options.allow_history_loss) OR l.id IN UNNEST(p_flow.options.allow_history_loss)
           OR table_id IN UNNEST(p_flow.options.allow_history_loss)

@@ -10,7 +10,7 @@ AS (
     CASE
       WHEN p_code IN ('failing', 'over_budget') THEN 'error'
       WHEN p_code = 'in_doubt' THEN 'decision'
-      WHEN p_code IN ('unchanged', 'unversioned') THEN 'note'
+      WHEN p_code IN ('unchanged', 'unproved', 'unversioned') THEN 'note'
       ELSE 'warning'
     END AS level,
     ARRAY<DATE>[] AS dates,
@@ -33,6 +33,7 @@ AS (
         THEN 'The table keeps its old rows, since ' || p_more || ' lost rows while the run read it. The next run looks'
         || ' again.'
       WHEN 'edited_by_hand' THEN 'Rows of the table were changed or deleted by hand. A refresh undoes that.'
+      WHEN 'unproved' THEN p_more
       WHEN 'unchanged' THEN 'The refresh gave the same rows, so the table was left untouched.'
       WHEN 'unwatched'
         THEN 'The transform names ' || p_more || ', whose changes are not watched, so every call does the work. List'

@@ -22,6 +22,12 @@ FROM (
             ]) AS said WITH OFFSET AS position
           WHERE said.more IS NOT NULL
           ORDER BY position
+        ),
+        ARRAY(
+          SELECT `{{ library }}.whole_finding`('unproved', caveat)
+          FROM UNNEST(@flow.options.caveats) AS caveat
+          WHERE @flow.options.dry_run
+          ORDER BY caveat
         )
       ) AS findings,
       ARRAY(SELECT dependency FROM touched_inputs WHERE is_worth_reading) AS touched,
