@@ -6,8 +6,8 @@ import logging
 import socket
 import tempfile
 import threading
-from collections.abc import Callable
-from datetime import datetime
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -41,6 +41,11 @@ class Engine:
         self.observers: list[Callable[[Observation], None]] = []
         self._stack = contextlib.ExitStack()
 
+    @staticmethod
+    def is_running() -> bool:
+        """Whether this process has an engine, and so can start no other."""
+        return _running.locked()
+
     @property
     def endpoint(self) -> str:
         return f"http://{HOST}:{self.port}"
@@ -55,6 +60,15 @@ class Engine:
     def set_clock(self, moment: datetime | None) -> None:
         """Let the engine's time run on from `moment`, or return to the real time if it is None."""
         CLOCK.set(moment)
+
+    @contextlib.contextmanager
+    def stopped_clock(self, moment: datetime) -> Iterator[None]:
+        """Within it, SQL reads exactly this time (UTC if it has no time zone)."""
+        before, CLOCK.held = CLOCK.held, moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
+        try:
+            yield
+        finally:
+            CLOCK.held = before
 
     def flush_streaming(self) -> None:
         """Move every streamed row from its table's buffer to its partition, as 90 minutes on the clock would."""

@@ -1,0 +1,182 @@
+"""Run a flow's transform on the engine, over the dates that a run would build."""
+
+from collections.abc import Collection, Iterator
+from contextlib import AbstractContextManager
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+from google.api_core.exceptions import GoogleAPICallError
+from google.cloud import bigquery
+
+from bqtools.cloud.schemas import type_of
+from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION, Span
+from bqtools.config.flow import Flow
+from bqtools.deploy.table_rules import chosen_column, partition_problem
+from bqtools.sql import ResourceId, identifier, literal
+from bqtools.testing.bench import Bench, blaming
+from bqtools.testing.results import FlowError, Row
+from bqtools.testing.scene import reads_itself, sql_of
+from bqtools.testing.shapes import Shape
+from bqtools.testing.tables import Table, Tables
+
+Range = tuple[date, date]
+_DAY, _YEAR = timedelta(1), timedelta(366)
+_MOST_DATES = 1000
+_MOST_ROUNDS = 5
+
+
+def days_of(span: Range) -> Iterator[date]:
+    return (span[0] + _DAY * number for number in range((span[1] - span[0]).days + 1))
+
+
+def call_of(function: ResourceId, span: Range | None) -> str:
+    return f"SELECT * FROM {identifier(function)}({', '.join(map(literal, span or ()))})"
+
+
+def day_of(value: date | None) -> date | None:
+    """The partition of a DATE, DATETIME or TIMESTAMP."""
+    return value.date() if isinstance(value, datetime) else value
+
+
+class Build:
+    """One flow on the engine, whose inputs are there."""
+
+    def __init__(self, bench: Bench, flow: Flow, tables: Tables) -> None:
+        self._bench, self.flow, self._tables = bench, flow, tables
+        self._destination = str(flow.destination)
+        self._own = tables.by_id[self._destination] if reads_itself(flow) else None
+        with self._blame():
+            self._function = bench.define(flow, sql_of(flow))
+            self.columns = self._columns() if self._own is None else self._columns_in_a_loop(self._own)
+        self.date_column = self._date_column() if flow.is_dated else None
+
+    @property
+    def is_built_in_order(self) -> bool:
+        return self._own is not None and self.flow.is_dated
+
+    def calendar(self, tables: Collection[str]) -> set[date]:
+        """The dates of the rows in these given tables, and the days before them that look ahead to them."""
+        zone = ZoneInfo(self.flow.execution_options.get("time_zone", "UTC"))
+        dates: set[date] = set()
+        for moment in (moment for table in tables for moment in self._tables.by_id[table].moments()):
+            is_zoned = isinstance(moment, datetime) and moment.tzinfo
+            local = moment.astimezone(zone) if isinstance(moment, datetime) and is_zoned else moment
+            dates.update(filter(None, (day_of(moment), day_of(local))))
+        dates = {day for day in dates if FIRST_PARTITION <= day <= LAST_PARTITION}
+        return dates | ({min(dates) - _DAY * self.flow.window["lookahead_days"]} if dates else set())
+
+    def dates_with_rows(self) -> set[date] | None:
+        """Over all time. None if there is no end to them, as when the transform makes a row for every day."""
+        if self.is_built_in_order:
+            return None
+        widest = self.select((FIRST_PARTITION, LAST_PARTITION))
+        try:
+            rows = self._bench.execute(f"SELECT DISTINCT {self._day_sql} FROM ({widest}) LIMIT {_MOST_DATES}")
+        except GoogleAPICallError:
+            return None
+        dates = {row[0] for row in rows if row[0]}
+        is_endless = any(not FIRST_PARTITION + _YEAR < day < LAST_PARTITION - _YEAR for day in dates)
+        return None if is_endless or len(dates) >= _MOST_DATES - 1 else dates
+
+    def span(self, dates: Collection[date], stated: Span) -> Range | None:
+        """The range that holds these dates, less what the test leaves out."""
+        known = [*dates, *filter(None, stated)]
+        if not known:
+            return None
+        first, last = stated[0] or min(known), stated[1] or max(known)
+        if self._own and not stated[0]:
+            # A run would have built the days between the given history and the first new row.
+            history = [day for row in self._own.rows if (day := self.day_of_row(row)) and day < first]
+            first = max(history) + _DAY if history else first
+        return first, last
+
+    def day_of_row(self, row: Row) -> date | None:
+        return day_of(row.get(str(self.date_column)))
+
+    def select(self, span: Range | None) -> str:
+        call = call_of(self._function, span)
+        if span and self.flow.execution_options.get("on_rows_outside_range") == "drop":
+            return f"{call} WHERE {self._within(span)}"
+        return call
+
+    def rows(self, span: Range | None) -> list[Row]:
+        """What a run would write. A row that it would refuse raises."""
+        with self._blame(span):
+            rows = self._bench.rows(self.select(span))
+        for row in rows if span else ():
+            day = self.day_of_row(row)
+            if span and not (day and span[0] <= day <= span[1]):
+                raise FlowError(
+                    f"{self.flow.name} returned a row whose {self.date_column} is {day or 'NULL'} when asked for "
+                    f"{_spelt(span)}, which fails a run. Keep only the rows from start_date to end_date."
+                )
+        return rows
+
+    def store(self, span: Range | None) -> None:
+        """Fill the destination."""
+        if self.flow.kind == "view":
+            with self._blame():
+                self._bench.create(self._destination, f"AS {self.select(None)}", "VIEW")
+        elif span and self.is_built_in_order:
+            self._store_in_order(span)
+        else:
+            with self._blame(span):
+                self._bench.create(self._destination, f"AS {self.select(span)}")
+
+    def stored_rows(self, span: Range) -> list[Row]:
+        return self._bench.rows(f"SELECT * FROM {identifier(self._destination)} WHERE {self._within(span)}")
+
+    def _store_in_order(self, span: Range) -> None:
+        if span[1] - span[0] > _YEAR:
+            raise FlowError(
+                f"{self.flow.name} is built one day at a time, and {_spelt(span)} is over a year: "
+                "give rows that lie closer together, or set start_date and end_date"
+            )
+        table = identifier(self._destination)
+        self._bench.execute(f"DELETE FROM {table} WHERE {self._day_sql} >= {literal(span[0])}")
+        for day in days_of(span):
+            if self.rows((day, day)):
+                with self._blame((day, day)):
+                    self._bench.execute(f"INSERT INTO {table} {self.select((day, day))}")
+
+    def _columns(self) -> list[bigquery.SchemaField]:
+        any_day = (FIRST_PARTITION, FIRST_PARTITION) if self.flow.is_dated else None
+        return self._bench.columns(call_of(self._function, any_day))
+
+    def _columns_in_a_loop(self, own: Table) -> list[bigquery.SchemaField]:
+        """A transform that reads its destination: give that the transform's columns, until they stay the same."""
+        for _ in range(_MOST_ROUNDS):
+            columns = self._columns()
+            shape = Shape.of_table(own.shape.name, columns)
+            for stated in own.stated:
+                if stated.name.lower() in shape.members:
+                    shape.members[stated.name.lower()] = stated
+            if shape.definitions == own.shape.definitions:
+                return columns
+            own.shape, own.rows = shape, []
+            own.read_rows()
+            own.create(self._bench)
+        raise FlowError(f"the types of the columns of {self.flow.name} depend on themselves: CAST them in its SQL")
+
+    def _date_column(self) -> str:
+        options = self.flow.destination_table_options
+        if problem := partition_problem(self.columns, options, None):
+            raise FlowError(f"{self.flow.name}: {problem}")
+        if name := chosen_column(options):
+            return next(str(each.name) for each in self.columns if each.name.lower() == name.lower())
+        return next(str(each.name) for each in self.columns if type_of(each) == "DATE")
+
+    @property
+    def _day_sql(self) -> str:
+        return f"CAST({identifier(self.date_column)} AS DATE)"
+
+    def _within(self, span: Range) -> str:
+        return f"{self._day_sql} BETWEEN {literal(span[0])} AND {literal(span[1])}"
+
+    def _blame(self, span: Range | None = None) -> AbstractContextManager[None]:
+        subject = self.flow.sql_file or f"the transform of {self.flow.name}"
+        return blaming(f"{subject}, for {_spelt(span)}," if span else subject)
+
+
+def _spelt(span: Range) -> str:
+    return f"{span[0]} alone" if span[0] == span[1] else f"{span[0]} to {span[1]}"
