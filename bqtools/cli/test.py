@@ -36,7 +36,9 @@ _DAY_BY_DAY = (
 )
 @json_option
 @pass_project
-def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], live: bool | None, as_json: bool) -> None:
+def command(
+    project: "Project", names: tuple[str, ...], tags: tuple[str, ...], live: bool | None, as_json: bool
+) -> None:
     """Run the yaml tests in the project's tests folder; with no FLOW, those of all flows.
 
     They run on an embedded engine of their own, which needs no credentials and keeps nothing. The exit status is 1 if

@@ -71,7 +71,9 @@ def read_case(keys: Keys) -> Case:
         end_date=end,
         now=converted(keys.get("now"), Shape("now", "TIMESTAMP")),
         variables=json_value(variables),
-        functions=as_keys(keys.get("functions") or nothing, "functions by id, such as `udfs.twice: (x INT64) AS (2*x)`"),
+        functions=as_keys(
+            keys.get("functions") or nothing, "functions by id, such as `udfs.twice: (x INT64) AS (2*x)`"
+        ),
         failing_assertions={as_text(each, "an assertion's name"): each.place for each in failing},
     )
 

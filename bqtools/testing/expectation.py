@@ -29,7 +29,9 @@ class Expectation:
         if shape.kind == "STRING" and nested:
             self._json_texts.add(as_json := Shape(shape.name, "JSON"))
             return as_json
-        if shape.kind == "INT64" and any(isinstance(each, Scalar) and look_of(each.text) == "FLOAT64" for each in values):
+        if shape.kind == "INT64" and any(
+            isinstance(each, Scalar) and look_of(each.text) == "FLOAT64" for each in values
+        ):
             return Shape(shape.name, "BIGNUMERIC")  # To expect 7.5 of it is a difference, not a mistake in the test.
         by_member: dict[str, list[Written]] = {}
         for keys in (value for value in values if isinstance(value, Keys) and shape.kind == "STRUCT"):

@@ -56,7 +56,7 @@ class Shape:
     @classmethod
     def of_type(cls, name: str, node: exp.DataType) -> "Shape | None":
         if node.is_type("array"):
-            named = {ELEMENT: cls.of_type(name, each) for each in node.expressions}
+            named = {ELEMENT: cls.of_type(name, node.expressions[0]) if node.expressions else None}
         elif node.is_type("struct") and all(isinstance(each, exp.ColumnDef) for each in node.expressions):
             named = {each.name.lower(): cls.of_type(each.name, each.kind) for each in node.expressions}
         else:

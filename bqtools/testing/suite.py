@@ -26,7 +26,9 @@ def run_tests(
     found = list(Finder(project).find(set(names)))
     if not found:
         which = "" if len(names) == len(project.flows) else f" of {', '.join(names)}"
-        raise ConfigError(f"There is no test{which} in {project.folder / FOLDER}: docs/unit-tests.md shows how to write one.")
+        raise ConfigError(
+            f"There is no test{which} in {project.folder / FOLDER}: docs/unit-tests.md shows how to write one."
+        )
     results = []
     with closing(_results(project, [each for each in found if isinstance(each, Job)], live)) as ran:
         for each in found:

@@ -151,5 +151,7 @@ class _Trial:
 
 
 def _unordered_difference(one: list[Row], other: list[Row], columns: list[str]) -> Difference | None:
-    first, second = ([{name: with_sorted_arrays(row[name]) for name in columns} for row in rows] for rows in (one, other))
+    first, second = (
+        [{name: with_sorted_arrays(row[name]) for name in columns} for row in rows] for rows in (one, other)
+    )
     return difference(first, second)

@@ -90,7 +90,9 @@ def _scalar(value: Scalar, shape: Shape) -> Any:
     kind = str(shape.kind)
     try:
         if kind == "BYTES":
-            return base64.b64decode("".join(value.text.split()), validate=True) if value.is_base64 else value.text.encode()
+            return (
+                base64.b64decode("".join(value.text.split()), validate=True) if value.is_base64 else value.text.encode()
+            )
         if kind == "JSON":
             return json.loads(value.text) if value.text.lstrip().startswith(("{", "[")) else json_value(value)
         return _READERS[kind](value.text.strip()) if kind in _READERS else value.text
