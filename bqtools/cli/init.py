@@ -9,9 +9,10 @@ import click
 from bqtools.cli.common import note
 
 _NEXT = """
+Run its test: {0}bqtools test
 Try it on the embedded engine, which `bqtools local serve --port 9050` starts in another terminal:
   export BIGQUERY_EMULATOR_HOST=http://127.0.0.1:9050
-  {}bqtools deploy && bqtools run && bqtools status
+  {0}bqtools deploy && bqtools run && bqtools status
 For BigQuery itself, leave that variable unset and put your own `project` in bqtools.yaml."""
 
 

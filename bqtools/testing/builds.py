@@ -1,6 +1,6 @@
 """Run a flow's transform on the engine, over the dates that a run would build."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -10,10 +10,14 @@ from google.cloud import bigquery
 
 from bqtools.cloud.schemas import type_of
 from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION, Span
+from bqtools.config.date_columns import UNKNOWN_DATE, DateColumn
+from bqtools.config.fitting import with_date_column
 from bqtools.config.flow import Flow
+from bqtools.config.model import FlowConfig
 from bqtools.deploy.table_rules import chosen_column, partition_problem
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.testing.bench import Bench, blaming
+from bqtools.testing.reads import RANGE
 from bqtools.testing.results import FlowError, Row
 from bqtools.testing.scene import reads_itself, sql_of
 from bqtools.testing.shapes import Shape
@@ -54,13 +58,26 @@ class Build:
     def is_built_in_order(self) -> bool:
         return self._own is not None and self.flow.is_dated
 
+    @property
+    def lacks_date_filter(self) -> bool:
+        return UNKNOWN_DATE in sql_of(self.flow)
+
+    def fitted(self, written: Mapping[str, FlowConfig]) -> Flow | None:
+        """The flow with its date column in the SQL that bqtools writes for it. None if that is there already."""
+        checks = self.flow.transform.checks if self.flow.transform else ()
+        if not self.date_column or not (self.lacks_date_filter or any(UNKNOWN_DATE in each.sql for each in checks)):
+            return None
+        types = {column.name: type_of(column) for column in self.columns}
+        hides_arguments = any(name.lower() in RANGE for name in types)
+        column = DateColumn(self.date_column, types[self.date_column])
+        return with_date_column(self.flow, written[self.flow.name], column, hides_arguments=hides_arguments)
+
     def calendar(self, tables: Collection[str]) -> set[date]:
         """The dates of the rows in these given tables, and the days before them that look ahead to them."""
         zone = ZoneInfo(self.flow.execution_options.get("time_zone", "UTC"))
         dates: set[date] = set()
         for moment in (moment for table in tables for moment in self._tables.by_id[table].moments()):
-            is_zoned = isinstance(moment, datetime) and moment.tzinfo
-            local = moment.astimezone(zone) if isinstance(moment, datetime) and is_zoned else moment
+            local = moment.astimezone(zone) if isinstance(moment, datetime) and moment.tzinfo else moment
             dates.update(filter(None, (day_of(moment), day_of(local))))
         dates = {day for day in dates if FIRST_PARTITION <= day <= LAST_PARTITION}
         return dates | ({min(dates) - _DAY * self.flow.window["lookahead_days"]} if dates else set())

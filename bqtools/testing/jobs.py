@@ -84,5 +84,5 @@ class Finder:
                 for flow in project.flows
                 if (written := config.flows.get(flow.name))
             }
-            self._settings[key] = Setting(project.flows, (config.project, project.id), moved)
+            self._settings[key] = Setting(project.flows, (config.project, project.id), moved, config.flows)
         return self._settings[key]

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from graphlib import TopologicalSorter
 
 from bqtools.config.flow import Flow
 from bqtools.config.ids import in_project
+from bqtools.config.model import FlowConfig
+from bqtools.config.unions import members_of
 from bqtools.errors import ConfigError
 from bqtools.library.shards import SUFFIX_PATTERN
 from bqtools.testing.cases import Case, Given
@@ -27,6 +29,10 @@ class Setting:
     """Where a name with two parts may be."""
     moved: Mapping[str, str]
     """Each destination as the project file writes it, and as the target has it."""
+    written: Mapping[str, FlowConfig]
+
+    def with_flow(self, changed: Flow) -> "Setting":
+        return replace(self, flows=[changed if flow.name == changed.name else flow for flow in self.flows])
 
     @cached_property
     def builders(self) -> dict[str, Flow]:
@@ -111,6 +117,9 @@ def set_scene(case: Case, flow: Flow, setting: Setting) -> Scene:
     meanings = [list(_meanings(given, flow, setting)) for given in case.given]
     walk = _Walk(setting, {table for each in meanings for table, _ in each})
     scene = Scene(flow)
+    # A union does not wait for a member, so a test need not give each.
+    absent = {str(table) for _, table in members_of(flow) if walk.add([str(table)])}
+    walk.given |= absent
     lack = walk.add(tables_read(flow))
     for check in (check for check in flow.transform.checks if check.enabled):
         if lacking := walk.add(tables_read(flow, check.sql)):
@@ -119,7 +128,7 @@ def set_scene(case: Case, flow: Flow, setting: Setting) -> Scene:
             scene.checks.append(check)
     scene.built = [setting.builders[table] for table in walk.order() if table not in walk.given]
     own = {str(each.destination) for each in scene.flows if reads_itself(each)}
-    scene.tables = {table: [] for table in own}
+    scene.tables = {table: [] for table in sorted(own | absent)}
     for given, options in zip(case.given, meanings, strict=True):
         table, part = next((option for option in options if option[0] in walk.seen | own), (None, None))
         if table is None or part is None:

@@ -27,6 +27,7 @@ Live = Callable[[str], list[bigquery.SchemaField] | None]
 """Gives the schema of a table in the user's project, if that may be asked and has the table."""
 # Another flow's trouble is for its own tests to report.
 _TROUBLE = (FlowError, UnknownFunctionError, GoogleAPICallError)
+_TYPED_BY_ITSELF = (exp.Cast, exp.Count, exp.CountIf, exp.Date, exp.Predicate, exp.TimeToStr)
 
 
 class Schemas:
@@ -62,8 +63,9 @@ class Schemas:
         if any(isinstance(flow.model, Ga4Events) for flow in readers):
             return Shape.of_table(table, [bigquery.SchemaField.from_api_repr(each.to_api_repr()) for each in EXPORT])
         if landing := next((flow for flow in readers if flow.files), None):
-            statement = landing_script("raw_table", landing.destination).partition("(")[2].partition("PARTITION BY")[0]
-            return Shape.parse(table, f"STRUCT<{statement.strip()[:-1]}>") or Shape(table, "STRUCT")
+            statement = parsed(landing_script("raw_table", landing.destination).partition(";")[0])
+            columns = exp.DataType(this=exp.DType.STRUCT, expressions=statement.this.copy().expressions)
+            return Shape.of_type(table, columns) or Shape(table, "STRUCT")
         if schema := self._live(table):
             return Shape.of_table(table, schema)
         for flow in readers:
@@ -89,9 +91,10 @@ class Schemas:
         return live
 
     def _dry_run(self, flow: Flow) -> list[bigquery.SchemaField]:
-        own = [str(flow.destination)] if reads_itself(flow) else []
-        scene = Scene(flow, {table: [] for table in (*tables_read(flow), *own)})
-        tables = Tables(scene, lambda table: Shape(table, "STRUCT") if table in own else deepcopy(self._known[table]))
+        known = {table: deepcopy(self._known[table]) for table in tables_read(flow)}
+        if reads_itself(flow):
+            known[str(flow.destination)] = Shape(str(flow.destination), "STRUCT")
+        tables = Tables(Scene(flow, {table: [] for table in known}), known)
         tables.create(self._bench)
         return Build(self._bench, flow, tables).columns
 
@@ -109,6 +112,3 @@ def _outline(table: str, sql: str) -> Shape | None:
         is_certain = isinstance(query, exp.Select) and isinstance(column.unalias(), _TYPED_BY_ITSELF)
         members[name.lower()] = (is_certain and column.type and Shape.of_type(name, column.type)) or Shape(name)
     return Shape(table, "STRUCT", members, is_closed=True)
-
-
-_TYPED_BY_ITSELF = (exp.Cast, exp.Count, exp.CountIf, exp.Date, exp.Predicate, exp.Concat, exp.TimeToStr)

@@ -22,7 +22,7 @@ from bqtools.testing.bench import Bench
 from bqtools.testing.jobs import Job
 from bqtools.testing.results import TestResult
 from bqtools.testing.schemas import Live, Schemas
-from bqtools.testing.trial import run_case
+from bqtools.testing.trial import Trial
 
 
 def run_jobs(jobs: Sequence[Job], connection: Connection | None) -> Iterator[TestResult]:
@@ -43,7 +43,7 @@ def run_on(engine: Engine, jobs: Sequence[Job], connection: Connection | None) -
         for job in jobs:
             now, flow = job.case.now or started, job.setting.by_name[job.flow]
             with engine.stopped_clock(now):
-                result = run_case(job.case, flow, job.setting, bench, schemas[job.setting], now.date())
+                result = Trial(job.case, flow, job.setting, bench, schemas[job.setting], now.date()).run()
             yield result
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
 
@@ -124,10 +124,10 @@ def _is_set(row: Row, column: Shape) -> bool:
 class Tables:
     """The given tables of a scene, typed and with their rows read."""
 
-    def __init__(self, scene: Scene, known: Callable[[str], Shape]) -> None:
+    def __init__(self, scene: Scene, known: Mapping[str, Shape]) -> None:
         self._scene, self._reads = scene, Reads()
         self._inference = Inference(self._reads)
-        self.by_id = {id_: self._outlined(Table(id_, known(id_), parts)) for id_, parts in scene.tables.items()}
+        self.by_id = {id_: self._outlined(Table(id_, known[id_], parts)) for id_, parts in scene.tables.items()}
         self._trace()
         self._inference.settle([table.shape for table in self.by_id.values()])
         dated = {id_ for flow in scene.flows if flow.is_dated for id_ in scene.dated_tables(flow)}
@@ -145,6 +145,17 @@ class Tables:
         written = self._scene.written_ids()
         for table in self.by_id.values():
             table.create(bench, [id_ for id_ in written if id_.endswith("*") and table_of(id_) == table.id])
+
+    def always_null(self) -> list[str]:
+        """The columns that the SQL reads, of tables that have rows, and that none of those gives a value."""
+        columns = ((table, column) for table in self.by_id.values() if table.rows for column in table.shape.columns)
+        return [
+            column.name
+            for table, column in columns
+            if not table.shape.is_closed
+            and column in self._reads.uses
+            and not any(_is_set(row, column) for row in table.rows)
+        ]
 
     def guesses(self) -> list[str]:
         """What was assumed of the tables, for a test that fails."""

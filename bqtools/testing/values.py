@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 
 from bqtools.errors import ConfigError
 from bqtools.sql import identifier, literal
-from bqtools.testing.shapes import NUMBERS, Shape
+from bqtools.testing.shapes import Shape
 from bqtools.testing.written import Items, Keys, Scalar, Written, as_items, as_keys, is_null
 from bqtools.text import nearest
 
@@ -162,5 +162,9 @@ def sql_of(value: Any, shape: Shape) -> str:
             return f"FROM_HEX({literal(value.hex())})"
         case "JSON":
             return f"JSON {literal(json.dumps(value, ensure_ascii=False))}"
-    text = f"{value:f}" if shape.kind in NUMBERS and isinstance(value, Decimal) else str(value)
+        case "INTERVAL":
+            return f"INTERVAL {literal(value)} YEAR TO SECOND"
+        case "RANGE<DATE>" | "RANGE<DATETIME>" | "RANGE<TIMESTAMP>":
+            return f"{shape.kind} {literal(value)}"
+    text = f"{value:f}" if isinstance(value, Decimal) else str(value)
     return f"CAST({literal(text)} AS {shape.kind})"

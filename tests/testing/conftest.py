@@ -37,7 +37,7 @@ class Folder:
 
     def passes(self, text, **settings):
         results = self.run(text, **settings)
-        assert [result for result in results if not result.passed] == []
+        assert all(result.passed for result in results), "\n".join(map(str, results))
         return results
 
     def refuses(self, text):
@@ -55,11 +55,11 @@ def folder(request, engine, tmp_path, monkeypatch):
     folder = Folder(tmp_path)
 
     def on_this_engine(jobs, connection):
-        yield from session.run_on(engine, jobs, connection)
+        results = list(session.run_on(engine, jobs, connection))
         with engine.client(folder.project_id) as client:
             for dataset in client.list_datasets():
-                if dataset.dataset_id != "live":
-                    client.delete_dataset(dataset, delete_contents=True)
+                client.delete_dataset(dataset, delete_contents=True)
+        yield from results
 
     monkeypatch.setattr(session, "run_jobs", on_this_engine)
     return folder

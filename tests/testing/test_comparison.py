@@ -11,7 +11,12 @@ DAY = date(2026, 1, 1)
 def test_rows_are_a_multiset_on_the_named_columns(folder):
     folder.flow(COPY)
     given = "given: {source: [{day: 2026-01-01, n: 1, s: a}, {day: 2026-01-01, n: 1, s: b}, {day: 2026-01-02, n: 2}]}"
-    expectations = ["{n: 2}, {n: 1}, {N: 1}", "{n: 2}, {n: 1}", "{n: 2}, {n: 2}, {n: 1}", "{n: 1, s: a}, {n: 1}, {n: 2}"]
+    expectations = [
+        "{n: 2}, {n: 1}, {N: 1}",
+        "{n: 2}, {n: 1}",
+        "{n: 2}, {n: 2}, {n: 1}",
+        "{n: 1, s: a}, {n: 1}, {n: 2}",
+    ]
 
     reordered, too_few, other_counts, left_out = folder.run(
         "---\n".join(f"flow: f\n{given}\nexpect: [{rows}]\n" for rows in expectations)
@@ -52,6 +57,11 @@ def test_floats_are_close_and_numerics_exact(folder):
 def test_structs_compare_on_named_fields_and_arrays_in_order(folder):
     folder.flow(COPY)
     given = "given: {source: [{day: 2026-01-01, tags: [a, b], items: [{id: 1, price: {net: 2, tax: 1}}]}]}"
-    expectations = ["items: [{price: {net: 2}}], tags: [a, b]", "items: [{price: {net: 3}}]", "tags: [b, a]", "items: []"]
+    expectations = [
+        "items: [{price: {net: 2}}], tags: [a, b]",
+        "items: [{price: {net: 3}}]",
+        "tags: [b, a]",
+        "items: []",
+    ]
     results = folder.run("".join(f"- {{flow: f, {given}, expect: [{{{row}}}]}}\n" for row in expectations))
     assert [result.status for result in results] == ["passed", "failed", "failed", "failed"]

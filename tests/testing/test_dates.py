@@ -26,7 +26,8 @@ def test_a_row_outside_the_range_fails_unless_the_flow_drops_it(folder):
 
 def test_random_values_and_the_order_of_arrays_are_no_disagreement(folder):
     folder.flow(f"""
-        SELECT day, GENERATE_UUID() AS id, CURRENT_TIMESTAMP() AS built_at, IF(start_date = end_date, [1, 2], [2, 1]) AS a
+        SELECT day, GENERATE_UUID() AS id, CURRENT_TIMESTAMP() AS built_at,
+          IF(start_date = end_date, [1, 2], [2, 1]) AS a
         FROM {{{{ source }}}} WHERE day {RANGE} AND n > 0
     """)
     [result] = folder.passes(f"{{flow: f, {TWO_DAYS}, expect: [{{day: 2026-01-01}}, {{day: 2026-01-03}}]}}")

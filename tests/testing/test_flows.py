@@ -74,7 +74,7 @@ def test_actions_take_events_as_keys(folder):
           f:
             files: {url: landing/}
             actions:
-              - filter: {accept: "${kind} = 'sale'"}
+              - filter: {how: {expression: "kind == 'sale'"}}
               - convert: {fields: {amount: num}}
             destination: marts.f
     """)
@@ -88,7 +88,7 @@ def test_actions_take_events_as_keys(folder):
         expect: [{file_date: 2026-01-01, amount: 1.5}, {file_date: 2026-01-02}]
     """)
     assert (result.errors, result.difference) == ([], None)
-    assert [offence.rows[0]["sample_value"] for offence in result.offences] == ['"lots"']
+    assert [offence.rows[0]["sample_value"] for offence in result.offences] == ["lots"]
 
 
 @pytest.mark.slow
@@ -109,10 +109,43 @@ def test_ga4_models_are_built_from_the_export(folder):
                 user_pseudo_id: 1.2
                 event_params: [{key: ga_session_id, value: {int_value: 7}}]
               - {<<: *view, event_timestamp: 1767261660000000}
-          expect: [{session_date: 2026-01-01, user_pseudo_id: "1.2", ga_session_id: 7, page_views: 2}]
+          expect: [{session_date: 2026-01-01, user_pseudo_id: "1.2", ga_session_id: 7, page_view_count: 2}]
         - flow: sessions
           given:
             events: [{event_date: 2026-01-01, event_name: page_view, event_timestamp: 1767261600000000,
                       user_pseudo_id: a, ga_session_id: 7, session_id: a7}]
-          expect: [{ga_session_id: 7, page_views: 1}]
+          expect: [{ga_session_id: 7, page_view_count: 1}]
     """)
+
+
+SITES = """
+    flows:
+      sales_{{ site }}:
+        for_each: {fi: {site: fi}, se: {site: se}, de: {site: de}}
+        source: "{{ site }}.raw"
+        transform: sales.sql
+        destination: "{{ site }}.sales"
+        assertions: [{unique: [id]}, {not_null: [id]}]
+      sales: {union: {flows: [sales_*], column: site}, destination: group.sales}
+      total: {kind: table, transform: total.sql, destination: group.total}
+"""
+
+
+def test_for_each_union_and_built_in_assertions(folder):
+    sales = "SELECT * FROM {{ source }} WHERE day BETWEEN start_date AND end_date"
+    folder.flows(SITES, sales=sales, total="SELECT COUNT(*) AS n FROM {{ ref('sales') }}")
+    *each_site, union, through, twice = folder.run("""
+        - flow: sales_*
+          given: {source: [{day: 2026-01-01, id: 1}, {day: 2026-01-02, id: 1}]}
+          expect: [{id: 1}, {id: 1}]
+        - flow: sales
+          given: {sales_fi: [{day: 2026-01-01, id: 1, vat: 24}], se.raw: [{day: 2026-01-02, id: 2}]}
+          expect: [{id: 1, vat: 24}, {id: 2, vat: null}]
+        - {flow: total, given: {sales_fi: [{day: 2026-01-01}], sales_se: [], sales_de: []}, expect: [{n: 1}]}
+        - {flow: sales_fi, given: {source: [&r {day: 2026-01-01, id: 1}, *r]}, expect: [*r, *r]}
+    """)
+    assert [(result.flow, result.status) for result in each_site] == [
+        (f"sales_{site}", "passed") for site in ("fi", "se", "de")
+    ]
+    assert (union.passed, through.passed) == (True, True), (union, through)
+    assert [(each.assertion, each.rows[0]["copies"]) for each in twice.offences] == [("unique_id", 2)]

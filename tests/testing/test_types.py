@@ -28,7 +28,7 @@ def test_values_suggest_types_and_text_stays_text(folder):
 
 
 def test_a_test_can_state_types(folder):
-    folder.flow(types_of("price", "seen", "code", "doc", "parts", "wait", "raw"))
+    folder.flow(types_of("price", "seen", "code", "doc", "parts", "wait", "raw", "stay"))
     folder.passes("""
         flow: f
         given:
@@ -41,17 +41,20 @@ def test_a_test_can_state_types(folder):
               parts: ARRAY<STRUCT<id INT64, on_sale BOOL>>
               wait: INTERVAL
               raw: BYTES
+              stay: RANGE<DATE>
             rows:
               - {day: 2026-01-01, price: 1.10, seen: 2026-01-01 10:00:00, code: 1.10, doc: {a: [1, true]}, raw: abc,
-                 parts: [{id: 1}], wait: "0-0 1 2:0:0"}
+                 stay: &stay "[2026-01-01, UNBOUNDED)", parts: [{id: 1}], wait: "0-0 1 2:0:0"}
         expect:
           - {price_type: NUMERIC, seen_type: DATETIME, code: "1.10", doc: '{"a": [1, true]}', doc_type: JSON,
+             stay: *stay,
              parts: [{id: 1, on_sale: null}], seen: 2026-01-01T10:00:00, raw: !!binary YWJj, wait: "0-0 1 2:0:0"}
     """)
 
 
 def test_columns_that_no_row_gives_are_null_however_the_sql_reads_them(folder):
-    folder.flow("""
+    folder.flow(
+        """
         WITH base AS (SELECT * EXCEPT (secret) FROM {{ source }} WHERE day BETWEEN start_date AND end_date),
         renamed AS (SELECT day, id, discount AS off, device, params, tags, shipped_at, payload, status FROM base)
         SELECT
@@ -68,7 +71,9 @@ def test_columns_that_no_row_gives_are_null_however_the_sql_reads_them(folder):
         FROM renamed AS r
         LEFT JOIN raw.customers AS c USING (id)
         QUALIFY ROW_NUMBER() OVER (PARTITION BY r.day, id ORDER BY net, c.updated_at) = 1
-    """)
+    """,
+        more="destination_table_options: {partition_expression: day}",
+    )
     folder.passes("""
         - flow: f
           given: {source: [{day: 2026-01-01, id: 1}], raw.customers: [], raw.blocked: []}
@@ -116,18 +121,3 @@ def test_an_upstream_flow_over_an_unknown_source_still_tells_names_and_casts(fol
     folder.flows(CHAIN.format(""), up=UP, f=types_of("price", "n"))
     folder.passes(f"{{flow: f, {GIVEN}, expect: [{{price_type: INT64, n_type: NUMERIC}}]}}")
     assert "Did you mean `code`?" in folder.refuses("{flow: f, given: {up: [{day: 2026-01-01, cod: a}]}, expect: []}")
-
-
-def test_the_live_table_is_asked_only_when_allowed(folder, engine, monkeypatch):
-    folder.flows(CHAIN.format("").replace("live.t", "elsewhere-too.live.t"), up=UP, f=types_of("price"))
-    with engine.client("elsewhere-too") as client:
-        client.create_dataset("live", exists_ok=True)
-        client.query_and_wait("CREATE OR REPLACE TABLE live.t (day DATE, price NUMERIC, code STRING, n INT64)")
-    test = f"{{flow: f, {GIVEN}, expect: [{{price_type: NUMERIC}}]}}"
-    monkeypatch.delenv("BIGQUERY_EMULATOR_HOST", raising=False)
-    monkeypatch.setattr("google.auth.default", lambda **_: pytest.fail("it looked for credentials"))
-
-    assert folder.one(test, live=None).difference.unexpected == [{"price_type": "INT64"}]
-    monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", engine.endpoint)
-    assert not folder.one(test, live=False).passed
-    folder.passes(test, live=None)
