@@ -37,6 +37,7 @@ def command(
         names = _add_ga4(folder, ga4, time_zone)
         write_schema(folder)
         note(f"Added {', '.join(names)} to {folder / 'bqtools.yaml'}. `bqtools plan` prices their first run.")
+        note(f"`bqtools test` runs the example in {folder / 'tests'}.")
     else:
         for path in write_starter(folder, project or "my-project", region or "eu"):
             click.echo(path)
@@ -46,10 +47,12 @@ def command(
 def _add_ga4(folder: Path, dataset: str, time_zone: str | None) -> list[str]:
     from bqtools.cloud.client import Connection
     from bqtools.config.document import FILE_NAME
-    from bqtools.starter.ga4 import add_ga4_flows, inspect_export
+    from bqtools.starter.ga4 import add_ga4_flows, inspect_export, write_ga4_test
 
     project = re.sub(r"[.:][^.:]*$", "", dataset.strip("`"))
     export = inspect_export(Connection(project).bigquery(), dataset)
     time_zone = time_zone or click.prompt("The property's reporting time zone, such as Europe/Helsinki", err=True)
     folder.mkdir(parents=True, exist_ok=True)
-    return add_ga4_flows(folder / FILE_NAME, export, time_zone)
+    names = add_ga4_flows(folder / FILE_NAME, export, time_zone)
+    write_ga4_test(folder, names[0])
+    return names

@@ -55,7 +55,9 @@ class Engine:
         from google.auth.credentials import AnonymousCredentials
         from google.cloud import bigquery
 
-        return bigquery.Client(project, AnonymousCredentials(), client_options={"api_endpoint": self.endpoint})
+        client = bigquery.Client(project, AnonymousCredentials(), client_options={"api_endpoint": self.endpoint})
+        client._http.trust_env = False  # Or else HTTP_PROXY would get the requests.
+        return client
 
     def set_clock(self, moment: datetime | None) -> None:
         """Let the engine's time run on from `moment`, or return to the real time if it is None."""

@@ -41,6 +41,22 @@ _FLOWS = """\
   ga4_items: {{}}
   destination: {dataset}.items
 """
+_TEST = """\
+# `bqtools test` runs this on the embedded engine. Columns that a row leaves out are NULL.
+flow: {events}
+name: takes the session and the page out of the parameters
+given:
+  source:
+    - event_date: "20260101"
+      event_timestamp: 1767261600000000
+      event_name: page_view
+      user_pseudo_id: "123.456"
+      event_params:
+        - {{key: ga_session_id, value: {{int_value: 7}}}}
+        - {{key: page_location, value: {{string_value: "https://example.com/shoes"}}}}
+expect:
+  - {{event_name: page_view, ga_session_id: 7, page_location: "https://example.com/shoes"}}
+"""
 
 
 @dataclass(frozen=True)
@@ -103,6 +119,15 @@ def add_ga4_flows(path: Path, export: Export, time_zone: str) -> list[str]:
     yaml.dump(project, output)
     path.write_text(output.getvalue(), encoding="utf-8")
     return list(added)
+
+
+def write_ga4_test(folder: Path, events_flow: str) -> Path:
+    """Write an example test of the events flow, unless a file has its name."""
+    path = folder / "tests" / f"{events_flow}.yaml"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(_TEST.format(events=events_flow), encoding="utf-8")
+    return path
 
 
 def _flows_text(export: Export, time_zone: str, flows: dict[str, Any]) -> str:

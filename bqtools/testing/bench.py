@@ -18,6 +18,9 @@ from bqtools.sql import ResourceId, identifier
 from bqtools.testing.results import FlowError, Row
 from bqtools.transform import routine_id, table_function
 
+# An error of the engine is as certain the second time, and the client would try again for ten minutes.
+_NO_RETRY = bigquery.DEFAULT_RETRY.with_predicate(lambda _: False)
+
 
 class UnknownFunctionError(Exception):
     """The SQL calls a function that is neither the library's nor given by the test."""
@@ -50,8 +53,7 @@ class Bench:
         self._client.close()
 
     def execute(self, sql: str) -> bigquery.table.RowIterator:
-        # An error of the engine is as certain the second time, and the client would try again for ten minutes.
-        return self._client.query_and_wait(sql, retry=bigquery.DEFAULT_RETRY.with_timeout(0), job_retry=None)
+        return self._client.query_and_wait(sql, retry=_NO_RETRY, job_retry=_NO_RETRY)
 
     def rows(self, sql: str) -> list[Row]:
         return [dict(row.items()) for row in self.execute(sql)]

@@ -64,7 +64,7 @@ def read_case(keys: Keys) -> Case:
         raise keys.places["end_date"].error(f"end_date lies before start_date, {start}")
     return Case(
         place=keys.place,
-        name=name and as_text(name, "a name, as text"),
+        name=as_text(name, "a name, as text") if name else None,
         given=[_given(table, given.places[table], value) for table, value in given.values.items()],
         expect=_expected(keys),
         start_date=start,
@@ -90,7 +90,8 @@ def _given(table: str, place: Place, value: Written) -> Given:
         return Given(table, place, _rows(value))
     value.allow_only(("rows", "types"))
     rows, types = value.get("rows"), value.get("types")
-    return Given(table, place, _rows(rows) if rows else [], types and as_keys(types, "types, as {amount: NUMERIC}"))
+    stated = as_keys(types, "columns with their types, such as {amount: NUMERIC}") if types else None
+    return Given(table, place, _rows(rows) if rows else [], stated)
 
 
 def _expected(keys: Keys) -> list[Keys]:

@@ -94,7 +94,8 @@ def _near_matches(missing: list[Row], unexpected: list[Row]) -> list[Change]:
             if 2 * sum(differs) <= len(differs) + 1 and not all(differs):
                 columns = [name for name, is_other in zip(expected, differs, strict=True) if is_other]
                 pairs.append(((differs[0], sum(differs), differs), Change(expected, actual, columns)))
-    changes, taken = [], set()
+    changes = []
+    taken: set[int] = set()
     for _, change in sorted(pairs, key=lambda pair: pair[0]):
         if taken.isdisjoint(rows := {id(change.expected), id(change.actual)}):
             taken |= rows

@@ -53,16 +53,22 @@ def _live(connection: Connection | None) -> Live:
     objects = LiveObjects(connection.bigquery())
 
     def schema(name: str) -> list[bigquery.SchemaField] | None:
-        dataset, _, table = name.removesuffix("*").rpartition(".")
-        id_ = ResourceId(*dataset.rsplit(".", 1), table)
-        if name.endswith("*") and objects.dataset(dataset):
-            # Of dated shards, the newest sorts last among those that start with a digit.
+        project, dataset, table = name.removesuffix("*").rsplit(".", 2)
+        id_ = ResourceId(project, dataset, table)
+        if name.endswith("*") and objects.dataset(id_.dataset_id):
+            # The newest daily shard, if there is one.
             shards = sorted(objects.names_under(id_), key=lambda each: (each[len(table) :].isdigit(), each))
             id_ = id_.sibling(shards[-1]) if shards else id_
         found = objects.visible_table(id_)
         return list(found.schema) if found else None
 
-    return schema
+    def explained(name: str) -> list[bigquery.SchemaField] | None:
+        try:
+            return schema(name)
+        except BqtoolsError as error:
+            raise BqtoolsError(f"{error} To test without the live tables' types, add --no-live.") from error
+
+    return explained
 
 
 def _in_child(jobs: Sequence[Job], connection: Connection | None) -> list[TestResult]:

@@ -68,6 +68,7 @@ def test_the_wheel_alone_works_on_python_3_11(engine, tmp_path):
     run(bqtools, "init", "--project", "from-wheel", **local)
     assert "pip install '.[schedule]'" in run(bqtools, "deploy", status=1, **local)
     assert "pip install '.[local]'" in run(bqtools, "local", "serve", status=1, **local)
+    assert "pip install '.[local]'" in run(bqtools, "test", status=1, **local)
     file = tmp_path / "bqtools.yaml"
     file.write_text(file.read_text().replace("every 1 hours", "false"))
     for command in ("deploy", "run", "status"):

@@ -35,6 +35,14 @@ def create(bq, *names):
         bq.query(f"CREATE TABLE `{bq.id(name)}` (event_name STRING)")
 
 
+@pytest.mark.slow
+def test_its_example_test_passes(bq, init, tmp_path):
+    create(bq, "events_20260101")
+    init(bq.dataset, "--time-zone", "America/Los_Angeles")
+    result = CliRunner().invoke(main, ["test", "-f", str(tmp_path)])
+    assert (result.exit_code, result.stdout.splitlines()[-1]) == (0, "1 passed."), result.output
+
+
 def test_it_finds_the_export_and_asks_for_the_time_zone(bq, init, tmp_path):
     create(bq, "events_fresh_20260101", "events_20260101_backup")
     result = init(bq.dataset, input="Asia/Tokyo\n")
