@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 def command(
     project: "Project", names: tuple[str, ...], tags: tuple[str, ...], resend: bool, dry_run: bool, as_json: bool
 ) -> None:
-    """Send the dates that changed since the last delivery to each output."""
+    """Send the dates that changed since the last delivery to each output; of a table, all rows if any did."""
 
     def show(result: "DeliveryResult") -> None:
         subject = f"{result.flow} to {result.report.output}"

@@ -24,17 +24,24 @@ if TYPE_CHECKING:
     from bqtools.operations.run import RunResult
     from bqtools.project import Project
 
+# The findings of a table that is behind its inputs.
+_WAITS = ("held", "in_doubt", "pending", "source_shrank")
+
 
 @click.command()
 @flow_selection
 @click.option(
     "--mode",
     type=click.Choice(["incremental", "full", "date_range"], case_sensitive=False),
-    help="By default the flow's own, or date_range if you give a date.",
+    help="By default the flow's own, or date_range if you give a date. full also refreshes a table.",
 )
-@click.option("--start-date", metavar="DATE", help="The first date to replace; by default the source's first.")
+@click.option(
+    "--start-date",
+    metavar="DATE",
+    help="The first date to replace, such as 2026-01-31, yesterday or -7d; by default the source's first.",
+)
 @click.option("--end-date", metavar="DATE", help="The last date to replace; by default the source's last.")
-@click.option("--dry-run", is_flag=True, help="List the dates and their price; write nothing.")
+@click.option("--dry-run", is_flag=True, help="List the work and its price; write nothing.")
 @decision_options
 @click.option(
     "--option", "-o", "written", multiple=True, metavar="KEY=VALUE", callback=pairs, help="Set an execution option."
@@ -58,7 +65,7 @@ def command(
     A flow with `files` ingests them first. If a flow fails the rest still run, and the exit status is 1.
     Ctrl-C cancels the job.
     """
-    from bqtools.operations.run import checked_options
+    from bqtools.operations.run_options import checked_options
 
     flags = {
         "execution_mode": mode,
@@ -78,6 +85,8 @@ def command(
         print_json([result.as_json() for result in results])
     elif len(results) > 1:
         click.echo(_total(project, results))
+    elif not results and flows:
+        note("Nothing to run: a view without assertions needs only `bqtools deploy`.")
     if waiting := [result.flow for result in results if result.awaits_upstream]:
         note(f"Not counted: the further dates that {', '.join(waiting)} will build once the flows upstream have run.")
     if any(result.errors for result in results):
@@ -104,19 +113,32 @@ def _notes(result: "RunResult", names_dates: bool) -> Iterator[str]:
 
 def _lines(project: "Project", result: "RunResult") -> list[str]:
     lines = [f"{result.flow}: {result.files.summary()}"] if result.files else []
-    dates = plural(len(result.dates), "date")
+    planned, built = _work(result)
     if result.status == "planned":
-        reading = f", reading about {cost(project, result.estimated_bytes or 0)}" if result.dates else ""
-        lines.append(f"{result.flow}: would build {dates}{reading}")
+        reading = f", reading about {cost(project, result.estimated_bytes or 0)}" if result.has_work else ""
+        lines.append(f"{result.flow}: {planned}{reading}")
     else:
-        built = f"built {dates}, {plural(result.rows_written, 'row')}"
+        is_waiting = result.kind == "table" and any(finding.code in _WAITS for finding in result.findings)
         outcome = {
-            "idle": "nothing to do",
+            "idle": "not refreshed" if is_waiting else "nothing to do",
             "skipped": "skipped, as another run holds the lock",
             "failed": f"FAILED, but {built}" if result.dates else "FAILED",
         }.get(result.status, built)
         lines.append(f"{result.flow}: {outcome}; billed {cost(project, result.bytes_billed)}; {result.seconds:.1f} s")
     return lines + [paragraph(f"  {reason}: ", dates) for reason, dates in ranges_by_reason(result.reasons).items()]
+
+
+def _work(result: "RunResult") -> tuple[str, str]:
+    """In the words of a dry run, and of a real one."""
+    rows = plural(result.rows_written, "row")
+    if result.kind == "incremental":
+        dates = plural(len(result.dates), "date")
+        return f"would build {dates}", f"built {dates}, {rows}"
+    if result.kind == "view":
+        planned, done = "would be checked", f"checked ({result.reason})"
+    else:
+        planned, done = "would be refreshed", f"refreshed ({result.reason}), {rows} written"
+    return f"{planned} ({result.reason})" if result.reason else planned.replace("would", "would not"), done
 
 
 def _total(project: "Project", results: list["RunResult"]) -> str:

@@ -81,6 +81,8 @@ def _report(project: "Project", as_json: bool, result: "Verification") -> None:
 def _headline(project: "Project", result: "Verification") -> str:
     if result.status == "planned":
         return f"would compare {_price(project, result)}"
+    if result.status == "skipped":
+        return "skipped, as a table or view has no dates to compare; `bqtools status` says whether it is current"
     if result.status in ("failed", "unchecked"):
         return "failed" if result.status == "failed" else "no date to compare"
     return f"{result.status}; compared {plural(len(result.dates), 'date')}; billed {cost(project, result.bytes_billed)}"

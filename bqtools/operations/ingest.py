@@ -41,7 +41,10 @@ def ingest_flows(
     on_result: Callable[[IngestResult], object] | None = None,
 ) -> list[IngestResult]:
     """Take each flow that has `files` in turn. If one flow's store fails, the rest go on."""
+    flows = list(flows)
     sources = [(flow, flow.files) for flow in flows if flow.files]
+    if flows and not any(flow.is_dated for flow in flows):
+        raise ConfigError(f"The flow {flows[0].name} is a {flows[0].kind}. Only a dated flow can have `files`.")
     if not sources:
         raise ConfigError("No selected flow has `files`: add that key to a flow, or name one that has it.")
     if replay and len(sources) > 1:

@@ -1,4 +1,4 @@
-"""The commands that settle what `run_flow` reports. Its messages cannot give them, as SQL does not know the flow."""
+"""The commands that settle what a run reports. Its messages cannot give them, as SQL does not know the flow."""
 
 import shlex
 from collections.abc import Iterable, Iterator
@@ -18,6 +18,16 @@ from bqtools.text import date_runs
 
 # A decision reaches the dates of these findings too.
 _REBUILDS = ("outdated", "over_rebuild_budget", "pending")
+_CHECKED = ("assertion", "assertion_undated", "nothing_written")
+# For a table or view, by the code of a finding: each purpose with its arguments.
+_UNDATED = {
+    "in_doubt": [("to keep its rows", "--keep-history"), ("to refresh it", "--rebuild")],
+    "held": [("to refresh it", "--rebuild")],
+    "at_risk": [("to refresh it all the same", "--rebuild")],
+    "pending": [("to refresh it now", "--mode", "full")],
+    "over_budget": [("to refresh it all the same", "--mode", "full")],
+    "assertion": [("to check again, and see a row", "--mode", "full")],
+}
 
 
 def with_remedies(site: Site, flow: Flow, findings: list[Finding]) -> list[Finding]:
@@ -34,7 +44,9 @@ def _remedies(site: Site, flow: Flow, finding: Finding, findings: list[Finding])
         for first, last in date_runs(dates):
             yield Remedy(purpose, run("--start-date", str(first), "--end-date", str(last)))
 
-    if finding.code == "outdated":
+    if not flow.is_dated:
+        yield from (Remedy(purpose, run(*arguments)) for purpose, *arguments in _UNDATED.get(finding.code, ()))
+    elif finding.code == "outdated":
         yield from (Remedy("to rebuild them", run("--rebuild", *scope)) for scope in _scopes(finding, findings))
     elif finding.code == "older":
         yield from replace_dates("to rebuild them", finding.dates)
@@ -48,6 +60,8 @@ def _remedies(site: Site, flow: Flow, finding: Finding, findings: list[Finding])
         yield from replace_dates("to bring the rows back", set(finding.dates) - set(held_dates(findings)))
     elif finding.code == "failing":
         yield from replace_dates("to try again, and see a row", finding.dates)
+    elif finding.code in _CHECKED and finding.level == "warning":
+        yield from replace_dates("to check again", finding.dates)
     elif finding.code == "expired":
         statement = f"ALTER TABLE {identifier(flow.destination)} SET OPTIONS (partition_expiration_days = NULL)"
         yield Remedy("to lift the expiry, in BigQuery", statement, is_sql=True)

@@ -3,51 +3,38 @@
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
-from datetime import date, timedelta
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import bigquery
-from pydantic import ValidationError
 
+from bqtools.cloud.dry_runs import dry_run as price_query
 from bqtools.cloud.explain import explain
 from bqtools.cloud.jobs import Outcome, Tell, execute
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
+from bqtools.config.model import Kind
 from bqtools.config.site import Site
 from bqtools.deploy.inputs.carried import with_carried_inputs, with_flows
-from bqtools.errors import BqtoolsError, ConfigError
-from bqtools.library.options import ExecutionOptions, of_other_modes
+from bqtools.errors import BqtoolsError
 from bqtools.operations.remedies import with_remedies
+from bqtools.operations.run_options import check_fit, checked_options, options_of
 from bqtools.records import (
     Finding,
     deployment_gap,
     findings_of,
-    has_lower_bound,
     held_dates,
     outdated_library,
     range_bytes,
     read_logged_work,
     read_state,
 )
-from bqtools.text import nearest, plural
+from bqtools.sql import identifier
+from bqtools.text import plural
 
 if TYPE_CHECKING:
     from bqtools.files.ingest import IngestReport
-
-# A helper table has columns, windows and checks of its own, so only the options that steer a run reach it.
-_FOR_HELPERS = {
-    "execution_mode",
-    *of_other_modes(ExecutionOptions.model_fields, None),
-    "dry_run",
-    "batch_days",
-    "max_source_gb",
-    "max_rebuild_gb",
-    "allow_history_loss",
-    "decision",
-    "on_transform_change",
-}
-_UP_TO_DATE = {"on_transform_change": "rebuild", "max_source_gb": 1e9, "max_rebuild_gb": 1e9}
 
 
 @dataclass
@@ -72,6 +59,13 @@ class RunResult:
     """All that `run_flow` reported, with codes, dates and the commands that settle it."""
     awaits_upstream: bool = False
     """In a dry run: a flow upstream has dates to build, and those that they will make due here are not counted."""
+    kind: Kind = "incremental"
+    reason: str | None = None
+    """Why a table was refreshed or a view checked, or in a dry run would be. These have no dates."""
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.reasons or self.reason)
 
     @property
     def dates(self) -> list[date]:
@@ -94,7 +88,8 @@ def run_flows(
 ) -> list[RunResult]:
     """Run each flow in turn. One that fails has its `errors` filled, and the rest go on, as they do on a schedule.
 
-    A `full` run does not rebuild a helper that merely came along with its flow: it brings it up to date.
+    A `full` run does not rebuild a helper that merely came along with its flow: it brings it up to date. A table or
+    view takes only the options that suit it, and a view without assertions has nothing to run, and so no result.
     """
     options, flows = checked_options(execution_options), list(flows)
     for region in dict.fromkeys(flow.region for flow in flows):
@@ -102,40 +97,24 @@ def run_flows(
             raise BqtoolsError(problem)
     if len(flows) > 1 or isinstance(options.get("allow_history_loss"), list):
         flows = _in_deployed_order(site, flows)
-    _check_listed_sources(flows, options)
+    check_fit(flows, options)
     results: list[RunResult] = []
+    # The flows whose rows a real run would change. A view's rows change with those of its inputs.
+    unbuilt: set[str] = set()
     for flow in flows:
-        own = _helper_options(site, flow, options) if flow.parent else options
-        if isinstance(listed := own.get("allow_history_loss"), list):
-            own = {**own, "allow_history_loss": [source for source in listed if source in _watched(flow)] or None}
-        result = _run(site, flow, own, on_progress)
-        unbuilt = {earlier.flow for earlier in results if earlier.status == "planned" and earlier.dates}
-        result.awaits_upstream = not unbuilt.isdisjoint(flow.upstream)
+        awaits_upstream = not unbuilt.isdisjoint(flow.upstream)
+        if awaits_upstream and flow.kind == "view":
+            unbuilt.add(flow.name)
+        if not flow.is_run:
+            continue
+        result = _run(site, flow, options_of(site, flow, options), on_progress)
+        result.awaits_upstream = awaits_upstream
+        if result.status == "planned" and result.has_work and flow.kind != "view":
+            unbuilt.add(flow.name)
         results.append(result)
         if on_result:
             on_result(result)
     return results
-
-
-def checked_options(written: Mapping[str, Any]) -> dict[str, Any]:
-    """Refuse bad options before anything is ingested, billed or logged as a failed run. Dates imply `date_range`."""
-    given = {key: value for key, value in written.items() if value is not None}
-    if unknown := given.keys() - ExecutionOptions.model_fields.keys():
-        key = min(unknown)
-        raise ConfigError(f"There is no execution option `{key}`. {nearest(key, list(ExecutionOptions.model_fields))}")
-    if given.keys() & {"start_date", "end_date"}:
-        given.setdefault("execution_mode", "date_range")
-    try:
-        options = ExecutionOptions(**given)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = str(first["loc"][0])
-        raise ConfigError(f"{key} cannot be {given[key]!r}: {first['msg']}.") from None
-    for key, mode in of_other_modes(given, options.execution_mode).items():
-        raise ConfigError(f"{key} belongs to the mode {mode}, not {options.execution_mode}: leave one out.")
-    if options.start_date and options.end_date and options.start_date > options.end_date:
-        raise ConfigError(f"start_date {options.start_date} is after end_date {options.end_date}: swap them.")
-    return options.given()
 
 
 def _in_deployed_order(site: Site, flows: list[Flow]) -> list[Flow]:
@@ -144,46 +123,20 @@ def _in_deployed_order(site: Site, flows: list[Flow]) -> list[Flow]:
     return with_flows(site, deployed)[1]
 
 
-def _watched(flow: Flow) -> list[str]:
-    return [*flow.inputs, *flow.lookups]
-
-
-def _check_listed_sources(flows: list[Flow], options: dict[str, Any]) -> None:
-    listed, sources = options.get("allow_history_loss"), sorted({source for flow in flows for source in _watched(flow)})
-    for source in listed if isinstance(listed, list) else ():
-        if source not in sources:
-            raise ConfigError(
-                f"allow_history_loss lists {source}, which these flows do not read. {nearest(source, sources)}"
-            )
-
-
-def _helper_options(site: Site, flow: Flow, options: dict[str, Any]) -> dict[str, Any]:
-    shared = {key: value for key, value in options.items() if key in _FOR_HELPERS}
-    # Unless a lower bound holds it back, this gives the same table as `full`, and reads only what has changed.
-    may_skip = shared.get("execution_mode") == "full" and flow.came_along
-    if may_skip and not has_lower_bound(site.client(flow.region), flow.destination):
-        return {**_UP_TO_DATE, **shared, "execution_mode": "incremental"}
-    # It covers its owner's window too, or the owner's first and last dates would be built from too little.
-    owner = ExecutionOptions(**site.flow(flow.parent or flow.name).execution_options)
-    for key, days in (("start_date", -owner.lookback_days), ("end_date", owner.lookahead_days)):
-        if key in shared:
-            ordinal = date.fromisoformat(shared[key]).toordinal() + days
-            shared[key] = date.min + timedelta(days=min(max(ordinal, 1), date.max.toordinal()) - 1)
-    return shared
-
-
 def _run(site: Site, flow: Flow, options: dict[str, Any], on_progress: Tell | None) -> RunResult:
     def tell(line: str) -> None:
         if on_progress:
             on_progress(f"{flow.name}: {line}")
 
     def progress(job: bigquery.QueryJob) -> str:
+        if not flow.is_dated:
+            return "refreshing" if flow.kind == "table" else "checking"
         times = [day.recorded_at for day in read_state(client, flow.destination).values()]
         done = [moment for moment in times if moment and job.created and moment >= job.created]
         return f"{plural(len(done), 'date')} done"
 
     client, dry_run = site.client(flow.region), options.get("dry_run", False)
-    result, started = RunResult(flow.name), time.monotonic()
+    result, started = RunResult(flow.name, kind=flow.kind), time.monotonic()
     _ingest(site, flow, result, dry_run)
     try:
         outcome = execute(client, flow.call(**options), tell, progress)
@@ -191,8 +144,7 @@ def _run(site: Site, flow: Flow, options: dict[str, Any], on_progress: Tell | No
         if outcome.error:
             _explain_failure(client, flow, result, dry_run)
         elif dry_run:
-            batches = [batch for batch in outcome.rows[0]["batches"] if not batch["is_update"]]
-            result.estimated_bytes = range_bytes(client, flow, [(b["start_date"], b["end_date"]) for b in batches])
+            result.estimated_bytes = _price(client, flow, outcome.rows[0])
         for statement in [] if dry_run else flow.exports():
             exported = execute(client, statement, tell)
             result.bytes_billed += exported.bytes_billed
@@ -202,6 +154,17 @@ def _run(site: Site, flow: Flow, options: dict[str, Any], on_progress: Tell | No
     result.findings = with_remedies(site, flow, result.findings)
     result.seconds = round(time.monotonic() - started, 2)
     return result
+
+
+def _price(client: bigquery.Client, flow: Flow, plan: Mapping[str, Any]) -> int:
+    if flow.is_dated:
+        batches = [batch for batch in plan["batches"] if not batch["is_update"]]
+        return range_bytes(client, flow, [(batch["start_date"], batch["end_date"]) for batch in batches])
+    if not plan["reasons"]:
+        return 0
+    if flow.kind == "view":
+        return int(plan["source_bytes"])
+    return price_query(client, f"SELECT * FROM {identifier(flow.transform_id)}()").total_bytes_processed or 0
 
 
 def _ingest(site: Site, flow: Flow, result: RunResult, dry_run: bool) -> None:
@@ -225,10 +188,17 @@ def _take(result: RunResult, outcome: Outcome) -> None:
         return
     [row] = outcome.rows
     result.status, result.held_dates, result.rows_written = row["status"], row["held_dates"], row["rows_written"] or 0
-    result.reasons = {entry["date"]: entry["reason"] for entry in row["reasons"]}
+    _take_reasons(result, {entry["date"]: entry["reason"] for entry in row["reasons"]})
     result.findings = findings_of(row)
     result.warnings += row["warnings"]
     result.errors += row["problems"]
+
+
+def _take_reasons(result: RunResult, reasons: Mapping[date, str]) -> None:
+    if result.kind == "incremental":
+        result.reasons = dict(reasons)
+    else:
+        result.reason = next(iter(reasons.values()), None)
 
 
 def _explain_failure(client: bigquery.Client, flow: Flow, result: RunResult, dry_run: bool) -> None:
@@ -237,6 +207,7 @@ def _explain_failure(client: bigquery.Client, flow: Flow, result: RunResult, dry
         result.errors[-1] = gap
     elif not dry_run and result.job_id:
         work = read_logged_work(client, flow.destination, result.job_id)
-        result.reasons, result.rows_written, result.findings = work.reasons, work.rows_written, work.findings
+        _take_reasons(result, work.reasons)
+        result.rows_written, result.findings = work.rows_written, work.findings
         result.held_dates = held_dates(work.findings)
         result.warnings += [each.message for each in work.findings if each.is_warning]

@@ -41,7 +41,7 @@ class VerifiedDate:
 class Verification:
     flow: str
     status: str = "failed"
-    """As `verify_flow` returns it (`equal`, `different`, `unchecked`, `planned`), or `failed`."""
+    """As `verify_flow` returns it (`equal`, `different`, `unchecked`, `planned`), `failed`, or `skipped`."""
     dates: list[VerifiedDate] = field(default_factory=list)
     held_dates: list[date] = field(default_factory=list)
     due_dates: list[date] = field(default_factory=list)
@@ -72,28 +72,43 @@ def verify_flows(
     on_price: Report | None,
     on_result: Report | None,
 ) -> list[Verification]:
-    """Each flow in turn. One that cannot be compared has its `errors` filled, and the rest go on."""
+    """Each flow in turn. One that cannot be compared has its `errors` filled, and the rest go on.
+
+    A table or view is skipped: it has no dates that could be built apart, or fall behind the others.
+    """
     given = {key: value for key, value in options.items() if value not in (None, [])}
     cap = {} if max_source_gb is None else {"max_source_gb": max_source_gb}
     results = []
     for flow in flows:
-        client = site.client(flow.region)
-        try:
-            result = _called(client, flow, {**cap, "dry_run": True}, given)
-            if not dry_run and not result.errors:
-                if on_price:
-                    on_price(result)
-                compared = _called(client, flow, cap, given)
-                billed = result.bytes_billed + compared.bytes_billed
-                result = replace(
-                    compared, least_bytes=result.least_bytes, most_bytes=result.most_bytes, bytes_billed=billed
-                )
-        except (BqtoolsError, GoogleAPICallError) as error:
-            result = Verification(flow.name, errors=[_gap(client, flow) or explain(error) or str(error)])
+        if flow.is_dated:
+            result = _verified(site.client(flow.region), flow, cap, given, dry_run, on_price)
+        else:
+            result = Verification(flow.name, "skipped")
         results.append(result)
         if on_result:
             on_result(result)
     return results
+
+
+def _verified(
+    client: bigquery.Client,
+    flow: Flow,
+    cap: dict[str, Any],
+    options: dict[str, Any],
+    dry_run: bool,
+    on_price: Report | None,
+) -> Verification:
+    try:
+        plan = _called(client, flow, {**cap, "dry_run": True}, options)
+        if dry_run or plan.errors:
+            return plan
+        if on_price:
+            on_price(plan)
+        compared = _called(client, flow, cap, options)
+    except (BqtoolsError, GoogleAPICallError) as error:
+        return Verification(flow.name, errors=[_gap(client, flow) or explain(error) or str(error)])
+    billed = plan.bytes_billed + compared.bytes_billed
+    return replace(compared, least_bytes=plan.least_bytes, most_bytes=plan.most_bytes, bytes_billed=billed)
 
 
 def _called(client: bigquery.Client, flow: Flow, execution: dict[str, Any], options: dict[str, Any]) -> Verification:

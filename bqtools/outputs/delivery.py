@@ -1,4 +1,4 @@
-"""Send a table's changed dates to an output."""
+"""Send a table's changed dates to an output, or all of one that is replaced whole."""
 
 import json
 from collections.abc import Callable, Iterator
@@ -13,8 +13,10 @@ from typing import Any
 from google.cloud import bigquery
 from google.cloud.bigquery.table import RowIterator
 
+from bqtools.cloud.tables import partition_filter
 from bqtools.errors import BqtoolsError
 from bqtools.library.routines import deployed_id
+from bqtools.outputs.due import WHOLE_TABLE, due_dates
 from bqtools.outputs.options import Output
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.stores import needs_extra
@@ -42,12 +44,20 @@ class DeliveryReport:
     rows: int = 0
     errors: list[str] = field(default_factory=list)
     dry_run: bool = False
+    whole_table: bool = False
+    """A `kind: table` was delivered, or is due. It has no dates."""
+
+    def add(self, day: date) -> None:
+        if day == WHOLE_TABLE:
+            self.whole_table = True
+        else:
+            self.dates.append(day)
 
     def summary(self) -> str:
-        if not self.dates:
+        if not self.dates and not self.whole_table:
             return "nothing delivered" if self.errors else "up to date"
         done = "would deliver" if self.dry_run else f"delivered {plural(self.rows, 'row')} of"
-        return f"{done} {date_ranges(self.dates)}"
+        return f"{done} {'the whole table' if self.whole_table else date_ranges(self.dates)}"
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self)
@@ -65,11 +75,10 @@ def deliver(
     """Send the dates of `table` that changed since this output last got them, or with `resend` all, oldest first."""
     report = DeliveryReport(output.name, dry_run=dry_run)
     arguments = f"{literal(str(table))}, {literal(output.name)}"
-    claim = f"CALL {identifier(deployed_id(library, 'export_claim_dates'))}({arguments}, {resend}, {dry_run}, due)"
-    script = f"DECLARE due JSON; {claim}; SELECT TO_JSON_STRING(due)"
-    due = json.loads(next(client.query_and_wait(script))[0]) or []
+    due = due_dates(client, library, table, output.name, resend=resend, dry_run=dry_run)
     if dry_run or not due:
-        report.dates = [date.fromisoformat(entry["day"]) for entry in due]
+        for entry in due:
+            report.add(date.fromisoformat(entry["day"]))
         return report
 
     sent: list[dict[str, Any]] = []
@@ -94,7 +103,7 @@ def deliver(
                     report.errors.append(str(error))
                     continue
                 sent.append({**entry, "row_count": rows.total_rows, "location": location})
-                report.dates.append(day)
+                report.add(day)
                 report.rows += rows.total_rows or 0
                 if monotonic() - recorded_at > _RECORD_EVERY_SECONDS:
                     record()
@@ -107,15 +116,19 @@ def deliver(
 
 
 def _select(table: bigquery.Table, day: date, output: Output) -> str:
+    columns = "*" if output.format == "parquet" else "TO_JSON_STRING(bqtools_row) AS line"
+    condition = partition_filter(table, (None, None)) if day == WHOLE_TABLE else _on_day(table, day)
+    # In a fixed order, a delivery that is repeated has the same batches, and so the same idempotency keys.
+    order = " ORDER BY line" if output.is_http else ""
+    return f"SELECT {columns} FROM {identifier(table.reference)} AS bqtools_row WHERE {condition}{order}"
+
+
+def _on_day(table: bigquery.Table, day: date) -> str:
     if not table.time_partitioning or not table.time_partitioning.field:
         raise BqtoolsError(f"{table.reference} is not partitioned on a column: rebuild it with `run --mode full`.")
     column = f"bqtools_row.{identifier(table.time_partitioning.field)}"
-    columns = "*" if output.format == "parquet" else "TO_JSON_STRING(bqtools_row) AS line"
     # A string literal compares with a DATE, a DATETIME and a TIMESTAMP alike.
-    within = f"{column} >= '{day}' AND {column} < '{day + timedelta(days=1)}'"
-    # In a fixed order, a delivery that is repeated has the same batches, and so the same idempotency keys.
-    order = " ORDER BY line" if output.is_http else ""
-    return f"SELECT {columns} FROM {identifier(table.reference)} AS bqtools_row WHERE {within}{order}"
+    return f"{column} >= '{day}' AND {column} < '{day + timedelta(days=1)}'"
 
 
 @contextmanager
@@ -129,7 +142,8 @@ def _sender(output: Output, table: ResourceId, root: Path) -> Iterator[_Send]:
 
     def write(day: date, version: str, rows: RowIterator) -> str:
         # One object a date, always under the same name: a store replaces it whole or not at all.
-        key = f"{prefix}dt={day}/{table.dataset}.{table.name}.{output.format}"
+        date_folder = "" if day == WHOLE_TABLE else f"dt={day}/"
+        key = f"{prefix}{date_folder}{table.dataset}.{table.name}.{output.format}"
         location = object_url(folder.store, folder.name_prefix + key)
         with TemporaryDirectory(prefix="bqtools-") as directory:
             path = Path(directory, "rows")

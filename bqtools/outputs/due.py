@@ -1,12 +1,16 @@
 """Which dates an output lacks. Asking needs no extra, no secret and no contact with the output."""
 
 import json
+from datetime import date
 from typing import Any
 
 from google.cloud import bigquery
 
 from bqtools.library.routines import deployed_id
 from bqtools.sql import ResourceId, identifier, literal
+
+# The date under which a table that is replaced whole is on record.
+WHOLE_TABLE = date.min
 
 
 def due_dates(

@@ -13,6 +13,7 @@ from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
 from bqtools.errors import BqtoolsError
+from bqtools.outputs.due import WHOLE_TABLE
 from bqtools.outputs.options import ENVIRONMENT_VARIABLE, Output
 from bqtools.sql import ResourceId
 from bqtools.version import __version__
@@ -62,16 +63,17 @@ class Poster(requests.Session):
 
     def send_date(self, day: date, version: str, rows: Iterator[str], count: int) -> None:
         """Send `count` rows of JSON in batches. A date without rows is one empty batch."""
+        dated = {} if day == WHOLE_TABLE else {"Bqtools-Date": str(day)}
         batches = max(1, -(-count // self._output.batch_rows))
         for number in range(1, batches + 1):
             batch = list(islice(rows, self._output.batch_rows))
             text = f"[{','.join(batch)}]" if self._output.format == "json" else "".join(f"{row}\n" for row in batch)
-            headers = {"Bqtools-Date": str(day), "Bqtools-Version": version, "Bqtools-Batch": f"{number}/{batches}"}
+            headers = {**dated, "Bqtools-Version": version, "Bqtools-Batch": f"{number}/{batches}"}
             key = hashlib.sha256("\n".join([str(self._table), *headers.values(), text]).encode()).hexdigest()
             self._post(text.encode(), {**headers, "Idempotency-Key": key})
 
     def _post(self, body: bytes, headers: dict[str, str]) -> None:
-        url, batch = self._output.url, f"batch {headers['Bqtools-Batch']} of {headers['Bqtools-Date']}"
+        url, batch = self._output.url, f"batch {headers['Bqtools-Batch']} of {headers.get('Bqtools-Date', 'the table')}"
         try:
             # A redirect would turn the POST into a GET, or take the headers to another host.
             response = self.post(url, body, headers=headers, timeout=_TIMEOUT_SECONDS, allow_redirects=False)

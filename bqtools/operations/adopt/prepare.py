@@ -38,6 +38,11 @@ def prepare_adoption(
     end_date: date | None = None,
 ) -> PreparedAdoption:
     """`columns` gives SQL over the old row for columns of the destination. The dates limit what is copied."""
+    if not flow.is_dated:
+        raise ConfigError(
+            f"The flow {flow.name} is a {flow.kind}, and has no dates to adopt. Adopt into a dated flow; a table takes "
+            "over its own destination at its first run."
+        )
     if start_date and end_date and start_date > end_date:
         raise ConfigError(f"The start date {start_date} is after the end date {end_date}: swap them.")
     client, old_id = site.client(flow.region), _old_id(site, flow, table)

@@ -2,14 +2,17 @@
 Export to Cloud Storage the dates of a flow's table that changed since the last export to the same place.
 
 `EXPORT DATA` never deletes files, so each export of a date gets a new folder, `<url>/dt=<date>/run=<time>_<id>/`. The
-table `bqtools_deliveries_<table>` names each date's current folder in its column `location`.
+table `bqtools_deliveries_<table>` names each date's current folder in its column `location`. A table that is replaced
+whole goes to `<url>/run=<time>_<id>/` whenever its rows have changed.
 
-- `destination_table_id`: a table that `run_flow` builds.
+- `destination_table_id`: a table that `run_flow` or `refresh_table` builds.
 - `url`: a folder, as `gs://bucket/path`.
 - `file_format`: `jsonl` or `parquet`.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
+{% import 'library/tables/types.sql' as table_types %}
+{% import 'library/whole/types.sql' as whole %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.export_changed_dates`(
   destination_table_id STRING, url STRING, file_format STRING
 )
@@ -26,6 +29,8 @@ BEGIN
   DECLARE v_done INT64 DEFAULT 0;
   DECLARE v_layout {{ types.layout }};
   DECLARE v_date DATE;
+  DECLARE v_storage {{ table_types.storage }};
+  DECLARE v_is_whole BOOL;
   DECLARE v_folder, v_replacements STRING;
 
   IF NOT IFNULL(REGEXP_CONTAINS(url, r'^gs://[^/*][^*]*$'), FALSE) THEN
@@ -41,7 +46,10 @@ BEGIN
   END IF;
 
   CALL `{{ library }}.describe_table`(v_table_id, v_layout);
-  IF v_layout.date_column IS NULL THEN
+  SET v_is_whole = DATE(JSON_VALUE(v_entries[OFFSET(0)], '$.day')) = {{ whole.output_date }};
+  IF v_is_whole THEN
+    CALL `{{ library }}.describe_storage`(v_table_id, v_storage);
+  ELSEIF v_layout.date_column IS NULL THEN
     RAISE USING MESSAGE = FORMAT('%s is missing, or not partitioned by day. Run its flow first.', v_table_id);
   END IF;
   -- BigQuery cannot export a JSON column to Parquet.
@@ -54,14 +62,18 @@ BEGIN
 
   WHILE v_done < ARRAY_LENGTH(v_entries) DO
     SET v_date = DATE(JSON_VALUE(v_entries[OFFSET(v_done)], '$.day'));
-    SET v_folder = FORMAT('%s/dt=%t/run=%s/', RTRIM(url, '/'), v_date, v_run);
+    SET v_folder = FORMAT('%s/%srun=%s/', RTRIM(url, '/'), IF(v_is_whole, '', FORMAT('dt=%t/', v_date)), v_run);
     EXECUTE IMMEDIATE FORMAT(
       'EXPORT DATA OPTIONS (uri = %T, format = %T, overwrite = TRUE) AS SELECT *%s FROM `%s` WHERE %s',
       CONCAT(v_folder, 'part-*.', v_format),
       IF(v_format = 'jsonl', 'JSON', 'PARQUET'),
       IFNULL(CONCAT(' REPLACE (', v_replacements, ')'), ''),
       v_table_id,
-      `{{ library }}.date_filter_sql`(v_layout.date_column, v_layout.date_type, v_date, v_date)
+      IF(
+        v_is_whole,
+        `{{ library }}.all_partitions_sql`(v_storage),
+        `{{ library }}.date_filter_sql`(IFNULL(v_layout.date_column, 'none'), v_layout.date_type, v_date, v_date)
+      )
     );
     SET v_sent = ARRAY_CONCAT(v_sent, [JSON_SET(v_entries[OFFSET(v_done)], '$.location', v_folder)]);
     SET v_done = v_done + 1;

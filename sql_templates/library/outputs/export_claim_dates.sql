@@ -3,6 +3,7 @@ Internal: find the dates that an output lacks, and mark them as under way.
 
 A date is due when the version that the output has is not the one in the flow's state. A date that the output never had
 is due only if it has rows. The mark outlives a crash, so a half-sent date is sent again even if it has become empty.
+A table that is replaced whole counts as one date. What it sent as another kind of flow is left where it is.
 
 - `p_resend`: take every date as due.
 - `p_dry_run`: write nothing.
@@ -10,6 +11,7 @@ is due only if it has rows. The mark outlives a crash, so a half-sent date is se
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/state/table.sql' as state %}
+{% import 'library/whole/types.sql' as whole %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.export_claim_dates`(
   p_destination_id STRING, p_output STRING, p_resend BOOL, p_dry_run BOOL, OUT p_due JSON
 )
@@ -47,15 +49,25 @@ BEGIN
   END IF;
 
   EXECUTE IMMEDIATE FORMAT("""
-    WITH built AS (
+    WITH state AS (%s),
+    whole_table AS (
+      SELECT whole_build.* FROM state WHERE whole_build.built_at IS NOT NULL AND source_id IS NULL
+    ),
+    built AS (
       SELECT
         partition_date, row_count, CAST(UNIX_MICROS(recorded_at) AS STRING) AS version,
         row_count > 0 AND found_rows = 0 AS has_vanished
-      FROM (%s)
+      FROM state
       WHERE partition_date IS NOT NULL AND built_at IS NOT NULL
+      UNION ALL
+      SELECT {{ whole.output_date }}, row_count, CAST(UNIX_MICROS(changed_at) AS STRING), FALSE FROM whole_table
     ),
     sent AS (
-      SELECT DISTINCT partition_date, version FROM %s WHERE output = @output_name
+      SELECT DISTINCT partition_date, version
+      FROM %s
+      WHERE
+        output = @output_name
+        AND (partition_date = {{ whole.output_date }}) = EXISTS(SELECT 1 FROM whole_table)
     ),
     changed AS (
       -- A date that a full rebuild took out of the state has the version 0.
@@ -65,13 +77,14 @@ BEGIN
         IFNULL(built.row_count, 0) AS row_count
       FROM built
       FULL JOIN sent ON built.partition_date = sent.partition_date
-      WHERE (sent.partition_date IS NOT NULL OR built.row_count > 0)
+      WHERE (sent.partition_date IS NOT NULL OR built.row_count > 0
+          OR built.partition_date = {{ whole.output_date }})
         -- The table has lost it, as by its expiry, so the output may have the last copy.
         AND built.has_vanished IS NOT TRUE
         AND (@resend OR sent.version IS DISTINCT FROM IFNULL(built.version, '0'))
     )
     SELECT TO_JSON(ARRAY(SELECT AS STRUCT day, version, row_count FROM changed ORDER BY day))""",
-    {{ state.any_format('v_state_id') }}, v_deliveries
+    {{ state.any_format('v_state_id', whole.columns) }}, v_deliveries
   ) INTO p_due USING p_output AS output_name, p_resend AS resend;
 
   IF NOT p_dry_run AND ARRAY_LENGTH(JSON_QUERY_ARRAY(p_due)) > 0 THEN

@@ -57,6 +57,9 @@ STRUCT({{ destination }}.created_at, {{ destination }}.modified_at, {{ destinati
 {% set notes_fields = dict(columns, contents=types.contents, spending=types.spending) %}
 {% set notes = type_of(notes_fields) %}
 
+{# The date under which outputs have a whole table on record. #}
+{% set output_date = "DATE '0001-01-01'" %}
+
 {# The state as a run finds it. It `is_dated` if a dated flow has written to it last. #}
 {% set memory = 'STRUCT<writer STRING, is_damaged BOOL, is_dated BOOL, facts ' ~ types.flow_facts ~ ', attempt '
   ~ attempt ~ ', build ' ~ build ~ ', seen ' ~ seen ~ ', pulses_sql STRING, checks_sql STRING>' %}
