@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 @click.command()
 @flow_selection
 @click.option("--pause", is_flag=True, help="Pause the schedules until the next deploy.")
+@click.option("--prune", is_flag=True, help="Remove the routines and state of removed flows. Their tables stay.")
 @click.option("--verbose", "-v", is_flag=True, help="Name each change on stderr as it is made.")
 @decision_options
 @json_option
@@ -25,12 +26,13 @@ def command(
     names: tuple[str, ...],
     tags: tuple[str, ...],
     pause: bool,
+    prune: bool,
     decision: "Decision | None",
     verbose: bool,
     as_json: bool,
 ) -> None:
-    """Create or update the library, transforms, empty tables and schedules. Writes only what differs."""
-    plan = project.plan(project.select(names, tags), check_unchanged=False, pause=pause, decision=decision)
+    """Create or update the library, transforms, empty tables, views and schedules. Writes only what differs."""
+    plan = project.plan(project.select(names, tags), check_unchanged=False, pause=pause, decision=decision, prune=prune)
     hidden = verbose or bool(plan.problems) or not plan.changes or not sys.stderr.isatty()
     with click.progressbar(length=len(plan.changes), label="Deploying", file=sys.stderr, hidden=hidden) as bar:
         plan.apply(lambda change: note(line_for(change)) if verbose else bar.update(1))

@@ -15,17 +15,23 @@ if TYPE_CHECKING:
 
 @click.command()
 @flow_selection
+@click.option("--prune", is_flag=True, help="Show what `deploy --prune` would remove.")
 @decision_options
 @json_option
 @pass_project_or_library
 def command(
-    project: "Project", names: tuple[str, ...], tags: tuple[str, ...], decision: "Decision | None", as_json: bool
+    project: "Project",
+    names: tuple[str, ...],
+    tags: tuple[str, ...],
+    prune: bool,
+    decision: "Decision | None",
+    as_json: bool,
 ) -> None:
     """Show what a deploy would change, and check each transform against BigQuery. Writes nothing.
 
     Exits with 1 if a deploy would be refused.
     """
-    plan = project.plan(project.select(names, tags), decision=decision)
+    plan = project.plan(project.select(names, tags), decision=decision, prune=prune)
     if as_json:
         print_json(plan.as_json())
     else:

@@ -86,6 +86,17 @@ class Edit:
     """The columns that it drops, if the old SQL no longer runs: undoing the edit would not bring their values back."""
 
 
+@dataclass(frozen=True)
+class Leftover:
+    """What a flow has left behind that the project no longer has."""
+
+    destination: str
+    kind: str
+    routines: list[str]
+    state: list[str]
+    """The tables in which its runs kept their records."""
+
+
 @dataclass
 class Plan:
     steps: list[Step] = field(default_factory=list)
@@ -96,6 +107,7 @@ class Plan:
     edits: list[Edit] = field(default_factory=list)
     undated_edits: list[str] = field(default_factory=list)
     """The flows whose table or view is edited or taken over."""
+    leftovers: list[Leftover] = field(default_factory=list)
     take_back: Callable[[Sequence[Change]], str] | None = None
     """Removes what a deploy had created when it was refused, and says what is left."""
 
@@ -109,6 +121,7 @@ class Plan:
         self.notes += other.notes
         self.problems += other.problems
         self.edits += other.edits
+        self.leftovers += other.leftovers
         self.undated_edits += other.undated_edits
         self.take_back = self.take_back or other.take_back
 
@@ -116,6 +129,7 @@ class Plan:
         return {
             "changes": [asdict(change) for change in self.changes],
             "estimates": [asdict(estimate) for estimate in self.estimates],
+            "leftovers": [asdict(leftover) for leftover in self.leftovers],
             "notes": self.notes,
             "problems": self.problems,
         }

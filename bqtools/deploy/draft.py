@@ -51,6 +51,8 @@ class Draft:
     """How many flows long the longest chain is that ends in it."""
     gains_columns: bool = False
     """The deploy adds columns to its destination."""
+    reads_new_columns: bool = False
+    """Its transform reads columns of its own destination that the deploy must make first."""
     last_copies: tuple[str, ...] = ()
     """The columns of its destination that neither the new transform nor the live one can give."""
     columns: list[bigquery.SchemaField] | None = None

@@ -265,7 +265,7 @@ def note_budget(probe: Probe, draft: Draft) -> None:
     if draft.mode != "incremental" or options.get("max_dates_per_run"):
         return
     limit = options.get("max_source_gb") or ExecutionOptions().max_source_gb
-    gigabytes = sum(_size(probe, draft, source) for source in _sources(draft)) / 1e9
+    gigabytes = source_bytes(probe, draft) / 1e9
     if gigabytes > limit:
         draft.note(
             f"its first run will be refused: its sources hold about {gigabytes:.3g} GB, over max_source_gb "
@@ -277,6 +277,11 @@ def note_refresh_limit(draft: Draft, read: int | None) -> None:
     limit = draft.execution_options.get("max_source_gb") or ExecutionOptions().max_source_gb
     if read and read > limit * 1e9:
         draft.note(f"a refresh of about {read / 1e9:.3g} GB is refused, as over max_source_gb ({limit:g}): raise that.")
+
+
+def source_bytes(probe: Probe, draft: Draft) -> int:
+    """What its sources hold on the dates that it builds, in all their columns."""
+    return sum(_size(probe, draft, source) for source in _sources(draft))
 
 
 def _size(probe: Probe, draft: Draft, source: ResourceId) -> int:

@@ -15,6 +15,7 @@ from bqtools.deploy.probe import Probe
 from bqtools.deploy.query_checks import QueryChecks, bounds
 from bqtools.deploy.table_rules import Difference
 from bqtools.deploy.views import passes_columns_on
+from bqtools.text import price, size
 
 
 class FlowChecks:
@@ -90,8 +91,14 @@ class FlowChecks:
         if draft.flow.kind == "view":
             return
         read = self.queries.estimate(draft.sql, *(bounds(draft) if draft.flow.is_dated else ()))
-        if unbuilt := self.probe.missing_tables(draft.sql):
+        if unbuilt := [name for name in self.probe.missing_tables(draft.sql) if name != draft.destination]:
             draft.note(f"its first run can be priced once {unbuilt[0]} is built.")
+        elif draft.reads_new_columns:
+            held = first_run.source_bytes(self.probe, draft)
+            draft.note(
+                f"its first run builds one day at a time. It reads up to {size(held)} ({price(self.site.price(held))}) "
+                "of its sources, and for each day its own previous days."
+            )
         elif read is not None:
             draft.plan.estimates.append(Estimate(draft.flow.name, read, self.site.price(read)))
         if draft.flow.is_dated:

@@ -4,13 +4,15 @@ A routine can only be created over tables and columns that exist. So a flow that
 comes after the transform that gives it, and after the table has gained it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 from google.api_core.exceptions import BadRequest, NotFound
 
 from bqtools.cloud.dry_runs import fault_in
+from bqtools.cloud.schemas import row_of_nulls
 from bqtools.deploy.changes import ASSERTIONS, OPTIONS, Change, Stage, Step, diff
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.live import LiveDataset
@@ -19,11 +21,17 @@ from bqtools.deploy.table_options import lift_inherited_expiry
 from bqtools.deploy.table_rules import Difference
 from bqtools.deploy.views import create_view, passes_columns_on, update_view
 from bqtools.errors import BqtoolsError
-from bqtools.library.own_tables import state_table
+from bqtools.library.own_tables import PREFIX, state_table
+from bqtools.library.ownership import marked
 from bqtools.library.routines import deployed_id
-from bqtools.sql import identifier, literal
+from bqtools.sql import ResourceId, identifier, literal
 from bqtools.sql.routine import Routine
-from bqtools.transform import assertion_description
+from bqtools.transform import assertion_description, routine_id, table_function
+
+
+def _waves(draft: Draft, first: int) -> tuple[int, int]:
+    """Those of its transform and of its table, which takes its columns from the transform unless that reads them."""
+    return (first + 1, first) if draft.reads_new_columns else (first, first + 1)
 
 
 @dataclass(frozen=True)
@@ -54,23 +62,26 @@ class FlowSteps:
         stage = Stage.REPLACE if waits else Stage.CREATE
         routines = [draft.routines.transform, draft.routines.options] if draft.routines else []
         change = draft.change("create", "" if draft.flow.kind == "view" else "empty")
-        table = Step(stage, partial(self._create_table, draft), change, 2 * draft.depth + 1)
-        return [*self._writes(draft, routines, stage, 2 * draft.depth), table]
+        routine_wave, table_wave = _waves(draft, 2 * draft.depth)
+        table = Step(stage, partial(self._create_table, draft), change, table_wave)
+        return [*self._writes(draft, routines, stage, routine_wave), table]
 
     def _replacement(self, draft: Draft, waits: bool) -> list[Step]:
-        steps, wave = [], 2 * draft.depth if waits else 0
+        steps: list[Step] = []
+        routine_wave, table_wave = _waves(draft, 2 * draft.depth if waits else 0)
         if routines := draft.routines:
-            steps += [] if waits else self._confirmation(draft, routines.transform, draft.file_of())
-            steps += self._writes(draft, [routines.transform], Stage.REPLACE, wave)
+            if not (waits or draft.reads_new_columns):
+                steps += self._confirmation(draft, routines.transform, draft.file_of())
+            steps += self._writes(draft, [routines.transform], Stage.REPLACE, routine_wave)
             # The options name the assertions, so they go last.
             steps += self._writes(draft, [routines.options], Stage.REPLACE, OPTIONS)
         if draft.flow.kind == "view" and (change := self._view_change(draft)):
             update = partial(update_view, self.probe.client, draft.flow, draft.table_options)
-            steps.append(Step(Stage.REPLACE, update, change, wave + 1))
+            steps.append(Step(Stage.REPLACE, update, change, table_wave))
         if draft.gains_columns and (table := self.probe.live.table(draft.flow.destination)):
             added = Difference.between(table.schema, draft.columns or []).added
             change = draft.change("update", f"adds {', '.join(added)}")
-            steps.append(Step(Stage.REPLACE, partial(self._extend_table, draft), change, wave + 1))
+            steps.append(Step(Stage.REPLACE, partial(self._extend_table, draft), change, table_wave))
         return steps
 
     def _view_change(self, draft: Draft) -> Change | None:
@@ -119,16 +130,34 @@ class FlowSteps:
         return [dataset.removal(self.probe.client, name, flow.region, flow.name) for name in sorted(obsolete)]
 
     def _call(self, draft: Draft, procedure: str, *more: object) -> None:
-        arguments = ", ".join(map(literal, [str(draft.flow.transform_id), draft.destination, *more]))
-        self.probe.client.query_and_wait(f"CALL {identifier(deployed_id(draft.flow.library, procedure))}({arguments})")
+        with self._function_with_columns(draft) as function:
+            arguments = ", ".join(map(literal, [str(function), draft.destination, *more]))
+            call = f"CALL {identifier(deployed_id(draft.flow.library, procedure))}({arguments})"
+            self.probe.client.query_and_wait(call)
+
+    @contextmanager
+    def _function_with_columns(self, draft: Draft) -> Iterator[ResourceId]:
+        """Its transform, or if that cannot be created before the columns exist, a function that only returns them."""
+        if not draft.reads_new_columns:
+            yield draft.flow.transform_id
+            return
+        destination, client = draft.flow.destination, self.probe.client
+        function = routine_id(destination.sibling(PREFIX + destination.name), "columns")
+        description = marked(f"The columns of {destination}, while a deploy makes them.")
+        client.query_and_wait(table_function(function, row_of_nulls(draft.columns or []), description).ddl)
+        try:
+            yield function
+        finally:
+            client.delete_routine(str(function), not_found_ok=True)
 
     def _create_table(self, draft: Draft) -> None:
         if draft.flow.kind == "view":
             create_view(self.probe.client, draft.flow, draft.table_options)
             return
         procedure = "create_destination" if draft.flow.is_dated else "create_whole_table"
-        # A function that bqtools did not deploy does not carry the table's options.
-        self._call(draft, procedure, None if draft.routines else draft.flow.destination_table_options)
+        # Only a transform that bqtools has deployed carries the table's options.
+        is_carried = draft.routines and not draft.reads_new_columns
+        self._call(draft, procedure, None if is_carried else draft.flow.destination_table_options)
         lift_inherited_expiry(self.probe.client, draft.destination, draft.table_options)
 
     def _extend_table(self, draft: Draft) -> None:

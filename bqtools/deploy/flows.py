@@ -194,7 +194,7 @@ class FlowPlanner:
             first_run.note_refresh_limit(draft, read)
 
     def _record_change(self, flow: Flow) -> tuple[Routine, Change | None]:
-        record = Owner(self.site.config.name, flow.destination_table_options, flow.kind).routine(flow.destination)
+        record = Owner.after_deploy(self.site, flow, self._owner(flow)).routine(flow.destination)
         change = self.datasets[record.id.dataset_id].change_for(record, self.region, flow.name)
         return record, change and replace(change, diff="", detail="its project and table options")
 

@@ -5,20 +5,21 @@ transform bqtools did not deploy.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import lru_cache
 from typing import Any
 
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.deploy.draft import Draft
+from bqtools.deploy.identity import Identity
 from bqtools.deploy.live import Definition, LiveDataset, carried_options
 from bqtools.deploy.live_objects import LiveObjects
 from bqtools.library.own_tables import PREFIX
 from bqtools.library.ownership import is_marked, marked
-from bqtools.sql import ResourceId, identifier, literal
+from bqtools.sql import ResourceId, identifier
 from bqtools.sql.routine import Routine
-from bqtools.transform import routine_id
+from bqtools.transform import options_function, routine_id
 
 
 def owner_id(destination: ResourceId) -> ResourceId:
@@ -28,25 +29,44 @@ def owner_id(destination: ResourceId) -> ResourceId:
 @dataclass(frozen=True)
 class Owner:
     project: str | None
-    """The project's `name`."""
+    """The project's `name`. With `target` and `origin`, it is the identity of the last deploy."""
     table_options: Mapping[str, Any]
     kind: str = "incremental"
+    target: str | None = None
+    origin: str | None = None
+    destination: str | None = None
 
     @classmethod
     def of(cls, function: Definition | None) -> "Owner | None":
         record = function and carried_options(function)
         if not record:
             return None
-        return cls(record.get("project"), record.get("destination_table_options") or {}, record.get("kind", cls.kind))
+        more = {key: record[key] for key in ("kind", "target", "origin", "destination") if key in record}
+        return cls(record.get("project"), record.get("destination_table_options") or {}, **more)
+
+    @classmethod
+    def after_deploy(cls, site: Site, flow: Flow, before: "Owner | None") -> "Owner":
+        """The checkouts of a project with no name do not take the table from each other."""
+        identity = Identity.of(site)
+        origin = identity.origin and ((before and before.origin) or identity.origin)
+        options = flow.destination_table_options
+        return cls(identity.project, options, flow.kind, identity.target, origin, str(flow.destination))
 
     def routine(self, destination: ResourceId) -> Routine:
-        function, description = owner_id(destination), marked(f"The project that {destination} belongs to.")
-        record = {"project": self.project, "destination_table_options": self.table_options, "kind": self.kind}
-        ddl = (
-            f"CREATE OR REPLACE FUNCTION {identifier(function)}() RETURNS JSON\n"
-            f"AS ({literal(record)})\nOPTIONS (description = {literal(description)})"
-        )
-        return Routine(function, ddl, description)
+        record = asdict(self)
+        record["destination_table_options"] = record.pop("table_options")
+        return options_function(owner_id(destination), record, marked(f"The project that {destination} belongs to."))
+
+
+def owners_in(dataset: LiveDataset) -> dict[ResourceId, Owner]:
+    """By table. A copy of the function, under another name or in another dataset, speaks for none."""
+    owners = {}
+    for name, function in sorted(dataset.routines.items()):
+        if name.startswith(PREFIX) and (owner := Owner.of(function)) and owner.destination:
+            table = ResourceId.parse(owner.destination)
+            if str(owner_id(table)) == f"{dataset.id}.{name}":
+                owners[table] = owner
+    return owners
 
 
 def rival_problem(site: Site, flow: Flow, owner: Owner | None) -> str | None:

@@ -11,10 +11,14 @@ from bqtools.config.flow import Flow
 from bqtools.config.links import LinkError
 from bqtools.config.site import Site
 from bqtools.deploy.changes import Plan, Stage
+from bqtools.deploy.dataset_list import DatasetList
+from bqtools.deploy.fitting import fit_flows
 from bqtools.deploy.flows import FlowPlanner, datasets_of
+from bqtools.deploy.identity import Identity
 from bqtools.deploy.inputs.carried import with_carried_inputs, with_flows
 from bqtools.deploy.inputs.plan import plan_inputs
 from bqtools.deploy.inputs.summary import InputsPlan
+from bqtools.deploy.leftovers import Leftovers
 from bqtools.deploy.library import plan_library
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_library import LiveLibrary
@@ -22,7 +26,7 @@ from bqtools.deploy.live_objects import LiveObjects
 from bqtools.deploy.plain_names import as_if_pinned, unchanged_functions
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.rebuilds import Decision, plan_rebuilds
-from bqtools.deploy.schedules import plan_schedules
+from bqtools.deploy.schedules import plan_schedules, scheduled_tables
 from bqtools.library.routines import render_library
 
 
@@ -35,12 +39,24 @@ def plan_project(
     decision: Decision | None = None,
     prune: bool = False,
 ) -> Plan:
-    """The library in every region, these flows, and their schedules."""
+    """The library in every region, these flows, and their schedules. `prune` removes what removed flows left."""
     for region in site.regions:
         site.client(region)  # Here, so that the threads share one login.
 
+    # A deploy of all flows takes the removed ones out of the schedules, and any other may not.
+    scheduled = scheduled_tables(site) if prune and len(flows) < len(site.flows) else set()
+
     def plan_region(region: str) -> tuple[Plan, list[Flow]]:
-        return _plan_region(site, region, [flow for flow in flows if flow.region == region], check_unchanged)
+        regional = [flow for flow in flows if flow.region == region]
+        plan, known, datasets = _plan_region(site, region, regional, check_unchanged)
+        listed = DatasetList(datasets[site.library(region)], Identity.of(site))
+        written = {flow.destination.dataset_id for flow in regional}
+        if (prune or check_unchanged) and (site.file or site.config.name):
+            leftovers = Leftovers(with_flows(site, known)[0], region, prune, scheduled)
+            plan.extend(leftovers.plan(listed, {id_: datasets[id_] for id_ in written}, written))
+        else:
+            plan.steps += listed.steps(site.client(region), listed.datasets | written)
+        return plan, known
 
     plan, known = InputsPlan(), []
     for part, regional in side_by_side(plan_region, site.regions):
@@ -60,8 +76,10 @@ def plan_project(
     return plan
 
 
-def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bool) -> tuple[Plan, list[Flow]]:
-    """Also the region's flows, with the inputs that were found."""
+def _plan_region(
+    site: Site, region: str, flows: list[Flow], check_unchanged: bool
+) -> tuple[Plan, list[Flow], dict[str, LiveDataset]]:
+    """Also the region's flows, with the inputs that were found, and the datasets that were read."""
     client, library = site.client(region), site.library(region)
     written = dict.fromkeys(dataset for flow in flows for dataset in datasets_of(flow))
     read = side_by_side(lambda id_: LiveDataset.read(client, id_, tables=id_ in written), {library: None, **written})
@@ -74,10 +92,12 @@ def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bo
             fix = "set the flow's `region` to where its data is, or choose another dataset"
             plan.extend(datasets[dataset_id].plan_existence(client, region, fix))
     if flows and not plan.problems:
-        flows = side_by_side(partial(_fitted, client), flows)
+        live, flows = LiveObjects(client), side_by_side(partial(_fitted, client), flows)
         unchanged = unchanged_functions(live_library)
         datasets |= {id_: as_if_pinned(datasets[id_], library, unchanged) for id_ in written}
-        chosen, live = {flow.name for flow in flows}, LiveObjects(client)
+        fitted, flows = fit_flows(site, flows, datasets, plan)
+        plan.extend(fitted)
+        chosen = {flow.name for flow in flows}
         others = [flow for flow in site.flows if flow.region == region and flow.name not in chosen]
         others = side_by_side(partial(with_carried_inputs, client), others)
         found, known = plan_inputs(site, region, flows, others, datasets, live, show_all=check_unchanged)
@@ -86,7 +106,7 @@ def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bo
             site, _ = with_flows(site, [*others, *known])
         except LinkError as error:
             plan.problems.append(str(error))
-            return plan, []
+            return plan, [], datasets
         flows = [flow for flow in site.flows if flow.name in chosen]
         changed = {change.name for change in plan.changes}
         pending = {str(routine.id): routine for routine in render_library(library) if str(routine.id) in changed}
@@ -95,7 +115,7 @@ def _plan_region(site: Site, region: str, flows: list[Flow], check_unchanged: bo
                 pending[str(routine.id)] = routine
         probe = Probe(client, pending, shared=live)
         plan.extend(FlowPlanner(site, region, datasets, probe, check_unchanged).plan(flows))
-    return plan, [flow for flow in site.flows if flow.region == region]
+    return plan, [flow for flow in site.flows if flow.region == region], datasets
 
 
 def _fitted(client: bigquery.Client, flow: Flow) -> Flow:

@@ -17,6 +17,7 @@ from bqtools.cloud.dry_runs import fault_in
 from bqtools.cloud.schemas import row_of_nulls
 from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION
 from bqtools.deploy.draft import Draft
+from bqtools.deploy.own_columns import UnknownColumnsError, own_columns
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.table_rules import Columns, Difference, day_column, made_up_names, select_as
 from bqtools.library.days import fixed_day
@@ -85,7 +86,10 @@ class QueryChecks:
     def check_transform(self, draft: Draft, *, is_needed: bool) -> None:
         """Upstream first. `is_needed` says that a flow that this deploy writes reads its table."""
         written = draft.routines.transform if draft.routines and draft.flow.transform_id in draft.changes else None
-        columns, final = self._check(draft, Query("the transform", draft.sql, draft.file_of(), written))
+        query = Query("the transform", draft.sql, draft.file_of(), written)
+        if draft.routines and draft.destination in draft.reads and draft.execution_options.get("previous_days"):
+            self._stand_in_for_own_table(draft, query)
+        columns, final = (None, None) if draft.plan.problems else self._check(draft, query)
         if not columns or not final:
             return
         draft.columns = list(columns)
@@ -115,6 +119,39 @@ class QueryChecks:
             value = f"IF(FALSE, {identifier(name)}, ({expression}\n))"
             sql = f"SELECT {value} FROM\n({row_of_nulls(columns)}) AS bqtools_row"
             self._check(draft, Query(f"the expression for {name} in settle_updates", sql))
+
+    def _stand_in_for_own_table(self, draft: Draft, query: Query) -> None:
+        """For a transform that reads its destination, if that is missing or lacks a column."""
+        day, table = bounds(draft)[0], None if draft.is_new else self.probe.live.table(draft.flow.destination)
+        if table and not (draft.is_edited and self._fails(query, day)):
+            return
+        live = table.schema if table else ()
+        try:
+            columns = own_columns(self.probe, query.sql, draft.flow.destination, day, self.after_deploy, live)
+        except UnknownColumnsError as error:
+            name = identifier(draft.destination)
+            fix = f"CREATE TABLE {name} (<columns>) PARTITION BY <date column>"
+            draft.refuse(
+                f"the transform is broken, or the columns that it reads of {draft.destination} cannot be worked out: "
+                f"{error}\n    If the SQL is right, CAST each column that it carries from day to day, or make them "
+                f"yourself: {f'ALTER TABLE {name} ADD COLUMN <name> <type>' if table else fix}.",
+                query.file,
+            )
+            return
+        draft.reads_new_columns = len(columns) > len(live)
+        if table is None:
+            self.probe.tables[draft.destination] = row_of_nulls(columns)
+        elif draft.policy == "extend":
+            self.after_deploy[draft.destination] = self.in_the_end[draft.destination] = select_as(table, columns)
+        else:
+            draft.refuse(f"it reads a new column of its own table, which on_schema_change: {draft.policy} keeps out.")
+
+    def _fails(self, query: Query, day: date) -> bool:
+        try:
+            self.probe.run(self.probe.query(query.sql, day, day, self.after_deploy) or "SELECT 1")
+        except (BadRequest, NotFound):
+            return True
+        return False
 
     def _alter(self, alteration: Alteration, after_deploy: str, in_the_end: str) -> None:
         name = alteration.draft.destination
@@ -220,6 +257,12 @@ class QueryChecks:
         if draft.is_selected and now.added and (is_fresh or is_needed):
             may_extend = (draft.policy == "extend" and bool(day_column(table))) or not draft.flow.is_dated
             draft.gains_columns = may_extend and not now.misfits("extend")
+        if draft.reads_new_columns and not draft.gains_columns:
+            draft.refuse(
+                f"it reads a new column of its own table, and {' and '.join(now.misfits('extend'))}. Deploy that "
+                f"first, with {draft.full_run}, and then the new column.",
+                draft.file_of(),
+            )
         passed_on = Difference.between(columns, final)
         is_fixed = draft.flow.is_dated and not draft.is_edited and draft.flow.model is None
         if is_fixed and (misfits := passed_on.misfits(draft.policy)):

@@ -1,9 +1,7 @@
 """Plan the project's scheduled queries, through the Data Transfer API."""
 
-import hashlib
-import platform
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -16,6 +14,7 @@ from bqtools.config.flow import Flow
 from bqtools.config.schedule import OFF_THE_HOUR
 from bqtools.config.site import Site
 from bqtools.deploy.changes import Change, Plan, Stage, Step, diff
+from bqtools.deploy.identity import Identity
 from bqtools.deploy.schedule_script import Chain, chains
 from bqtools.errors import BqtoolsError
 
@@ -23,6 +22,7 @@ if TYPE_CHECKING:
     from google.cloud.bigquery_datatransfer import DataTransferServiceClient, TransferConfig
 
 _MARK = "-- Managed by bqtools; a deploy undoes edits. "
+_NO_SCHEDULES = (BqtoolsError, Forbidden, NotFound, MethodNotImplemented)
 
 
 class Marker(BaseModel):
@@ -46,16 +46,6 @@ class LiveSchedule:
     marker: Marker
 
 
-def _identity(site: Site) -> dict[str, Any]:
-    settings = site.target_settings
-    place = f"{platform.node()}:{site.file}"
-    return {
-        "project": site.config.name,
-        "target": " ".join(filter(None, [site.target, settings.dataset, settings.dataset_suffix])),
-        "origin": None if site.config.name or not site.file else hashlib.sha256(place.encode()).hexdigest()[:12],
-    }
-
-
 def _marked(client: "DataTransferServiceClient", site: Site, region: str) -> list[LiveSchedule]:
     """Every scheduled query in a region that some bqtools project made."""
     request = {"parent": f"projects/{site.id}/locations/{region}", "data_source_ids": ["scheduled_query"]}
@@ -73,7 +63,7 @@ def _marked(client: "DataTransferServiceClient", site: Site, region: str) -> lis
 
 def _by_owner(marked: list[LiveSchedule], site: Site) -> tuple[list[LiveSchedule], list[LiveSchedule]]:
     """Those of this project and target, and the others."""
-    identity, tables = _identity(site), {str(flow.destination) for flow in site.flows}
+    identity, tables = asdict(Identity.of(site)), {str(flow.destination) for flow in site.flows}
 
     def is_ours(marker: Marker) -> bool:
         if not tables.isdisjoint(marker.destinations):
@@ -92,13 +82,21 @@ def live_schedules(site: Site) -> list[LiveSchedule]:
     return _by_owner(_all_marked(site.connection.transfers(), site), site)[0]
 
 
+def scheduled_tables(site: Site) -> set[str]:
+    """Those that the queries of this project and target run now."""
+    try:
+        return {table for live in live_schedules(site) for table in live.marker.destinations}
+    except _NO_SCHEDULES:
+        return set()
+
+
 def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) -> Plan:
     """With only some of the flows, touch only the chains that lie wholly among them."""
     wanted = chains(site.flows)
     try:
         client = site.connection.transfers()
         marked = _all_marked(client, site)
-    except (BqtoolsError, Forbidden, NotFound, MethodNotImplemented):
+    except _NO_SCHEDULES:
         # A project that schedules nothing needs neither the extra, nor the API, nor a role in it.
         if wanted:
             raise
@@ -164,7 +162,7 @@ def _strays(others: list[LiveSchedule], site: Site) -> list[str]:
 
 
 def _fields(site: Site, chain: Chain, live: LiveSchedule | None, pause: bool) -> dict[str, Any]:
-    identity, schedule = _identity(site), chain.schedule
+    identity, schedule = asdict(Identity.of(site)), chain.schedule
     if live and identity["origin"]:
         identity["origin"] = live.marker.origin
     name = " ".join(filter(None, ["bqtools", site.config.name, site.target])) + f": {chain.title}"
