@@ -7,11 +7,12 @@ from typing import Any
 from bqtools.deploy.inputs.facts import Scan
 from bqtools.deploy.inputs.judge import Inputs, Judge
 from bqtools.deploy.inputs.lookups import described
+from bqtools.deploy.inputs.recent import recent_days
 from bqtools.deploy.inputs.summary import FlowInputs
 from bqtools.sql.scan import qualified_names
 
 # `key` and `fills` say which dates to rebuild and what to count on them.
-_LOOKUP_KEYS = ("table", "columns", "reads")
+_LOOKUP_KEYS = ("table", "columns", "reads", "days")
 
 
 @dataclass
@@ -45,6 +46,8 @@ class UndatedJudge(Judge):
                 )
             else:
                 lookup = described(self.reading, table, reads, [])
+                if (days := recent_days(self.reading, reads)) is not None:
+                    lookup["days"] = days
                 found.lookups.append({key: lookup[key] for key in _LOOKUP_KEYS if key in lookup})
         self._set_definitions()
         # With no `names` at all, a run would not know that a deploy has read the SQL.
