@@ -1,5 +1,6 @@
 """`bqtools status`."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime, timedelta
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _HEALTH_COLOURS: "dict[Health, str]" = {"failing": "red", "in_doubt": "magenta", "stale": "yellow", "ok": "green"}
 _MOST_IN_FULL = 10
 _MOST_WARNINGS = 5
+_LONGEST_GIST = 70
 
 
 @click.command()
@@ -77,6 +79,9 @@ def _overview(statuses: list["FlowStatus"], months: int) -> Iterator[str]:
 
 def _gist(status: "FlowStatus") -> str:
     last = status.history.last_run
+    decisions = [each.message for each in status.findings if each.level == "decision"]
+    if problems := [*status.failures, *decisions, *status.staleness]:
+        return printable(textwrap.shorten(problems[0], _LONGEST_GIST, placeholder="...", break_on_hyphens=False))
     parts = [
         status.pending and f"{plural(len(status.pending), 'date')} pending",
         status.due and f"due ({status.due})",

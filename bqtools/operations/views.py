@@ -6,8 +6,8 @@ from google.cloud import bigquery
 from bqtools.cloud.dry_runs import dry_run
 from bqtools.cloud.explain import message_of
 from bqtools.config.flow import Flow
+from bqtools.deploy.views import has_query
 from bqtools.sql import identifier
-from bqtools.sql.scan import without_layout
 
 # A view over a table that requires a partition filter is sound: its readers supply the filter.
 _NEEDS_FILTER = "Cannot query over table"
@@ -35,7 +35,3 @@ def view_edit(client: bigquery.Client, flow: Flow, view: bigquery.Table | None) 
     if flow.transform and has_query(view, client.get_routine(str(flow.transform_id)).body):
         return None
     return "The view was edited outside the project: copy the edit into its SQL file, or undo it with `bqtools deploy`."
-
-
-def has_query(view: bigquery.Table, sql: str) -> bool:
-    return without_layout(view.view_query) == without_layout(sql)

@@ -10,6 +10,7 @@ from google.cloud import bigquery
 
 from bqtools.cloud.tables import find_table
 from bqtools.config.flow import Flow
+from bqtools.deploy.inputs.carried import with_carried_inputs
 from bqtools.operations.status.flow_status import DayState, FlowStatus
 from bqtools.operations.status.preview import read_preview
 from bqtools.records import DateRecord, Finding, built_dates, read_state
@@ -69,7 +70,8 @@ def _has_undated_range(client: bigquery.Client, flow: Flow) -> bool:
     """Whether the flow builds a fixed range from a source without dates, which an incremental preview would refuse."""
     if flow.execution_options.get("execution_mode") != "date_range":
         return False
-    tables = (find_table(client, id_) for id_ in map(ResourceId.parse, flow.inputs) if not id_.is_sharded)
+    sources = with_carried_inputs(client, flow).inputs
+    tables = (find_table(client, id_) for id_ in map(ResourceId.parse, sources) if not id_.is_sharded)
     return any(table and not table.time_partitioning for table in tables)
 
 
