@@ -8,8 +8,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from bqtools.cli.findings import line_width
-
 if TYPE_CHECKING:
     from bqtools.operations.status import DayState
 
@@ -30,7 +28,7 @@ MARKS = {
 MARGIN = " " * 14
 
 
-def calendar_lines(calendar: dict[date, "DayState"], months: int) -> Iterator[str]:
+def calendar_lines(calendar: dict[date, "DayState"], months: int, width: int) -> Iterator[str]:
     """A row for each of the last months, and a key that counts all days, shown or not."""
 
     def mark(state: str) -> str:
@@ -41,13 +39,13 @@ def calendar_lines(calendar: dict[date, "DayState"], months: int) -> Iterator[st
     for days in rows[-months:]:
         yield f"  {days[0]:%Y-%m}     " + " " * (days[0].day - 1) + "".join(mark(calendar[day]) for day in days)
     counts: Counter[str] = Counter(calendar.values())
-    yield from _key([f"{mark(state)} {counts[state]:,} {MARKS[state][2]}" for state in MARKS if counts[state]])
+    yield from _key([f"{mark(state)} {counts[state]:,} {MARKS[state][2]}" for state in MARKS if counts[state]], width)
 
 
-def _key(entries: list[str]) -> Iterator[str]:
+def _key(entries: list[str], width: int) -> Iterator[str]:
     line = MARGIN + entries[0]
     for entry in entries[1:]:
-        if len(click.unstyle(f"{line}   {entry}")) > line_width():
+        if len(click.unstyle(f"{line}   {entry}")) > width:
             yield line
             line = MARGIN + entry
         else:

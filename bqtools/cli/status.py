@@ -10,7 +10,7 @@ import click
 
 from bqtools.cli.calendar import MARGIN, calendar_lines
 from bqtools.cli.common import flow_selection, json_option, pass_project, print_json
-from bqtools.cli.findings import paragraph, ranges_by_reason
+from bqtools.cli.findings import line_width, paragraph, ranges_by_reason
 from bqtools.text import date_ranges, first_few, minute, plural, printable, size
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ def _in_full(status: "FlowStatus", months: int) -> str:
     for label, text in _facts(status):
         lines.append(paragraph(f"  {label}".ljust(len(MARGIN)), printable(text)))
     if months and status.calendar:
-        lines += calendar_lines(status.calendar, months)
+        lines += calendar_lines(status.calendar, months, line_width())
     return "\n".join(lines)
 
 

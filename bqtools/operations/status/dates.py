@@ -24,6 +24,7 @@ _STATE_BY_CODE: dict[str, DayState] = {
     "older": "older",
     "outdated": "older",
     "held": "held",
+    "previous_gone": "held",
     "deleted_rows": "edited",
     "gained_rows": "in_doubt",
     "in_doubt": "in_doubt",
@@ -34,7 +35,11 @@ _STATE_BY_CODE: dict[str, DayState] = {
     "failing": "failing",
 }
 # The findings whose dates are due, but not for the next run, each with the reason to show.
-_WAITING = {"pending": "over today's budget", "awaits_upstream": "waiting for a column upstream"}
+_WAITING = {
+    "pending": "over today's budget",
+    "awaits_upstream": "waiting for a column upstream",
+    "awaits_previous": "waiting for the days before",
+}
 # More than a table can have partitions: a cap on one run must not hide the dates that wait behind it.
 _NO_CAP = 100_000
 # As in run_flow, a stray date from another decade does not bring the days between into the calendar.

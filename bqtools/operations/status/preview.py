@@ -9,7 +9,7 @@ from bqtools.config.flow import Flow
 from bqtools.operations.status.flow_status import FlowStatus
 from bqtools.records import findings_of
 
-_STALE = ("source_too_old", "unwatched")
+_STALE = ("source_too_old", "unwatched", "previous_gone")
 
 
 def read_preview(

@@ -11,6 +11,7 @@ from bqtools.text import plural
 GRACE = timedelta(hours=1)
 # Every run has work for these reasons, so they do not show that a flow is behind.
 _PERPETUAL = ("streaming", "additional")
+_SAME_CAUSE = {"failing": "assertion", "assertion_undated": "assertion"}
 
 
 def judge_runs(flow: Flow, status: FlowStatus, max_age: timedelta | None) -> None:
@@ -31,9 +32,10 @@ def judge_runs(flow: Flow, status: FlowStatus, max_age: timedelta | None) -> Non
 
 def _is_explained(run: LoggedRun, status: FlowStatus) -> bool:
     """Whether the preview has found, and so tells already, all that made a run fail."""
-    found = {"assertion" if each.code == "failing" else each.code for each in status.findings if each.level == "error"}
+    found = {_SAME_CAUSE.get(each.code, each.code) for each in status.findings if each.level == "error"}
+    logged = {_SAME_CAUSE.get(code, code) for code in run.error_codes}
     is_repeated = any(failure in (run.error or "") for failure in status.failures)
-    return found.issuperset(run.error_codes) if found and run.error_codes else is_repeated
+    return found >= logged if found and logged else is_repeated
 
 
 def _unattended_work(status: FlowStatus) -> str | None:
