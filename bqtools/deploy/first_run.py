@@ -123,6 +123,32 @@ def check_inputs(probe: Probe, draft: Draft) -> None:
             draft.refuse(f"sample_source is broken: {message_of(error)}")
 
 
+def check_empty_tables(probe: Probe, draft: Draft) -> None:
+    """A `kind: table` is empty until its first run. Dates that are built before that need building again."""
+    flow = draft.flow
+    for lookup in _lookups(draft) if flow.is_dated else ():
+        for name in (lookup["table"], *lookup.get("reads", [])):
+            builder = draft.builders.get(name)
+            if builder is None or builder.kind != "table" or not _is_unrefreshed(probe, builder.destination):
+                continue
+            first = f"`bqtools deploy {builder.name} && bqtools run {builder.name}`"
+            may_run_first = flow.schedule is not None and flow.schedule != builder.schedule
+            if lookup.get("on_change") == "keep":
+                text = f"{name} is empty until {builder.name} has run, and `on_change: keep` would keep the dates"
+                say = draft.refuse if may_run_first else draft.note
+                say(f"{text} that are built before that. First run {first}.")
+            elif may_run_first:
+                draft.note(
+                    f"its schedule may run before that of {builder.name} has filled {name}. Its dates are then built "
+                    f"twice. To save that, first run {first}."
+                )
+
+
+def _is_unrefreshed(probe: Probe, id_: ResourceId) -> bool:
+    table = probe.live.table(id_)
+    return table is None or not (table.num_rows or probe.live.table(state_table(id_)))
+
+
 def _sources(draft: Draft) -> list[ResourceId]:
     named = [*draft.flow.inputs, *(draft.execution_options.get("additional_sources") or [])]
     return list(dict.fromkeys(map(ResourceId.parse, named)))
@@ -203,6 +229,12 @@ def check_destination(probe: Probe, draft: Draft, columns: Columns) -> None:
         *_lookup_problems(probe, draft, columns),
     ):
         draft.refuse(problem)
+    check_next_run(probe, draft, columns)
+
+
+def check_next_run(probe: Probe, draft: Draft, columns: Columns) -> None:
+    """Whether a dated flow's next run can write to the table that it has."""
+    table = None if draft.is_new else probe.live.table(draft.flow.destination)
     if table and draft.flow.is_dated and draft.mode != "full":
         _check_fit(draft, table, Difference.between(table.schema, columns))
         _check_move(probe, draft)

@@ -65,6 +65,7 @@ class FlowChecks:
     def _check_transform(self, needed: set[str], draft: Draft) -> None:
         if draft.is_audited:
             first_run.check_inputs(self.probe, draft)
+            first_run.check_empty_tables(self.probe, draft)
         is_needed = draft.is_selected and draft.destination in needed
         is_reached = bool(self.queries.alterations(draft.reads)) or any(map(self.probe.views.get, draft.reads))
         if not draft.plan.problems and (draft.is_audited or is_needed or is_reached or _follows_columns(draft)):
@@ -79,6 +80,8 @@ class FlowChecks:
             first_run.check_destination(self.probe, draft, draft.columns)
             columns = {column.name.lower(): column for column in (*(table.schema if table else ()), *draft.columns)}
             self.queries.check_settling(draft, list(columns.values()))
+        elif draft.edited_views:
+            first_run.check_next_run(self.probe, draft, draft.columns)
         if draft.is_new or (draft.is_taking_over and not draft.flow.is_dated):
             self._price(draft)
         elif table and draft.is_edited:

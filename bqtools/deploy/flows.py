@@ -183,6 +183,9 @@ class FlowPlanner:
         if draft.edited_views and flow.kind != "view":
             draft.note(f"the edit of {', '.join(draft.edited_views)} is an edit of this flow too.")
         if flow.is_dated:
+            if flow.transform:
+                # The live options may not know yet which table lies behind the source.
+                flow = replace(flow, transform=replace(flow.transform, source=flow.source))
             if not draft.changes_kind:
                 draft.plan.edits.append(Edit(flow, estimate, draft.last_copies))
             return
@@ -208,7 +211,7 @@ class FlowPlanner:
         updates = table_options.updates_for(table, options, before)
         expiry.check_shortening(self.probe, draft, table, updates, before)
         expiry.note_unstated(draft, table, updates)
-        table_options.note_layout(draft, table)
+        table_options.note_layout(draft, table, before)
         if updates:
             apply = partial(table_options.apply_updates, self.client, draft.destination, updates)
             change = table_options.change_for(draft, table, updates)

@@ -69,6 +69,9 @@ def plan_project(
     # With no edit at all, a decision is about every dated flow that is selected.
     if not plan.problems and (plan.edits or not plan.undated_edits):
         plan.extend(plan_rebuilds(site, [flow for flow in flows if flow.is_dated], plan.edits, decision))
+    if decision and plan.undated_edits:
+        flag = f"--{decision.replace('_', '-')}"
+        plan.notes.append(f"{flag} is about dated flows. For a table that waits for a decision: `bqtools run {flag}`.")
     checks = [step for step in plan.steps if step.stage == Stage.CHECK]
     if len(checks) == 1:
         # A lone statement is its own check: if it fails, nothing has been replaced.

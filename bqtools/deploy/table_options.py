@@ -68,12 +68,15 @@ def change_for(draft: Draft, table: bigquery.Table, updates: Settings) -> Change
     return draft.change("update", detail, diff(text(_live(table)), text(updates)))
 
 
-def note_layout(draft: Draft, table: bigquery.Table) -> None:
+def note_layout(draft: Draft, table: bigquery.Table, before: Mapping[str, Any] | None) -> None:
     """What only a new table can take."""
     options = draft.table_options
     column, live_column = chosen_column(options), day_column(table)
     if draft.flow.is_dated and column and column.lower() != (live_column or "").lower():
         draft.note(f"its table is partitioned on {live_column or 'no day'}, not on {column}, until {draft.full_run}.")
+    expression = options.get("partition_expression")
+    if draft.flow.kind == "table" and before is not None and before.get("partition_expression") != expression:
+        draft.note(f"its table is partitioned by {expression or 'nothing'} from its next refresh on.")
     wanted, live = options.get("clustering_column_list"), table.clustering_fields or []
     if wanted is not None and [name.lower() for name in wanted] != [name.lower() for name in live]:
         now, then = (", ".join(names) or "nothing" for names in (live, wanted))

@@ -21,15 +21,8 @@ _TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
 _CLUSTERING_TYPES = (*_TIME_TYPES, "BIGNUMERIC", "BOOL", "GEOGRAPHY", "INT64", "NUMERIC", "RANGE", "STRING")
 _BY_DAY = re.compile(r"^\s*(?:DATE\s*\(([^,]*)\)|\w+_TRUNC\s*\(([^,]*),\s*DAY\s*\))\s*$", re.IGNORECASE)
 _ANY_PARTITION = re.compile(r"\s*(?:(\w+)\s*\(\s*([^,()]+?)\s*(?:,\s*(.+?)\s*)?\)|([^,()]+?))\s*", re.DOTALL)
-# For each function in a PARTITION BY: the types that it takes, and its second argument.
-_PARTITIONINGS = {
-    "": (("DATE",), ""),
-    "DATE": (("DATETIME", "TIMESTAMP"), ""),
-    "DATE_TRUNC": (("DATE",), "DAY|MONTH|YEAR"),
-    "DATETIME_TRUNC": (("DATETIME",), "HOUR|DAY|MONTH|YEAR"),
-    "TIMESTAMP_TRUNC": (("TIMESTAMP",), "HOUR|DAY|MONTH|YEAR"),
-    "RANGE_BUCKET": (("INT64",), r"GENERATE_ARRAY\s*\(\s*-?\d+\s*(,\s*-?\d+\s*){1,2}\)"),
-}
+_TIME_PARTITIONING = re.compile(r"(DATE)?\(\)|(DATE|DATETIME|TIMESTAMP)_TRUNC\((HOUR|DAY|MONTH|YEAR)\)")
+_RANGE_PARTITIONING = re.compile(r"RANGE_BUCKET\(GENERATE_ARRAY\(-?\d+,-?\d+(,\d+)?\)\)")
 _RESERVED = ("_TABLE_", "_FILE_", "_PARTITION", "_ROW_TIMESTAMP", "__ROOT__", "_COLIDENTIFIER")
 _LABEL_TEXT = r"(?:[^\WA-Z]|-)"
 
@@ -75,15 +68,18 @@ def any_partition_problem(columns: Columns, table_options: Mapping[str, Any]) ->
         needs_one = table_options.get("require_partition_filter")
         return "require_partition_filter needs a partitioned table: set partition_expression." if needs_one else None
     if match := _ANY_PARTITION.fullmatch(expression):
-        types, unit = _PARTITIONINGS.get((match[1] or "").upper(), ((), ""))
         name = (match[2] or match[4]).strip("`").lower()
-        has_column = any(column.name.lower() == name and type_of(column) in types for column in columns)
-        if has_column and re.fullmatch(unit, match[3] or "", re.IGNORECASE):
+        kind = next((type_of(column) for column in columns if column.name.lower() == name), None)
+        # The expression without its column.
+        outline = re.sub(r"\s", "", f"{match[1] or ''}({match[3] or ''})").upper()
+        if kind == "INT64" and _RANGE_PARTITIONING.fullmatch(outline):
+            return None
+        if kind in _TIME_TYPES and _TIME_PARTITIONING.fullmatch(outline) and not (kind == "DATE" and "HOUR" in outline):
             return None
     usable = [f"{each.name} ({type_of(each)})" for each in columns if type_of(each) in (*_TIME_TYPES, "INT64")]
     return (
         f"the table cannot be partitioned on `{expression}`. Set partition_expression to a DATE column, DATE(column), "
-        "a DATE_TRUNC, DATETIME_TRUNC or TIMESTAMP_TRUNC of a column of that type, or RANGE_BUCKET(column, "
+        "a DATE_TRUNC, DATETIME_TRUNC or TIMESTAMP_TRUNC of a column, or RANGE_BUCKET(column, "
         f"GENERATE_ARRAY(0, 100, 10)). Of such columns, the transform has {', '.join(usable) or 'none'}."
     )
 

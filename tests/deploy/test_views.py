@@ -2,32 +2,15 @@
 
 import pytest
 
+from tests.deploy.kinds import DAILY, SOURCE, changed, columns, dated, view
+
 pytestmark = pytest.mark.slow
 STAGED = "SELECT day, n FROM `~.src` WHERE n > 0"
-DAILY = "SELECT day, SUM(n) AS n FROM {{ source }} WHERE day BETWEEN start_date AND end_date GROUP BY day"
 
 
-def view(name, **keys):
-    return {"kind": "view", "source": None, "transform": f"{name}.sql", **keys}
-
-
-def dated(name, source, **keys):
-    return {"source": source, "transform": f"{name}.sql", **keys}
-
-
-def changed(plan):
-    return [(each.action, each.kind, each.name.rpartition(".")[2]) for each in plan.changes if each.flow]
-
-
-def columns(space, name):
-    return {column.name: column.description for column in space.client.get_table(f"{space.dataset}.{name}").schema}
-
-
-@pytest.fixture
-def space(space):
-    space.query("""CREATE TABLE `~.src` PARTITION BY day AS
-        SELECT DATE(2026, 1, n) AS day, n, 'a' AS label FROM UNNEST([1, 2, 3]) AS n""")
-    return space
+@pytest.fixture(autouse=True)
+def source(space):
+    space.query(SOURCE)
 
 
 def test_views_and_tables_are_made_in_order_and_stars_follow_their_tables(space):
