@@ -131,6 +131,15 @@ def test_the_script_of_a_schedule(faults):
     assert faults(render_template("scripts/chain.sql", statements=statements)) == []
 
 
+def test_the_queries_of_past_runs_and_the_install_script(faults):
+    log = {"log": DESTINATION.sibling("runs"), "tables": ["a.b.c"]}
+    history = render_template("scripts/history.sql", **log, days=30)
+    last_runs = render_template("scripts/last_runs.sql", **log, codes=["assertion"])
+    place = {"library": "acme-data.eu", "location": "EU", "version": "1"}
+    install = render_template("scripts/install.sql", **place, routines=[], plain_names=["run_flow"])
+    assert faults(history, last_runs, install) == []
+
+
 def test_the_script_that_adopts_an_events_table(faults, engine, tmp_path, monkeypatch):
     monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", engine.endpoint)
     space = Workspace(engine, tmp_path)

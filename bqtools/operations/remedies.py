@@ -20,7 +20,7 @@ from bqtools.text import date_runs
 _REBUILDS = ("outdated", "over_rebuild_budget", "pending")
 _CHECKED = ("assertion", "assertion_undated", "nothing_written")
 # For a table or view, by the code of a finding: each purpose with its arguments.
-_UNDATED = {
+_UNDATED: dict[str, list[tuple[str, ...]]] = {
     "in_doubt": [("to keep its rows", "--keep-history"), ("to refresh it", "--rebuild")],
     "held": [("to refresh it", "--rebuild")],
     "at_risk": [("to refresh it all the same", "--rebuild")],

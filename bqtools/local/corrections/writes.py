@@ -1,11 +1,14 @@
 """What DML stores, and what it and TABLESAMPLE are refused."""
 
+from typing import Any
+
 from local_bigquery.catalog import names, row_access
 from local_bigquery.errors import BigQueryError
-from local_bigquery.sql.rules import NODE_RULES
+from local_bigquery.sql.rules import NODE_RULES, tables
 from sqlglot import exp
 
 from bqtools.local import catalog, plans, sources, types
+from bqtools.local.patching import wrap
 from bqtools.local.scope import Scope
 from bqtools.local.types import Node
 
@@ -44,6 +47,17 @@ def _stored(sql: str, name: str, kind: str) -> str:
     return types.stored(types.coerce(sql, kind), kind, name)
 
 
+def _check_read(original: Any, tree: Node, table: Node, is_target: bool) -> None:
+    """The filter that a table with integer ranges requires is one on their column."""
+    try:
+        original(tree, table, is_target)
+    except BigQueryError as error:
+        resource = "partition elimination" in str(error) and catalog.table((table.catalog, table.db, table.name))
+        named = {column.name.lower() for where in tree.find_all(exp.Where) for column in where.find_all(exp.Column)}
+        if not resource or str(catalog.partition_column(resource)).lower() not in named:
+            raise
+
+
 def _values(node: Node, scope: Scope) -> Node:
     """Store structs by position, and arrays as a table holds them."""
     if not isinstance(node, exp.Insert | exp.Update):
@@ -73,3 +87,4 @@ def _values(node: Node, scope: Scope) -> Node:
 def install() -> None:
     plans.SOURCE_RULES.append(_refusals)
     NODE_RULES.append(_values)
+    wrap(tables, "_check", _check_read)

@@ -2,7 +2,7 @@
 Internal: raises if replacing a table would drop its access policies. SQL cannot list row access policies, but
 TABLESAMPLE fails under them; the probe asks only for rows without a partition, so it reads next to nothing.
 */
-{% import 'library/ids.sql' as ids %}
+{% import 'library/tables/schemas.sql' as schemas %}
 {% import 'library/tables/types.sql' as table_types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.refuse_loss_of_policies`(
   p_table_id STRING, p_storage {{ table_types.storage }}
@@ -12,11 +12,7 @@ BEGIN
   DECLARE v_protected STRING;
   DECLARE v_advice STRING DEFAULT 'Keep its schema and layout, or remove the policies and add them again afterwards.';
 
-  EXECUTE IMMEDIATE FORMAT(
-    r'''SELECT STRING_AGG(c.field_path, ', ') FROM `%s`.INFORMATION_SCHEMA.COLUMN_FIELD_PATHS AS c
-    WHERE c.table_name = %T AND REGEXP_CONTAINS(TO_JSON_STRING(c), r'"(?:policy_tags|data_policies)":\[[^\]]')''',
-    {{ ids.dataset('p_table_id') }}, {{ ids.name('p_table_id') }}
-  ) INTO v_protected;
+  EXECUTE IMMEDIATE {{ schemas.protected_query('p_table_id') | indent(2) }} INTO v_protected;
   IF v_protected IS NOT NULL THEN
     RAISE USING MESSAGE = FORMAT(
       'Replacing %s would drop the policy tags or data policies on %s. %s', p_table_id, v_protected, v_advice

@@ -43,6 +43,15 @@ FORMAT(
 )
 {%- endmacro %}
 
+{# The text of a query for the fields of a table that have policy tags or data policies, or NULL. #}
+{% macro protected_query(id) -%}
+FORMAT(
+  r'''SELECT STRING_AGG(c.field_path, ', ') FROM `%s`.INFORMATION_SCHEMA.COLUMN_FIELD_PATHS AS c
+  WHERE c.table_name = %T AND REGEXP_CONTAINS(TO_JSON_STRING(c), r'"(?:policy_tags|data_policies)":\[[^\]]')''',
+  {{ ids.dataset(id) }}, {{ ids.name(id) }}
+)
+{%- endmacro %}
+
 {# A subquery for the names of all columns but one, each after a comma. #}
 {% macro other_names(library, columns, left_out) -%}
 (

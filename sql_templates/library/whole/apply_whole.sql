@@ -19,6 +19,7 @@ BEGIN
   ) | indent(2) }};
   DECLARE v_pulses {{ whole.pulses }} DEFAULT p_plan.attempt.pulses;
   DECLARE v_census {{ whole.census }};
+  DECLARE v_shape {{ whole.shape }};
   DECLARE v_risk STRING;
 
   SET p_outcome = {{ outcomes.nothing() }};
@@ -31,7 +32,10 @@ BEGIN
   END IF;
 
   IF p_condition != 'view' THEN
-    CALL `{{ library }}.find_risk`(p_flow, p_condition, p_memory.build.census, v_census, v_risk);
+    CALL `{{ library }}.read_shape`(
+      p_flow.transform_id, p_flow.destination_id, p_flow.table_options, p_memory.build, v_shape
+    );
+    CALL `{{ library }}.find_risk`(p_flow, p_condition, p_memory, v_census, v_risk);
   END IF;
   IF p_flow.options.dry_run THEN
     IF v_risk IS NOT NULL AND p_destination.row_count > 0 THEN
@@ -52,7 +56,8 @@ BEGIN
     SET p_is_done = TRUE;
   ELSE
     CALL `{{ library }}.replace_whole`(
-      p_flow, v_lock, p_destination, p_memory, p_condition, p_plan, v_pulses, v_census, v_risk, p_outcome, p_is_done
+      p_flow, v_lock, p_destination, p_memory, p_condition, p_plan, v_pulses, v_shape, v_census, v_risk, p_outcome,
+      p_is_done
     );
   END IF;
 END

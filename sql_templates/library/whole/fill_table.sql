@@ -1,7 +1,8 @@
 /*
 Internal: inserts a transform's rows into an empty table, and says whether they may stay. The assertions come later.
 
-The rows are hashed, to tell whether they are the same as before, if they are few enough for that to be cheap.
+The rows are hashed, to tell whether they are the same as before, if they are few enough for that to be cheap. Policy
+tags could hide or mask their values.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/whole/types.sql' as whole %}
@@ -29,7 +30,7 @@ BEGIN
 
   EXECUTE IMMEDIATE FORMAT(
     IF(
-      IF(p_job.old_rows > 0, p_job.old_bytes, v_read_bytes) <= {{ types.small_bytes }},
+      IF(p_job.old_rows > 0, p_job.old_bytes, v_read_bytes) <= {{ types.small_bytes }} AND NOT p_job.shape.is_protected,
       '''SELECT COUNT(*), FARM_FINGERPRINT(CAST(IFNULL(SUM(CAST(FARM_FINGERPRINT(text) AS NUMERIC)), 0) AS STRING))
       FROM (SELECT TO_JSON_STRING(bqtools_row) AS text FROM `%s` AS bqtools_row WHERE %s)''',
       'SELECT COUNT(*), CAST(NULL AS INT64) FROM `%s` AS bqtools_row WHERE %s'

@@ -15,6 +15,7 @@ BEGIN
   DECLARE v_pulses_sql STRING DEFAULT p_memory.pulses_sql;
   DECLARE v_has_compared BOOL DEFAULT FALSE;
   DECLARE v_checks STRING;
+  DECLARE v_unread_bytes INT64;
 
   IF p_condition = 'view' OR p_memory.attempt.refusal IS NOT NULL THEN
     EXECUTE IMMEDIATE p_memory.checks_sql INTO v_checks;
@@ -32,7 +33,7 @@ BEGIN
       INTO p_plan, p_report
       USING
         p_flow AS flow, p_destination AS destination, p_memory AS memory, p_condition AS table_condition,
-        v_checks AS checks, STRUCT(v_comparisons AS comparisons) AS observation;
+        v_checks AS checks, v_unread_bytes AS unread_bytes, STRUCT(v_comparisons AS comparisons) AS observation;
     EXCEPTION WHEN ERROR THEN
       IF v_pulses_sql IS NULL THEN
         RAISE;
@@ -41,14 +42,17 @@ BEGIN
       SET v_pulses_sql = NULL;
       CONTINUE;
     END;
-    IF v_has_compared OR ARRAY_LENGTH(p_plan.touched) + ARRAY_LENGTH(p_plan.unread) = 0 THEN
+
+    IF NOT v_has_compared AND ARRAY_LENGTH(p_plan.touched) + ARRAY_LENGTH(p_plan.unread) > 0 THEN
+      IF ARRAY_LENGTH(p_plan.touched) > 0 THEN
+        CALL `{{ library }}.compare_dependencies`(p_flow, p_destination, p_plan.touched, p_memory.facts, v_comparisons);
+      END IF;
+      SET v_comparisons = ARRAY_CONCAT(v_comparisons, p_plan.unread);
+      SET v_has_compared = TRUE;
+    ELSEIF p_plan.is_overpriced AND v_unread_bytes IS NULL THEN
+      CALL `{{ library }}.count_unread_bytes`(p_flow, v_unread_bytes);
+    ELSE
       RETURN;
     END IF;
-
-    IF ARRAY_LENGTH(p_plan.touched) > 0 THEN
-      CALL `{{ library }}.compare_dependencies`(p_flow, p_destination, p_plan.touched, p_memory.facts, v_comparisons);
-    END IF;
-    SET v_comparisons = ARRAY_CONCAT(v_comparisons, p_plan.unread);
-    SET v_has_compared = TRUE;
   END LOOP;
 END

@@ -17,7 +17,7 @@ BEGIN
     FORMAT(
       '''WITH described AS (
         SELECT
-          (%s) AS existing, (%s) AS new_columns, table_type, ddl,
+          (%s) AS existing, (%s) AS new_columns, (%s) IS NOT NULL AS is_protected, table_type, ddl,
           (
             SELECT AS STRUCT MAX(column_name) AS name, MAX(data_type) AS data_type
             FROM `%s`.INFORMATION_SCHEMA.COLUMNS WHERE table_name = %T AND is_partitioning_column = 'YES'
@@ -29,6 +29,7 @@ BEGIN
       )''',
       {{ schemas.table_query('p_table_id') | indent(6) }},
       {{ schemas.transform_query(library, 'p_transform_id', is_dated=false) | indent(6) }},
+      {{ schemas.protected_query('p_table_id') | indent(6) }},
       {{ ids.dataset('p_table_id') }}, {{ ids.name('p_table_id') }},
       {{ ids.dataset('p_table_id') }}, {{ ids.name('p_table_id') }}
     ),

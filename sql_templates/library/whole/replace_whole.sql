@@ -6,15 +6,14 @@ goes on record.
 {% import 'library/whole/types.sql' as whole %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.replace_whole`(
   p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_table {{ types.destination }}, p_memory {{ whole.memory }},
-  p_condition STRING, p_plan {{ whole.plan }}, p_pulses {{ whole.pulses }}, p_census {{ whole.census }}, p_risk STRING,
-  OUT p_outcome {{ types.outcome }}, OUT p_is_done BOOL
+  p_condition STRING, p_plan {{ whole.plan }}, p_pulses {{ whole.pulses }}, p_shape {{ whole.shape }},
+  p_census {{ whole.census }}, p_risk STRING, OUT p_outcome {{ types.outcome }}, OUT p_is_done BOOL
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_has_new_options BOOL DEFAULT p_condition != 'missing'
     AND TO_JSON_STRING(p_flow.table_options) NOT IN ('null', '{}')
     AND p_memory.build.options_key IS DISTINCT FROM {{ whole.options_key('p_flow') }};
-  DECLARE v_shape {{ whole.shape }};
   DECLARE v_job {{ whole.job }};
   DECLARE v_result {{ whole.result }};
   DECLARE v_table {{ types.destination }};
@@ -22,11 +21,8 @@ BEGIN
   DECLARE v_findings {{ types.findings }};
   DECLARE v_checks STRING;
 
-  CALL `{{ library }}.read_shape`(
-    p_flow.transform_id, p_flow.destination_id, p_flow.table_options, p_memory.build, v_shape
-  );
   SET v_job = {{ whole.value_of(
-    whole.job_fields, plan='p_plan', shape='v_shape', census='p_census', risk='p_risk', pulses='p_pulses',
+    whole.job_fields, plan='p_plan', shape='p_shape', census='p_census', risk='p_risk', pulses='p_pulses',
     is_trusted="p_condition IN ('sound', 'touched')", was_dated='p_memory.is_dated', old_rows='p_table.row_count',
     old_bytes='p_table.size_bytes', started_at='CURRENT_TIMESTAMP()'
   ) | indent(2) }};
@@ -34,23 +30,23 @@ BEGIN
     EXECUTE IMMEDIATE FORMAT(
       'CREATE OR REPLACE TEMP TABLE bqtools_old_rows AS SELECT row_hash, COUNT(*) AS row_count FROM (%s) GROUP BY 1',
       `{{ library }}.hashed_rows_sql`(
-        p_flow.destination_id, v_shape.existing.columns, v_shape.existing.columns, v_shape.old_filter
+        p_flow.destination_id, p_shape.existing.columns, p_shape.existing.columns, p_shape.old_filter
       )
     );
   END IF;
 
-  IF v_shape.needs_swap THEN
+  IF p_shape.needs_swap THEN
     CALL `{{ library }}.swap_whole`(p_flow, p_lock, v_job, v_result);
   ELSE
-    CALL `{{ library }}.fit_table`(p_flow.destination_id, v_shape, p_flow.table_options);
+    CALL `{{ library }}.fit_table`(p_flow.destination_id, p_shape, p_flow.table_options);
     -- A longer expiry must be there before the rows are, but a shorter one must not take rows that are at risk.
     IF v_has_new_options AND (p_risk IS NULL OR p_table.row_count = 0) THEN
-      CALL `{{ library }}.apply_table_options`(p_flow.destination_id, v_shape.layout.columns, p_flow.table_options);
+      CALL `{{ library }}.apply_table_options`(p_flow.destination_id, p_shape.layout.columns, p_flow.table_options);
       SET v_has_new_options = FALSE;
     END IF;
     CALL `{{ library }}.replace_rows`(p_flow, p_lock, v_job, v_result);
     IF v_has_new_options AND v_result.is_sound THEN
-      CALL `{{ library }}.apply_table_options`(p_flow.destination_id, v_shape.layout.columns, p_flow.table_options);
+      CALL `{{ library }}.apply_table_options`(p_flow.destination_id, p_shape.layout.columns, p_flow.table_options);
     END IF;
   END IF;
   IF p_risk IS NOT NULL THEN

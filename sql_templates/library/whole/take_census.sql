@@ -10,26 +10,8 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.take_census`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  DECLARE v_dates_sql STRING DEFAULT (
-    SELECT
-      STRING_AGG(
-        IF(
-          ENDS_WITH(i.id, '_'),
-          FORMAT(
-            'SELECT %T AS id, source_date AS input_date, MAX(row_count) AS row_count FROM (%s) GROUP BY source_date',
-            i.id, `{{ library }}.shards_sql`(i.id)
-          ),
-          -- Integer ranges may look like dates, but hardly all of them do.
-          FORMAT(
-            '''SELECT %T AS id, partition_date AS input_date, row_count FROM (%s)
-            QUALIFY COUNTIF(NOT STARTS_WITH(other_id, '__')) OVER () = 0 AND partition_date IS NOT NULL''',
-            i.id, `{{ library }}.partitions_sql`(i.id)
-          )
-        ),
-        ' UNION ALL ' ORDER BY i.id
-      )
-    FROM UNNEST(`{{ library }}.input_tables`(p_flow)) AS i
-    WHERE i.is_guarded
+  DECLARE v_dates_sql STRING DEFAULT `{{ library }}.input_dates_sql`(
+    ARRAY(SELECT i.id FROM UNNEST(`{{ library }}.input_tables`(p_flow)) AS i)
   );
   DECLARE v_losses ARRAY<STRUCT<id STRING, row_count INT64>>;
   DECLARE v_done INT64 DEFAULT 0;

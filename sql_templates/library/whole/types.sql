@@ -66,19 +66,20 @@ STRUCT({{ destination }}.created_at, {{ destination }}.modified_at, {{ destinati
 
 {# `reason` is NULL if there is nothing to do, or if it must wait. Before the plan can stand, the `touched` dependencies
    must be compared, and the `unread` ones taken by their versions. It `is_blind` if an input's changes cannot be
-   seen. `unprobed` inputs have no pulse yet. #}
+   seen. `unprobed` inputs have no pulse yet. It `is_overpriced` if its price counts dates that it will not read. #}
 {% set plan = 'STRUCT<reason STRING, price INT64, findings ' ~ types.findings ~ ', touched ARRAY<INT64>, unread ARRAY<'
   ~ types.comparison ~ '>, built_with ' ~ types.built_with ~ ', is_blind BOOL, unprobed ARRAY<STRING>, has_news BOOL,'
-  ~ ' attempt ' ~ attempt ~ ', notes ' ~ notes ~ '>' %}
+  ~ ' is_overpriced BOOL, attempt ' ~ attempt ~ ', notes ' ~ notes ~ '>' %}
 
 {# A checked partition expression, and its column. #}
 {% set partitioning = 'STRUCT<expression STRING, name STRING, data_type STRING>' %}
 
 {# The table that the transform needs, and the one that there is. The filters pass every row, of a table that requires
-   one. `names` lists the columns for an INSERT. #}
+   one. `names` lists the columns for an INSERT. It `is_protected` if it has policy tags. #}
 {% set shape_fields = {
   'layout': types.layout, 'partitioning': 'STRING', 'existing': types.layout, 'needs_swap': 'BOOL',
-  'added': types.columns, 'names': 'STRING', 'columns_key': 'INT64', 'new_filter': 'STRING', 'old_filter': 'STRING'
+  'added': types.columns, 'names': 'STRING', 'columns_key': 'INT64', 'new_filter': 'STRING', 'old_filter': 'STRING',
+  'is_protected': 'BOOL'
 } %}
 {% set shape = type_of(shape_fields) %}
 

@@ -2,10 +2,9 @@
 -- day before it is as full, so only edges are at risk: the oldest of several with any row, the others with half.
 -- A shard that vanishes is always lost. What lies before the `days` that the transform reads does not count.
 inputs AS (
-  SELECT i.id, i.days, IFNULL(t.row_count, 0) AS row_count
+  SELECT i.id, i.days, i.is_guarded, IFNULL(t.row_count, 0) AS row_count
   FROM (SELECT listed.* FROM UNNEST(`{{ library }}.input_tables`(@flow)) AS listed) AS i
   LEFT JOIN tables AS t ON i.id = t.id
-  WHERE i.is_guarded
 ),
 
 recorded AS (
@@ -51,7 +50,7 @@ SELECT
   IFNULL(
     ARRAY_AGG(
       IF(
-        IF(
+        i.is_guarded AND IF(
           i.days IS NULL OR was.last_date IS NULL,
           2 * i.row_count < was.row_count OR lost.id IS NOT NULL
           OR (ENDS_WITH(i.id, '_') AND IFNULL(d.older_date_count, 0) < was.date_count),

@@ -30,7 +30,8 @@ SELECT
     SUBSTR({{ schemas.other_names(library, 'new_columns', "''") | indent(4) }}, 3) AS names,
     {{ whole.columns_key('new_columns') }} AS columns_key,
     {{ all_rows('wanted') | indent(4) }} AS new_filter,
-    {{ all_rows('old_column') | indent(4) }} AS old_filter
+    {{ all_rows('old_column') | indent(4) }} AS old_filter,
+    is_protected
   ) AS shape,
   CASE
     WHEN table_type NOT IN ('BASE TABLE', 'CLONE')

@@ -1,7 +1,8 @@
+{% import 'library/ids.sql' as ids with context %}
 -- One row: what the rows depend on now, and which inputs cannot be watched.
 --
--- Where no deploy has listed the names in the SQL, those that look like ids must be among the lookups or definitions.
--- With no lookups at all, any name may be a table.
+-- Where no deploy has listed the names in the SQL, those that start with a project or dataset must be among the
+-- lookups or definitions. With no lookups at all, any name may be a table.
 SELECT
   STRUCT(
     BIT_XOR(IF(kind = 'lookup', 0, FARM_FINGERPRINT(FORMAT('%d %t', dependency, content)))) AS definition,
@@ -18,12 +19,15 @@ SELECT
   STRING_AGG(IF(is_versioned, NULL, id), ', ' ORDER BY id) AS unversioned_ids,
   (
     SELECT STRING_AGG(DISTINCT name, ', ' ORDER BY name LIMIT 10)
-    FROM dependencies AS d, UNNEST(d.names) AS name
+    FROM dependencies AS d, UNNEST(d.names) AS name, (
+      SELECT ARRAY_CONCAT_AGG(SPLIT({{ ids.dataset('known_id') }}, '.')) AS names
+      FROM (SELECT id AS known_id FROM dependencies UNION ALL SELECT @flow.destination_id)
+    ) AS places
     WHERE
       @flow.options.definitions.hashes IS NULL AND ARRAY_LENGTH(@flow.options.definitions.names) = 0
       AND (
         ARRAY_LENGTH(@flow.options.lookups) = 0 OR STRPOS(name, '-') > 0
-        OR SPLIT(name, '.')[OFFSET(0)] IN UNNEST(SPLIT(@flow.destination_id, '.'))
+        OR SPLIT(name, '.')[OFFSET(0)] IN UNNEST(places.names)
       )
       AND NOT STARTS_WITH(name, '{{ library }}.')
       AND STRPOS(

@@ -36,6 +36,9 @@ FROM (
       COALESCE(unversioned_ids, undeclared_names, unlisted_names) IS NOT NULL AS is_blind,
       unprobed,
       has_compared OR is_kept_now OR @table_condition = 'touched' AS has_news,
+      due IS NOT NULL AND NOT is_measured
+      AND EXISTS(SELECT 1 FROM UNNEST(`{{ library }}.input_tables`(@flow)) AS i WHERE i.days IS NOT NULL)
+        AS is_overpriced,
       {{ whole.value_of(
         whole.attempt_fields, hashes='hashes', pulses='pulses', checks='@checks', input_bytes='lookup_bytes',
         table_modified_at='@destination.modified_at'

@@ -11,9 +11,9 @@ FROM (
     *,
     due IS NOT NULL AND due != 'full' AND @table_condition != 'view' AS is_budgeted,
     IF(
-      tried.read_bytes > 0 AND tried.hashes.definition = hashes.definition,
+      is_measured,
       CAST(tried.read_bytes * GREATEST(1, IFNULL(SAFE_DIVIDE(lookup_bytes, tried.input_bytes), 1)) AS INT64),
-      lookup_bytes
+      GREATEST(lookup_bytes - IFNULL(@unread_bytes, 0), 0)
     ) AS price,
     (SELECT IFNULL(SUM(s.bytes), 0) FROM UNNEST(spending) AS s) AS spent_bytes,
     @table_condition != 'missing' AND EXISTS(
@@ -43,7 +43,8 @@ FROM (
           AND (@flow.options.refresh_daily OR unversioned_ids IS NOT NULL)
           THEN 'daily'
         WHEN COALESCE(undeclared_names, unlisted_names) IS NOT NULL THEN 'unwatched'
-      END AS due
+      END AS due,
+      IFNULL(tried.read_bytes > 0 AND tried.hashes.definition = hashes.definition, FALSE) AS is_measured
     FROM whole_facts
     CROSS JOIN (
       SELECT
