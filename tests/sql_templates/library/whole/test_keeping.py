@@ -114,7 +114,9 @@ def test_any_layout_follows_the_options_and_keeps_what_the_table_had(bq):
     assert (table.description, table.labels, table.clustering_fields) == ("Mine", {"a": "b"}, ["customer"])
     assert [binding["members"] for binding in bq.client.get_iam_policy(table).bindings] == [{"user:ann@example.com"}]
 
-    totals.query("CREATE ROW ACCESS POLICY everyone ON `~.totals` GRANT TO ('allAuthenticatedUsers') FILTER USING (TRUE)")
+    totals.query(
+        "CREATE ROW ACCESS POLICY everyone ON `~.totals` GRANT TO ('allAuthenticatedUsers') FILTER USING (TRUE)"
+    )
     assert totals.define(select.replace("amount", "amount, 1 AS one")).run()["rows_written"] == 2
     with pytest.raises(GoogleAPICallError, match="row access policies"):
         totals.define(TOTALS).run()
