@@ -37,6 +37,8 @@ class DateRecord:
     """The rows that a run last found, if someone has changed their number."""
     follows_changes: bool | None = None
     rebuild_status: str | None = None
+    lacking_columns: list[str] | None = None
+    """Those that the table has gained since it was built."""
 
     @property
     def is_rebuilt_unasked(self) -> bool:
@@ -196,7 +198,7 @@ def _history(row: bigquery.Row) -> History:
         row[name] and LoggedRun(**row[name]) for name in ("last_run", "last_success", "last_failure")
     )
     warnings = [
-        Finding(each["code"], "warning", each["message"], tuple(date_runs(each["dates"])))
+        Finding(each["code"], "warning", each["message"], tuple(date_runs(each["dates"] or ())))
         for each in row["standing_warnings"] or ()
     ]
     return History(last, success, failure, tuple(warnings))

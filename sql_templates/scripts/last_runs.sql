@@ -1,6 +1,6 @@
 {#
 For each destination: its last run, last success and last failure, and the warnings about rows that it still holds. Such
-a warning stands for a date until another run builds that date.
+a warning stands for a date until another run builds that date. A table or a view counts as one date, which is NULL.
 #}
 {% import 'library/types.sql' as types %}
 WITH logged AS (
@@ -47,15 +47,15 @@ last_builds AS (
 warned AS (
   SELECT
     logged.destination_id, logged.finished_at, f.code, f.message,
-    ARRAY_AGG(DISTINCT last_builds.built_date ORDER BY last_builds.built_date) AS dates
+    ARRAY_AGG(DISTINCT last_builds.built_date IGNORE NULLS ORDER BY last_builds.built_date) AS dates
   FROM logged
   CROSS JOIN UNNEST(logged.findings) AS f
-  CROSS JOIN UNNEST(f.ranges) AS span
+  LEFT JOIN UNNEST(f.ranges) AS span
   INNER JOIN last_builds
     ON logged.destination_id = last_builds.destination_id AND logged.finished_at = last_builds.finished_at
   WHERE
     f.level = 'warning' AND f.code IN ({{ codes | map("literal") | join(", ") }})
-    AND last_builds.built_date BETWEEN span.start_date AND span.end_date
+    AND IFNULL(last_builds.built_date BETWEEN span.start_date AND span.end_date, last_builds.built_date IS NULL)
   GROUP BY logged.destination_id, logged.finished_at, f.code, f.message
 ),
 

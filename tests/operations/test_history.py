@@ -83,3 +83,13 @@ def test_many_flows_in_a_log_of_the_first_format_take_one_query(space, sent, mon
 
     monkeypatch.setattr(history_command, "draws_lines", lambda: True)
     assert space.cli("history f1 f16 --limit 0").stdout.endswith("  f1    24.0 GiB  $0.15  ██▌\n")
+
+
+def test_status_reads_a_log_of_the_first_format_too(space):
+    space.query(OLD_LOG)
+    space.write(f1={})
+
+    [status] = space.json("status")
+
+    assert (status["last_run"]["status"], status["last_success"]["status"]) == ("failed", "idle")
+    assert "The last run failed: A row: \\x1b[2J [red]\n" in space.cli("status").stdout

@@ -114,7 +114,8 @@ def test_a_warning_stands_through_idle_runs_until_its_date_is_built_again(space)
 
     space.shard(1, -1)
     space.shard(2, 2)
-    space.deploy(POSITIVE, orders={"assertions": [{"sql": "positive.sql", "on_failure": "warn"}]})
+    checks = [{"sql": "positive.sql", "on_failure": "warn"}]
+    space.deploy(POSITIVE, orders={"assertions": checks, "execution_options": {"caveats": ["Its window is unproved."]}})
     space.cli("run")
     space.at("10 09:00")
     space.shard(3, -3)
@@ -125,6 +126,7 @@ def test_a_warning_stands_through_idle_runs_until_its_date_is_built_again(space)
     text = space.cli("status").stdout
     assert text.startswith("orders: ok, with 2 warnings\n")
     assert "orders_assert_positive returned 1 row for 2026-01-01.\n" in text
+    assert "  note        Its window is unproved.\n" in text
 
     space.at("10 10:00")
     space.shard(1, 1)

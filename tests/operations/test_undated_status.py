@@ -92,6 +92,7 @@ def test_a_table_that_is_due_warned_of_in_doubt_and_failing(space):
 
     space.at("10 10:00")
     space.query("DELETE `~.src` WHERE n != 1")
+    assert "  warning     The assertion " in told(space, "total")
     space.cli("run")
     text = told(space, "total")
     assert text.startswith("total: in doubt\n")
@@ -103,7 +104,8 @@ def test_a_table_that_is_due_warned_of_in_doubt_and_failing(space):
     space.cli("run", exit_code=1)
     text = told(space, "total")
     assert text.startswith("total: failing\n")
-    assert text.count("returned 1 row") == 1
+    assert text.count("problem     The assertion ") == 1
+    assert "The last run failed" not in text
     assert "returned 1 row" in space.cli("doctor total", exit_code=1).stdout
 
 

@@ -16,7 +16,7 @@ from bqtools.deploy.inputs.drift import drift, has_new_tables
 from bqtools.errors import BqtoolsError
 from bqtools.files.facts import file_facts
 from bqtools.operations.remedies import with_remedies
-from bqtools.operations.status.dates import read_dates, standing_warnings
+from bqtools.operations.status.dates import read_dates
 from bqtools.operations.status.flow_status import DayState, FlowStatus, Health, Undelivered
 from bqtools.operations.status.outputs import undelivered
 from bqtools.operations.status.runs import judge_runs
@@ -75,7 +75,7 @@ def _examine(site: Site, flow: Flow, status: FlowStatus, max_age: timedelta | No
             status.files = facts
             status.failures += map(str, facts.broken)
         _READERS[flow.kind](client, flow, status)
-        status.findings = with_remedies(site, flow, [*status.findings, *standing_warnings(status)])
+        status.findings = with_remedies(site, flow, status.findings)
         is_edited = any(finding.code == "edited" for finding in status.findings)
         if flow.is_dated and (is_edited or has_new_tables(client, flow)):
             status.staleness += filter(None, [drift(site, flow)])

@@ -61,9 +61,10 @@ def read_dates(client: bigquery.Client, flow: Flow, status: FlowStatus) -> None:
         status.pending = _outdated(status.pending, records, status.source_modified_at)
     status.newest_date = max((day for day, record in records.items() if record.row_count), default=None)
     status.calendar = _calendar(records, status.findings, status.pending)
+    status.findings += _standing_warnings(status)
 
 
-def standing_warnings(status: FlowStatus) -> Iterator[Finding]:
+def _standing_warnings(status: FlowStatus) -> Iterator[Finding]:
     """Those of earlier runs, for the dates that have neither been built again nor left the table since."""
     for warning in status.history.standing_warnings:
         dates = [day for day in warning.dates if status.calendar.get(day, "expired") != "expired"]

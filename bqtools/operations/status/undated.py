@@ -29,3 +29,7 @@ def _read_due(client: bigquery.Client, flow: Flow, status: FlowStatus) -> None:
     status.due = next((entry["reason"] for entry in read_preview(client, flow, status)), None)
     if any(finding.code == "pending" for finding in status.findings):
         status.due = "over today's budget"
+    # A dry run repeats the last warnings only while nothing is due, but the rows are there until it is done.
+    status.findings += [
+        each for each in status.history.standing_warnings if not each.ranges and each not in status.findings
+    ]
