@@ -9,6 +9,7 @@ from typing import Any, Literal
 from google.cloud import bigquery
 
 from bqtools.config.flow import Flow
+from bqtools.config.ids import lookups_by_table
 from bqtools.config.site import Site
 from bqtools.deploy.changes import Change, Plan
 from bqtools.deploy.probe import call_of
@@ -70,6 +71,15 @@ class Draft:
     def builders(self) -> Mapping[str, Flow]:
         """The project's flows, by destination."""
         return _by_destination(self.site)
+
+    @property
+    def sources(self) -> list[ResourceId]:
+        named = [*self.flow.inputs, *(self.execution_options.get("additional_sources") or [])]
+        return list(dict.fromkeys(map(ResourceId.parse, named)))
+
+    @property
+    def lookups(self) -> list[dict[str, Any]]:
+        return list((lookups_by_table(self.execution_options.get("lookups") or []) | self.flow.lookups).values())
 
     @property
     def is_edited(self) -> bool:

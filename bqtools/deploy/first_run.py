@@ -10,11 +10,8 @@ from pydantic import ValidationError, model_validator
 
 from bqtools.cloud.client import location_of
 from bqtools.cloud.explain import message_of
-from bqtools.cloud.tables import partition_filter
-from bqtools.config.ids import lookups_by_table
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.probe import Probe
-from bqtools.deploy.query_checks import bounds
 from bqtools.deploy.table_rules import (
     Columns,
     Difference,
@@ -105,14 +102,14 @@ def _check_options(probe: Probe, drafts: Sequence[Draft]) -> None:
 
 def check_inputs(probe: Probe, draft: Draft) -> None:
     """A table that this account may not see, such as one behind an authorized view, is left to the run."""
-    for source in _sources(draft):
+    for source in draft.sources:
         with suppress(Forbidden):
             if problem := _source_problem(probe, draft, source):
                 draft.refuse(f"the source {problem}")
     for view in draft.flow.views:
         if view in draft.builders and (problem := _absence(probe, draft, ResourceId.parse(view), is_dated=False)):
             draft.refuse(f"the view {problem}")
-    for lookup in _lookups(draft):
+    for lookup in draft.lookups:
         with suppress(Forbidden):
             if problem := _absence(probe, draft, ResourceId.parse(lookup["table"]), is_dated=False):
                 draft.refuse(f"the {'lookup' if draft.flow.is_dated else 'table'} {problem}")
@@ -123,44 +120,9 @@ def check_inputs(probe: Probe, draft: Draft) -> None:
             draft.refuse(f"sample_source is broken: {message_of(error)}")
 
 
-def check_empty_tables(probe: Probe, draft: Draft) -> None:
-    """A `kind: table` is empty until its first run. Dates that are built before that need building again."""
-    flow = draft.flow
-    for lookup in _lookups(draft) if flow.is_dated else ():
-        for name in (lookup["table"], *lookup.get("reads", [])):
-            builder = draft.builders.get(name)
-            if builder is None or builder.kind != "table" or not _is_unrefreshed(probe, builder.destination):
-                continue
-            first = f"`bqtools deploy {builder.name} && bqtools run {builder.name}`"
-            may_run_first = flow.schedule is not None and flow.schedule != builder.schedule
-            if lookup.get("on_change") == "keep":
-                text = f"{name} is empty until {builder.name} has run, and `on_change: keep` would keep the dates"
-                say = draft.refuse if may_run_first else draft.note
-                say(f"{text} that are built before that. First run {first}.")
-            elif may_run_first:
-                draft.note(
-                    f"its schedule may run before that of {builder.name} has filled {name}. Its dates are then built "
-                    f"twice. To save that, first run {first}."
-                )
-
-
-def _is_unrefreshed(probe: Probe, id_: ResourceId) -> bool:
-    table = probe.live.table(id_)
-    return table is None or not (table.num_rows or probe.live.table(state_table(id_)))
-
-
-def _sources(draft: Draft) -> list[ResourceId]:
-    named = [*draft.flow.inputs, *(draft.execution_options.get("additional_sources") or [])]
-    return list(dict.fromkeys(map(ResourceId.parse, named)))
-
-
-def _lookups(draft: Draft) -> list[dict[str, Any]]:
-    return list((lookups_by_table(draft.execution_options.get("lookups") or []) | draft.flow.lookups).values())
-
-
 def _all_options(draft: Draft) -> dict[str, Any]:
-    sources = list(map(str, _sources(draft)[1:]))
-    return {**draft.execution_options, "additional_sources": sources, "lookups": _lookups(draft)}
+    sources = list(map(str, draft.sources[1:]))
+    return {**draft.execution_options, "additional_sources": sources, "lookups": draft.lookups}
 
 
 def _absence(probe: Probe, draft: Draft, id_: ResourceId, *, is_dated: bool) -> str | None:
@@ -250,7 +212,7 @@ def _described_by_name(draft: Draft) -> list[str]:
 
 
 def _lookup_problems(probe: Probe, draft: Draft, columns: Columns) -> Iterator[str]:
-    for lookup in _lookups(draft):
+    for lookup in draft.lookups:
         key = lookup.get("key") or []
         keys = [each.split(".") for each in ([key] if isinstance(key, str) else key)]
         if len({path[0].lower() for path in keys if len(path) > 1}) > 1:
@@ -289,41 +251,3 @@ def _check_move(probe: Probe, draft: Draft) -> None:
             draft.note(
                 f"its table is built from {min(others)}, not {draft.flow.source}: runs fail until {draft.full_run}."
             )
-
-
-def note_budget(probe: Probe, draft: Draft) -> None:
-    """A run judges by the size of the source's dates, with all their columns."""
-    options = draft.execution_options
-    if draft.mode != "incremental" or options.get("max_dates_per_run"):
-        return
-    limit = options.get("max_source_gb") or ExecutionOptions().max_source_gb
-    gigabytes = source_bytes(probe, draft) / 1e9
-    if gigabytes > limit:
-        draft.note(
-            f"its first run will be refused: its sources hold about {gigabytes:.3g} GB, over max_source_gb "
-            f"({limit:g}). Raise that, or build less with max_dates_per_run, earliest_date or a date_range run."
-        )
-
-
-def note_refresh_limit(draft: Draft, read: int | None) -> None:
-    limit = draft.execution_options.get("max_source_gb") or ExecutionOptions().max_source_gb
-    if read and read > limit * 1e9:
-        draft.note(f"a refresh of about {read / 1e9:.3g} GB is refused, as over max_source_gb ({limit:g}): raise that.")
-
-
-def source_bytes(probe: Probe, draft: Draft) -> int:
-    """What its sources hold on the dates that it builds, in all their columns."""
-    return sum(_size(probe, draft, source) for source in _sources(draft))
-
-
-def _size(probe: Probe, draft: Draft, source: ResourceId) -> int:
-    first, last = bounds(draft)
-    if source.is_sharded:
-        rows = f"{identifier(f'{source}*')} WHERE RIGHT(_TABLE_SUFFIX, 8) BETWEEN '{first:%Y%m%d}' AND '{last:%Y%m%d}'"
-    elif table := probe.live.visible_table(source):
-        rows = f"{identifier(source)} WHERE {partition_filter(table, (first, last))}"
-    else:
-        return 0
-    with suppress(BadRequest, Forbidden, NotFound):
-        return probe.run(f"SELECT * FROM {rows}").total_bytes_processed or 0
-    return 0

@@ -8,9 +8,10 @@ from itertools import groupby
 
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.site import Site
-from bqtools.deploy import first_run
+from bqtools.deploy import first_run, source_limit
 from bqtools.deploy.changes import Estimate
 from bqtools.deploy.draft import Draft
+from bqtools.deploy.empty_tables import check_empty_tables
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.query_checks import QueryChecks, bounds
 from bqtools.deploy.table_rules import Difference
@@ -65,7 +66,7 @@ class FlowChecks:
     def _check_transform(self, needed: set[str], draft: Draft) -> None:
         if draft.is_audited:
             first_run.check_inputs(self.probe, draft)
-            first_run.check_empty_tables(self.probe, draft)
+            check_empty_tables(self.probe, draft)
         is_needed = draft.is_selected and draft.destination in needed
         is_reached = bool(self.queries.alterations(draft.reads)) or any(map(self.probe.views.get, draft.reads))
         if not draft.plan.problems and (draft.is_audited or is_needed or is_reached or _follows_columns(draft)):
@@ -97,7 +98,7 @@ class FlowChecks:
         if unbuilt := [name for name in self.probe.missing_tables(draft.sql) if name != draft.destination]:
             draft.note(f"its first run can be priced once {unbuilt[0]} is built.")
         elif draft.reads_new_columns:
-            held = first_run.source_bytes(self.probe, draft)
+            held = source_limit.source_bytes(self.probe, draft)
             draft.note(
                 f"its first run builds one day at a time. It reads up to {size(held)} ({price(self.site.price(held))}) "
                 "of its sources, and for each day its own previous days."
@@ -105,9 +106,9 @@ class FlowChecks:
         elif read is not None:
             draft.plan.estimates.append(Estimate(draft.flow.name, read, self.site.price(read)))
         if draft.flow.is_dated:
-            first_run.note_budget(self.probe, draft)
+            source_limit.note_budget(self.probe, draft)
         else:
-            first_run.note_refresh_limit(draft, read)
+            source_limit.note_refresh_limit(draft, read)
 
 
 def _follows_columns(draft: Draft) -> bool:

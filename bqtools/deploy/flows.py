@@ -11,7 +11,7 @@ from google.cloud import bigquery
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
-from bqtools.deploy import expiry, first_run, table_options
+from bqtools.deploy import expiry, source_limit, table_options
 from bqtools.deploy.changes import OPTIONS, TABLE_OPTIONS, Change, Edit, Plan, Stage, Step, diff
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.existing import check_existing
@@ -194,7 +194,7 @@ class FlowPlanner:
             read = estimate()
             cost = "" if read is None else f", reading about {size(read)} ({price(self.site.price(read))})"
             draft.note(f"after the edit, its next run refreshes the table{cost}.")
-            first_run.note_refresh_limit(draft, read)
+            source_limit.note_refresh_limit(draft, read)
 
     def _record_change(self, flow: Flow) -> tuple[Routine, Change | None]:
         record = Owner.after_deploy(self.site, flow, self._owner(flow)).routine(flow.destination)

@@ -15,10 +15,10 @@ from google.cloud import bigquery
 
 from bqtools.cloud.dry_runs import fault_in
 from bqtools.cloud.schemas import row_of_nulls
-from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION
+from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION, partition_filter
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.own_columns import UnknownColumnsError, own_columns
-from bqtools.deploy.probe import Probe
+from bqtools.deploy.probe import Probe, StandIns
 from bqtools.deploy.table_rules import Columns, Difference, day_column, made_up_names, select_as
 from bqtools.library.days import fixed_day
 from bqtools.sql import ResourceId, identifier, literal
@@ -175,7 +175,11 @@ class QueryChecks:
         """The query's columns after the deploy, and in the end."""
         day, reads = bounds(draft)[0] if draft.flow.is_dated else None, self.probe.reads(query.sql)
         altered = self.alterations(reads)
-        text = self.probe.query(query.sql, day, day, self.after_deploy)
+        now: StandIns = self.after_deploy
+        later: StandIns = self.in_the_end
+        if is_view := draft.flow.kind == "view" and query.sql == draft.sql:
+            now, later = self._filtered(reads, now), self._filtered(reads, later)
+        text = self.probe.query(query.sql, day, day, now)
         if text is None:
             if draft.is_audited:
                 draft.note(f"{query.what} is checked during the deploy, once what it reads exists.")
@@ -184,6 +188,8 @@ class QueryChecks:
             columns = self.probe.run(text).schema
         except (BadRequest, NotFound) as error:
             fault = fault_in(text, error)
+            if is_view and "Cannot query over table" in fault:
+                return None, None
             if (views := self._edited_views(reads - {draft.destination})) and self._runs_now(query, day):
                 together = "" if draft.is_selected else f" and deploy {draft.flow.name} too"
                 draft.refuse(
@@ -195,7 +201,7 @@ class QueryChecks:
                 hints = _not_there_yet(altered) + _no_dates(draft, fault)
                 draft.refuse(f"{query.what} is broken: {fault}{hints}", query.file)
             return None, None
-        if not altered or (final := self.probe.query(query.sql, day, day, self.in_the_end)) in (None, text):
+        if not altered or (final := self.probe.query(query.sql, day, day, later)) in (None, text):
             return columns, columns
         assert final
         try:
@@ -203,6 +209,18 @@ class QueryChecks:
         except (BadRequest, NotFound) as error:
             self._blame_upstream(draft, query, altered, f"breaks: {fault_in(final, error)}", "Stop using it")
             return columns, None
+
+    def _filtered(self, reads: set[str], stand_ins: StandIns) -> StandIns:
+        """A view may leave a required partition filter to its readers, but a dry run of its SQL may not."""
+        selects = {name: stand_ins[name] for name in reads if name in stand_ins}
+        for name in reads:
+            table = self.probe.live.visible_table(ResourceId.parse(name))
+            # A stand-in would hide the pseudo-columns of a table that is partitioned by ingestion time.
+            layout = table and (table.time_partitioning or table.range_partitioning)
+            if table and table.require_partition_filter and layout and layout.field:
+                select = selects.get(name) or f"SELECT * FROM {identifier(name)}"
+                selects[name] = f"{select} WHERE {partition_filter(table, (None, None))}"
+        return selects
 
     def _is_accepted(self, query: Query, day: date | None) -> bool:
         """A column that is named like an argument defeats the probe, so the real statement has the last word."""

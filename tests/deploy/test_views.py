@@ -118,3 +118,11 @@ def test_what_stands_in_the_way_is_refused_and_left_as_it_is(space):
     space.deploy({"staged": "SELECT 2 AS n -- As it is."}, theirs=view("staged"))
     space.deploy({"staged": STAGED}, theirs=view("staged"))
     assert space.rows("theirs") == [(1, 1), (2, 2), (3, 3)]
+
+
+def test_a_view_may_leave_a_required_partition_filter_to_its_readers(space):
+    space.query("ALTER TABLE `~.src` SET OPTIONS (require_partition_filter = TRUE)")
+    described = {"column_descriptions": {"m": "Many"}}
+    space.write({"staged": STAGED}, staged=view("staged"), wrong=view("staged", destination_table_options=described))
+    [problem] = space.project.plan().problems
+    assert problem.startswith("wrong: bqtools.yaml: column_descriptions names `m`")
