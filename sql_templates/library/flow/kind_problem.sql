@@ -24,7 +24,13 @@ AS (
             ' dates. Its options are: {{ undated_options | join(", ") }}.'
           )
         FROM UNNEST(JSON_KEYS(p_execution, 1)) AS key
-        WHERE key NOT IN ('{{ undated_options | join("', '") }}') AND JSON_TYPE(p_execution[key]) != 'null'
+        WHERE
+          key NOT IN (
+{% for name in undated_options %}
+            '{{ name }}'{{ '' if loop.last else ',' }}
+{% endfor %}
+          )
+          AND JSON_TYPE(p_execution[key]) != 'null'
       ),
       (
         SELECT

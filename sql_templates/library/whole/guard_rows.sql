@@ -1,7 +1,7 @@
 /*
-Internal: finds why a table's old rows must stay after all, given its new ones in `p_table_id`. Under a risk, a temporary
-table has the hashes of the old ones, and each must be among the new. Where an input cannot be counted, it is enough
-that half as many are left.
+Internal: finds why a table's old rows must stay after all, given its new ones in `p_table_id`. Under a risk, a
+temporary table has the hashes of the old ones, and each must be among the new. Where an input cannot be counted, it is
+enough that half as many are left.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/whole/types.sql' as whole %}

@@ -15,10 +15,8 @@ AS (
       SELECT
         table_id,
         l.days,
-        NOT (
-          '*' IN UNNEST(p_flow.options.allow_history_loss) OR l.id IN UNNEST(p_flow.options.allow_history_loss)
-          OR table_id IN UNNEST(p_flow.options.allow_history_loss)
-        ) AS is_guarded
+        '*' NOT IN UNNEST(p_flow.options.allow_history_loss) AND l.id NOT IN UNNEST(p_flow.options.allow_history_loss)
+        AND table_id NOT IN UNNEST(p_flow.options.allow_history_loss) AS is_guarded
       FROM UNNEST(p_flow.options.lookups) AS l, UNNEST(IF(ARRAY_LENGTH(l.reads) > 0, l.reads, [l.id])) AS table_id
       WHERE
         l.id IN (SELECT d.id FROM UNNEST(p_flow.dependencies) AS d WHERE d.kind = 'lookup' AND d.is_versioned)

@@ -25,8 +25,11 @@ BEGIN
     RETURN;
   END IF;
   EXECUTE IMMEDIATE CONCAT(
-    'WITH input_dates AS (', v_dates_sql, '), tables AS (SELECT t.* FROM UNNEST(', p_flow.lookup_tables_sql, ') AS t),',
-    r"""{% include 'library/whole/steps/census.sql' %}"""
+    'WITH input_dates AS (', v_dates_sql, '), tables AS (SELECT t.* FROM UNNEST(', p_flow.lookup_tables_sql, ') AS t)',
+    r""" SELECT * FROM (
+{% include 'library/whole/steps/census.sql' %}
+
+)"""
   )
   INTO p_census, v_losses
   USING p_flow AS flow, p_recorded AS recorded;

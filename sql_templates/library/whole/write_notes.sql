@@ -23,12 +23,9 @@ BEGIN
   IF p_ends_dates THEN
     EXECUTE IMMEDIATE FORMAT('DELETE FROM `%s` WHERE partition_date IS NOT NULL', p_lock.state_id);
     EXECUTE IMMEDIATE FORMAT(
-      '''UPDATE `%s` SET format_version = {{ stored_format }}
-{% for name in state.fact_columns if name not in whole.notes_fields %}
-      , {{ name }} = NULL
-{% endfor %}
-      WHERE partition_date IS NULL''',
-      p_lock.state_id
+      'UPDATE `%s` SET format_version = {{ stored_format }}, %s = NULL WHERE partition_date IS NULL',
+      p_lock.state_id,
+      '{{ state.fact_columns | reject("in", whole.notes_fields) | join(" = NULL, ") }}'
     );
   END IF;
 END

@@ -1,7 +1,7 @@
 -- The census, and the inputs that have lost something. As for a dated flow, a partition was deleted on purpose if the
 -- day before it is as full, so only edges are at risk: the oldest of several with any row, the others with half.
 -- A shard that vanishes is always lost. What lies before the `days` that the transform reads does not count.
-inputs AS (
+WITH inputs AS (
   SELECT i.id, i.days, i.is_guarded, IFNULL(t.row_count, 0) AS row_count
   FROM (SELECT listed.* FROM UNNEST(`{{ library }}.input_tables`(@flow)) AS listed) AS i
   LEFT JOIN tables AS t ON i.id = t.id

@@ -1,4 +1,4 @@
-{% import 'library/state/table.sql' as state_table %}
+{% import 'library/state/table.sql' as state_table with context %}
 -- The lock row. Of several, the one that was written last.
 SELECT
   IF(
@@ -17,7 +17,10 @@ SELECT
           CONCAT(
             '[',
             STRING_AGG(
-              FORMAT('STRUCT(%T AS id, %T AS method, %s AS pulse)', p.id, p.method, `{{ library }}.pulse_sql`(p.id, p.method)),
+              FORMAT(
+                'STRUCT(%T AS id, %T AS method, %s AS pulse)',
+                p.id, p.method, `{{ library }}.pulse_sql`(p.id, p.method)
+              ),
               ', '
             ),
             ']'
