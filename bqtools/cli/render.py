@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 @click.option(
     "--out",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Write one file a routine here; with --install, one a region.",
+    help="Write one file a routine here; with --install, one a script.",
 )
 @pass_project_or_library
 def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], install: bool, out: Path | None) -> None:
@@ -47,13 +47,20 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], i
 
 
 def _install(project: "Project", out: Path | None) -> None:
-    if out is None and len(project.regions) > 1:
-        raise click.UsageError("A script runs in one region, and there are several: add --out FOLDER to get one each.")
-    scripts = {region: project.install_script(region) for region in project.regions}
-    if out is None:
-        click.echo(scripts[project.regions[0]])
+    from bqtools.deploy.install import install_scripts
+
+    files = {}
+    for region in project.regions:
+        scripts = install_scripts(project.library(region), region)
+        for number, script in enumerate(scripts, 1):
+            files[Path(f"install_{region}{f'_part_{number}' if len(scripts) > 1 else ''}.sql")] = script
+    if out is not None:
+        _write(out, files)
+    elif len(files) == 1:
+        click.echo(next(iter(files.values())))
     else:
-        _write(out, {Path(f"install_{region}.sql"): script for region, script in scripts.items()})
+        why = "a script runs in one region" if len(project.regions) > 1 else "one query cannot hold the library"
+        raise click.UsageError(f"This takes {len(files)} scripts, as {why}: add --out FOLDER to get them.")
 
 
 def _write(out: Path, files: dict[Path, str]) -> None:

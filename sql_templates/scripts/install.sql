@@ -1,7 +1,11 @@
 {#
 The checks are those of a deploy, in deploy/library.py and deploy/plain_names.py. They read the last line of each
-routine's description, whose wording library/ownership.py fixes for good.
+routine's description, whose wording library/ownership.py fixes for good. `earlier` are the routines of the part before.
 #}
+{% set number, count = number | default(1), count | default(1) %}
+{% if count > 1 %}
+-- Part {{ number }} of {{ count }}. Run the parts in order.
+{% endif %}
 -- Installs bqtools {{ version }} in {{ library }}. Run all of it as one query. It is safe to run again, also after it
 -- has stopped halfway, and over an older release: a flow keeps its old routines until run_flow is replaced, at the end.
 SET @@location = {{ location | literal }};
@@ -41,6 +45,14 @@ BEGIN
       {{ library | literal }}, ARRAY_TO_STRING(bqtools_taken, ', ')
     );
   END IF;
+{% if number > 1 %}
+  IF (
+    SELECT COUNT(*) FROM {{ library | identifier }}.INFORMATION_SCHEMA.ROUTINES
+    WHERE routine_name IN UNNEST({{ earlier | literal }})
+  ) < {{ earlier | length }} THEN
+    RAISE USING MESSAGE = 'Run part {{ number - 1 }} first, to its end.';
+  END IF;
+{% endif %}
 {% for routine in routines %}
 
 {% if routine.id.name in public_functions %}
@@ -53,5 +65,9 @@ END IF;
 {% endif %}
 {% endfor %}
 
+{% if number < count %}
+  SELECT 'Now run part {{ number + 1 }}.' AS result;
+{% else %}
   SELECT {{ "bqtools %s is installed in %s." | format(version, library) | literal }} AS result;
+{% endif %}
 END;

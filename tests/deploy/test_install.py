@@ -1,12 +1,13 @@
 """The script for the console, executed as one query."""
 
 import secrets
+from functools import partial
 
 import pytest
 from google.api_core.exceptions import BadRequest
 
 from bqtools import Project
-from bqtools.deploy.install import LONGEST_QUERY
+from bqtools.deploy import install
 from tests.upgrades.releases import Release
 
 FLOW = """
@@ -25,7 +26,8 @@ class Console:
     def __init__(self, engine, cli):
         self.id = f"console-{secrets.token_hex(4)}"
         self.client = engine.client(self.id)
-        self.script = cli("render", "--install", "--project", self.id, "--region", "europe-north1").stdout
+        self.render = partial(cli, "render", "--install", "--project", self.id, "--region", "europe-north1")
+        self.script = self.render().stdout
 
     def query(self, sql):
         return [tuple(row) for row in self.client.query_and_wait(sql.replace("{id}", self.id))]
@@ -96,11 +98,27 @@ def test_it_replaces_neither_a_strangers_routine_nor_a_library_that_it_could_not
     assert console.routines() == before
 
 
-def test_it_fits_into_one_query_with_long_names_and_says_when_it_would_not(cli, tmp_path):
-    place = ("render", "--install", "--project", "p" * 30, "--region", "northamerica-northeast1")
-    assert len(cli(*place, "--dataset-prefix", "bqtools_").stdout.encode()) < 0.9 * LONGEST_QUERY
-    assert "shorter `dataset_prefix`" in cli(*place, "--dataset-prefix", "p" * 900, status=2).stderr
+@pytest.mark.slow
+@pytest.mark.no_type_check
+def test_a_library_too_long_for_one_query_comes_in_parts_that_only_run_in_order(console, tmp_path, monkeypatch):
+    monkeypatch.setattr(install, "_MOST_BYTES", len(console.script) * 0.6)
+    assert "add --out FOLDER" in console.render(status=2).stderr
+    console.render("--out", tmp_path)
+    first, second = (file.read_text("utf-8") for file in sorted(tmp_path.iterdir()))
 
-    assert "--out FOLDER" in cli(*place, "--region", "us", status=2).stderr
-    cli(*place, "--region", "us", "--out", tmp_path)
-    assert sorted(file.name for file in tmp_path.iterdir()) == ["install_northamerica-northeast1.sql", "install_us.sql"]
+    with pytest.raises(BadRequest, match="Run part 1 first"):
+        console.query(second)
+    assert console.query(first) == [("Now run part 2.",)]
+    assert "run_flow" not in console.routines()
+    console.query(second)
+    assert console.changes() == []
+
+
+def test_every_script_fits_into_a_query_whatever_the_names_and_line_ends(cli, tmp_path):
+    place = ("render", "--install", "--project", "p" * 30, "--region", "northamerica-northeast1", "--region", "us")
+    assert "a script runs in one region" in cli(*place, status=2).stderr
+
+    cli(*place, "--dataset-prefix", "p" * 200, "--out", tmp_path)
+
+    assert (tmp_path / "install_us_part_2.sql").exists()
+    assert max(len(file.read_bytes().replace(b"\n", b"\r\n")) for file in tmp_path.iterdir()) < 1_000_000
