@@ -19,6 +19,8 @@ from bqtools.config.unions import UnionTransform, members_of
 from bqtools.deploy.changes import Plan
 from bqtools.deploy.flows import _declared_columns
 from bqtools.deploy.live import LiveDataset
+from bqtools.deploy.live_objects import LiveObjects
+from bqtools.deploy.own_columns import UnknownColumnsError, own_columns
 from bqtools.deploy.probe import Probe, call_of
 from bqtools.deploy.table_rules import Columns, day_column
 from bqtools.files.tables import table_statements
@@ -30,7 +32,7 @@ _TIME_TYPES = ("DATE", "DATETIME", "TIMESTAMP")
 
 
 def fit_flows(
-    site: Site, flows: Sequence[Flow], datasets: Mapping[str, LiveDataset], before: Plan
+    site: Site, flows: Sequence[Flow], datasets: Mapping[str, LiveDataset], before: Plan, live: LiveObjects
 ) -> tuple[Plan, list[Flow]]:
     """One region's flows, with their date columns in place. `before` has the changes to its library."""
     given = {flow.name: flow for flow in flows}
@@ -42,7 +44,7 @@ def fit_flows(
         return Plan(), list(flows)
     changed = {change.name for change in before.changes}
     pending = {str(routine.id): routine for routine in render_library(flows[0].library) if str(routine.id) in changed}
-    fitter = _Fitter(site, given, datasets, Probe(site.client(flows[0].region), pending))
+    fitter = _Fitter(site, given, datasets, Probe(live.client, pending, shared=live))
     fitter.fit(wanted)
     return fitter.plan, [fitter.flows[flow.name] for flow in flows]
 
@@ -123,12 +125,16 @@ class _Fitter:
             self.probe.tables[str(flow.source)] = flow.sample.sql
         for table, statement in table_statements(flow.destination).items() if flow.files else ():
             self.probe.tables[str(table)] = _declared_columns(statement)
-        if flow.execution_options.get("previous_days") and self._live(flow.destination) is None:
-            return
+        if flow.execution_options.get("previous_days"):
+            with suppress(UnknownColumnsError):
+                own = own_columns(
+                    self.probe, _sql(flow), flow.destination, _ANY_DAY, live=self._columns(flow.destination)
+                )
+                self.probe.tables[str(flow.destination)] = row_of_nulls(own)
         day = _ANY_DAY if flow.is_dated else None
         with suppress(BadRequest, Forbidden, NotFound):
             if query := self.probe.query(_sql(flow), day, day):
-                columns = self.coming[flow.destination] = self.probe.run(query).schema
+                columns = self.coming[flow.destination] = self.probe.run(query).schema or []
                 self.probe.tables[str(flow.destination)] = row_of_nulls(columns)
 
     def _live(self, table: ResourceId) -> bigquery.Table | None:

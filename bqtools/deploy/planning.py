@@ -98,7 +98,7 @@ def _plan_region(
         live, flows = LiveObjects(client), side_by_side(partial(_fitted, client), flows)
         unchanged = unchanged_functions(live_library)
         datasets |= {id_: as_if_pinned(datasets[id_], library, unchanged) for id_ in written}
-        fitted, flows = fit_flows(site, flows, datasets, plan)
+        fitted, flows = fit_flows(site, flows, datasets, plan, live)
         plan.extend(fitted)
         chosen = {flow.name for flow in flows}
         others = [flow for flow in site.flows if flow.region == region and flow.name not in chosen]

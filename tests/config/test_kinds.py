@@ -61,7 +61,11 @@ def test_each_kind_takes_the_shared_keys_that_suit_it(load):
         ("source: r.a, previous_days: 1, execution_options: {previous_days: 2}", "", "remove one"),
         ("source: r.a", "FROM {{ destination }}", "a flow needs `previous_days`"),
         ("kind: view", "FROM {{ source }}", "t.sql:2: a table or view has no {{ source }}"),
-        ("kind: table", "{{ bqtools.in_range('day') }}", "t.sql:2: a table or view is built whole, and has no date macros"),
+        (
+            "kind: table",
+            "{{ bqtools.in_range('day') }}",
+            "t.sql:2: a table or view is built whole, and has no date macros",
+        ),
         ("kind: table", "{{ end_date }}", "has no end_date"),
         ("kind: table, assertions: [{unique: a, not_null: b}]", "", "found unique and not_null"),
         ("kind: table, assertions: [{uniqe: a}]", "", "Did you mean `unique`"),
