@@ -5,8 +5,9 @@ run "plan" {
   command = plan
 
   variables {
-    region          = "europe-west1"
-    source_datasets = ["example.com:other.raw"]
+    region               = "europe-west1"
+    source_datasets      = ["example.com:other.raw"]
+    destination_datasets = ["marts"]
   }
 
   assert {
