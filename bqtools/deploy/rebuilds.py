@@ -9,6 +9,7 @@ from typing import Any, Literal
 from google.api_core.exceptions import BadRequest, NotFound
 
 from bqtools.cloud.parallel import side_by_side
+from bqtools.cloud.tables import find_table
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.deploy.changes import Edit, Plan, Stage, Step
@@ -16,7 +17,7 @@ from bqtools.errors import ConfigError
 from bqtools.library.options import ExecutionOptions
 from bqtools.library.own_tables import state_table
 from bqtools.library.routines import deployed_id
-from bqtools.records import preview, read_state
+from bqtools.records import DateRecord, preview, read_state
 from bqtools.sql import identifier, literal
 from bqtools.text import date_ranges, date_runs, plural, price, size
 
@@ -33,6 +34,7 @@ class _History:
     protected: set[date]
     """Adopted, kept, edited by hand or of an older format."""
     held: set[date]
+    records: dict[date, DateRecord]
 
 
 def plan_rebuilds(site: Site, flows: Sequence[Flow], edits: Sequence[Edit], decision: Decision | None) -> Plan:
@@ -85,6 +87,8 @@ def _plan_edit(site: Site, decision: Decision | None, edit: Edit) -> Plan:
                 "transform no longer runs, so nothing could bring the values back. Add --keep-history to leave these "
                 "dates as they are, or --rebuild to let the values go."
             )
+    if options.previous_days:
+        plan.problems += _restarts(site, flow, history, rebuilt, decision)
     if left := rebuildable - rebuilt:
         way = "a date range" if options.on_transform_change == "keep" else "--rebuild"
         plan.notes.append(
@@ -104,12 +108,32 @@ def _plan_edit(site: Site, decision: Decision | None, edit: Edit) -> Plan:
     return plan
 
 
+def _restarts(site: Site, flow: Flow, history: _History, rebuilt: set[date], decision: Decision | None) -> list[str]:
+    """A total would start again from nothing if it is carried on from a date that is not rebuilt, and lacks it."""
+    found = {**flow.found_options.get("definitions", {}), **flow.execution_options.get("definitions", {})}
+    read = set(found.get("previous_columns", []))
+    staying = [day for day, record in history.records.items() if day not in rebuilt and record.row_count]
+    if not staying or not read or (table := find_table(site.client(flow.region), flow.destination)) is None:
+        return []
+    day = max(staying)
+    opening = f"{flow.name}: {day} is not rebuilt, and the days after it would go on from NULL in"
+    if new := read - {column.name.lower() for column in table.schema}:
+        return [
+            f"{opening} {', '.join(sorted(new))}. First give {flow.destination} that column with ALTER TABLE: rename "
+            "the old one, or add it and UPDATE it to the values to go on from."
+        ]
+    lacking = read & {name.lower() for name in history.records[day].lacking_columns or ()}
+    if lacking and decision != "rebuild":
+        return [f"{opening} {', '.join(sorted(lacking))}. UPDATE it to the values to go on from, and add --rebuild."]
+    return []
+
+
 def _read_history(site: Site, flow: Flow) -> _History:
     client = site.client(flow.region)
     records = {day: record for day, record in read_state(client, flow.destination).items() if record.built_at}
     held = set(_preview(site, flow).get("held_dates", ())) & records.keys() if records else set()
     rebuilt = {day for day, record in records.items() if record.is_rebuilt_unasked}
-    return _History(rebuilt - held, records.keys() - rebuilt - held, held)
+    return _History(rebuilt - held, records.keys() - rebuilt - held, held, records)
 
 
 def _preview(site: Site, flow: Flow, **options: Any) -> dict[str, Any]:

@@ -92,6 +92,8 @@ class Definitions(Options):
     """The qualified names in all their SQL and in the transform's. A run reports any other that turns up there."""
     hashes: dict[str, str] = {}
     """Of their code, by id. Once one differs, a run trusts no lookup's `columns` or `key`."""
+    previous_columns: list[str] = []
+    """The columns that it reads of the previous days. A deploy refuses an edit if those days will not have them."""
     behind: dict[str, str] = {}
     """For a view that is named as the source: the dated table behind it, which a run watches in its place."""
 

@@ -101,6 +101,34 @@ def test_keep_history_holds_when_the_edit_joins_a_dated_table_that_is_newer_than
     space.cli("run")
     assert space.rows() == [(1, 1), (2, 2), (3, 3), (4, 40)]
 
+    space.query("CREATE OR REPLACE TABLE `~.rates` PARTITION BY day AS SELECT * FROM `~.rates`")
+    space.shard(3, 5)
+    [result] = space.json("run")
+    assert [finding["code"] for finding in result["findings"]] == ["kept_before"]
+    assert space.rows() == [(1, 1), (2, 2), (3, 50), (4, 40)]
+
+
+def test_a_carried_column_is_not_renamed_away_from_a_held_date(space):
+    def write(given, read):
+        before = f"SELECT {read} FROM {{{{ destination }}}} WHERE day = start_date - 1"
+        sql = f"SELECT start_date AS day, SUM(n) AS {given} FROM (SELECT n FROM ({SELECT}) UNION ALL {before})"
+        space.write({"copy": sql}, orders={"previous_days": 1})
+
+    for day in (1, 2, 3):
+        space.shard(day, day)
+    write("total", "total")
+    space.cli("deploy")
+    space.cli("run")
+    space.query("DROP TABLE `~.raw_20260101`")
+    write("n", "total")
+    assert "reads total of the previous days, but does not give it" in space.cli("deploy", exit_code=1).stderr
+    write("n", "n")
+    assert "2026-01-01 is not rebuilt" in space.cli("deploy --rebuild", exit_code=1).stderr
+    space.query("ALTER TABLE `~.orders` RENAME COLUMN total TO n")
+    space.cli("deploy")
+    space.cli("run")
+    assert space.rows() == [(1, 1), (2, 3), (3, 6)]
+
 
 def test_an_edit_that_would_erase_the_only_copy_of_a_column_wants_a_decision(space):
     without = {"copy": "SELECT day, n FROM `~.src` WHERE day BETWEEN start_date AND end_date"}

@@ -11,7 +11,7 @@ from bqtools.config.ids import combined_lookups, lookups_by_table
 from bqtools.deploy.inputs.catalog import Function, Table, unpinned
 from bqtools.deploy.inputs.cuts import cut_faults, gives_other_dates, is_a_source_date
 from bqtools.deploy.inputs.doubts import doubts
-from bqtools.deploy.inputs.facts import Reading, Scan, Value
+from bqtools.deploy.inputs.facts import EVERY_COLUMN, Reading, Scan, Value, columns_in
 from bqtools.deploy.inputs.lookups import described, key_problem
 from bqtools.deploy.inputs.planned import date_columns
 from bqtools.deploy.inputs.ranges import mixings_across_dates, quoted, range_faults, untied_joins
@@ -82,6 +82,7 @@ class Judge:
         self.dates: list[Value] = [value for _, value in date_columns(reading.result, flow)]
         self.found = Inputs()
         self.by_date: dict[Scan, Reach | None] = {}
+        self._previous_columns: list[str] = []
 
     def inputs(self) -> Inputs:
         tables: dict[str, tuple[Table, list[Scan]]] = {}
@@ -95,6 +96,8 @@ class Judge:
                 self.found.lookups.append(described(self.reading, table, scans, self.dates))
         self._set_window()
         self._set_definitions()
+        if self._previous_columns:
+            self.found.definitions["previous_columns"] = self._previous_columns
         if not self.is_model:
             self.found.problems += self._key_problems(tables)
             source, _ = tables.get(str(self.flow.source), (None, []))
@@ -113,6 +116,14 @@ class Judge:
                 "start_date it reads, or take those rows from the source"
             )
             return
+        read = {column.name.lower() for column in columns_in(self.reading.needed) if column.scan in scans}
+        self._previous_columns = sorted(read - {"", EVERY_COLUMN})
+        result = self.reading.result
+        if not result.open_scans and (dropped := [n for n in self._previous_columns if result.get(n) is None]):
+            self.found.faults.append(
+                f"it reads {', '.join(dropped)} of the previous days, but does not give it: read the columns that it "
+                "gives. To rename one, first run ALTER TABLE ... RENAME COLUMN"
+            )
         names = [name.lower() for name, _ in date_columns(self.reading.result, self.flow)]
         for scan in scans:
             # A table that is yet to be made has no known partition column.

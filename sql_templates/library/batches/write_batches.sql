@@ -8,6 +8,14 @@ the first date that fails.
 {% import 'library/types.sql' as types %}
 {% import 'library/report/outcomes.sql' as outcomes %}
 {% import 'library/state/table.sql' as state %}
+{% macro dates_to_come(condition, first) -%}
+ARRAY(
+  SELECT one_date
+  FROM UNNEST(v_queue) AS b WITH OFFSET AS position, UNNEST(b.dates) AS one_date
+  WHERE position >= {{ first }} AND {{ condition }}
+  ORDER BY one_date
+)
+{%- endmacro %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.write_batches`(
   p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_table_id STRING, p_layout {{ types.layout }},
   p_observation {{ types.observation }}, p_batches {{ types.batches }}, p_guarded ARRAY<DATE>,
@@ -19,7 +27,7 @@ BEGIN
   DECLARE v_queue {{ types.batches }} DEFAULT p_batches;
   DECLARE v_done, v_rows INT64 DEFAULT 0;
   DECLARE v_batch {{ types.batch }};
-  DECLARE v_tried, v_built ARRAY<DATE> DEFAULT [];
+  DECLARE v_tried, v_built, v_drained ARRAY<DATE> DEFAULT [];
   DECLARE v_result {{ types.outcome }};
   DECLARE v_next {{ types.next_step }};
   DECLARE v_findings {{ types.findings }} DEFAULT [];
@@ -51,20 +59,25 @@ BEGIN
 
       SET v_next = `{{ library }}.next_step`(v_batch, v_tried, v_result);
       SET v_findings = `{{ library }}.fewer_findings`(ARRAY_CONCAT(v_findings, v_next.findings));
-      IF ARRAY_LENGTH(v_next.halved_dates) + ARRAY_LENGTH(v_next.drained_dates) > 0 THEN
+      SET v_drained = v_next.drained_dates;
+      -- What the later dates lose with the lookup would hide in the totals that they carry on.
+      IF ARRAY_LENGTH(v_drained) > 0 AND p_flow.options.previous_days > 0 THEN
+        SET v_drained = {{ dates_to_come('b.lookup_risk IS NOT NULL', 'v_done - 1') | indent(8) }};
+        SET v_findings = ARRAY_CONCAT(
+          ARRAY(SELECT f FROM UNNEST(v_findings) AS f WHERE f.code != 'lookup_shrank'),
+          [`{{ library }}.date_finding`('lookup_shrank', v_drained, NULL)]
+        );
+      END IF;
+      IF ARRAY_LENGTH(v_next.halved_dates) + ARRAY_LENGTH(v_drained) > 0 THEN
         CALL `{{ library }}.note_dates`(
           p_flow, p_lock, p_observation, NULL,
-          {{ state.marks(halved='v_next.halved_dates', drained='v_next.drained_dates') }}
+          {{ state.marks(halved='v_next.halved_dates', drained='v_drained') }}
         );
       ELSEIF v_next.has_failed_dates AND v_is_in_place THEN
         CALL `{{ library }}.record_failures`(p_flow, p_lock, p_observation, v_next.findings);
       END IF;
       IF v_next.has_failed_dates AND p_flow.options.previous_days > 0 THEN
-        SET v_tried = ARRAY(
-          SELECT one_date FROM UNNEST(v_queue) AS b WITH OFFSET AS position, UNNEST(b.dates) AS one_date
-          WHERE position >= v_done
-          ORDER BY one_date
-        );
+        SET v_tried = {{ dates_to_come('TRUE', 'v_done') | indent(8) }};
         IF ARRAY_LENGTH(v_tried) > 0 THEN
           SET v_findings = ARRAY_CONCAT(v_findings, [`{{ library }}.date_finding`('awaits_previous', v_tried, NULL)]);
         END IF;
@@ -75,7 +88,12 @@ BEGIN
       END IF;
       SET v_queue = ARRAY_CONCAT(
         v_next.batches,
-        ARRAY(SELECT b FROM UNNEST(v_queue) AS b WITH OFFSET AS position WHERE position >= v_done ORDER BY position)
+        ARRAY(
+          SELECT b
+          FROM UNNEST(v_queue) AS b WITH OFFSET AS position
+          WHERE position >= v_done AND b.dates[OFFSET(0)] NOT IN UNNEST(v_drained)
+          ORDER BY position
+        )
       );
       SET v_done = 0;
     END WHILE;

@@ -4,7 +4,10 @@ SELECT
   ARRAY_AGG(IF(was.kind IS NULL AND NOT date_has_loss, NULL, noted) IGNORE NULLS ORDER BY source, source_date)
     AS built_from,
   LOGICAL_OR(loss IS DISTINCT FROM was.loss OR (date_has_loss AND is_unseen)) AS has_news,
-  LOGICAL_OR(is_watched AND loss IS NULL AND was.version IS DISTINCT FROM now.version) AS is_changed,
+  LOGICAL_OR(differs) AS is_changed,
+  LOGICAL_OR(differs AND source = 0) AS has_changed_main_input,
+  BIT_XOR(IF(differs AND source != 0, FARM_FINGERPRINT(FORMAT('%d %t %d', source, source_date, now.version)), 0))
+    AS other_inputs_key,
   -- A lost input that only dwindles is no change. Nor is an old input that a wider window brings in.
   LOGICAL_OR(
     is_unseen AND CASE
@@ -34,6 +37,7 @@ SELECT
 FROM (
   SELECT
     *,
+    is_watched AND loss IS NULL AND was.version IS DISTINCT FROM now.version AS differs,
     NOT may_lose OR (source = 0 AND source_is_empty) AS is_binding,
     is_watched AND IFNULL(was.seen_version, was.version) IS DISTINCT FROM now.version AS is_unseen,
     -- The size of an input that is not lost follows the source, so that a deletion is judged once. Its version stays

@@ -56,7 +56,7 @@ FROM (
       ) AS built_with,
       IFNULL(w.has_old_definition OR d.has_overlooked_change, FALSE) AS has_old_definition,
       IFNULL(w.has_old_lookup, FALSE) AS has_old_lookup,
-      IFNULL(w.change_key, 0) AS change_key,
+      IFNULL(w.change_key, 0) ^ IFNULL(d.other_inputs_key, 0) AS change_key,
       IFNULL(w.lookup_key, 0) ^ IFNULL(d.versions, 0) AS held_key,
       d.present_rows > 0 AND (
         w.has_guarded_lookup OR EXISTS(SELECT 1 FROM UNNEST(@flow.sources) AS s WHERE s.source != 0 AND NOT s.may_lose)

@@ -7,7 +7,7 @@ import pytest
 from google.api_core.exceptions import BadRequest
 
 from tests.sql_templates.library.verify.test_verify_flow import verify
-from tests.support.flows import Flow, day, days, found, reasons
+from tests.support.flows import Flow, day, days, found, reasons, statements
 
 pytestmark = pytest.mark.slow
 
@@ -98,6 +98,22 @@ def test_a_lookup_is_priced_with_the_dates_that_follow(flow):
     flow.run()
     assert flow.rows() == totals(SOLD | {2: [20]})
     assert flow.run()["status"] == "idle"
+
+
+def test_a_trimmed_lookup_takes_nothing_from_the_later_totals(flow, engine):
+    weights = flow.bq.id("weights")
+    fill = f"CREATE OR REPLACE TABLE `{weights}` AS SELECT n AS m, 1 AS weight FROM UNNEST([1, 2, 10, 100, 1000]) AS n"
+    flow.bq.query(fill)
+    define(flow, f"n * (SELECT weight FROM `{weights}` WHERE m = n)")
+    flow.carry({"previous_days": 1, "lookups": [weights]})
+    flow.run()
+    flow.bq.query(f"DELETE `{weights}` WHERE m > 1")
+    with statements(engine) as seen:
+        assert found(flow.run()) == {"lookup_shrank": [1, 2, 3, 4, 5]}
+    assert sum(step.text.startswith("INSERT INTO") and "out_transform" in step.text for step in seen) == 1
+    assert flow.rows() == totals(SOLD)
+    flow.bq.query(fill)
+    assert (flow.run()["status"], found(flow.run())) == ("idle", {})
 
 
 def test_a_full_run_that_swaps_builds_on_the_new_rows(flow):

@@ -67,5 +67,6 @@ def test_sql_fills_in_the_defaults_of_the_model(module_bq):
     defaults = ExecutionOptions().model_dump()
     # Writing `rebuild` asks for more than the default does, so the two must be told apart.
     unset = {"settle_updates": None, "allow_history_loss": [], "on_transform_change": None}
-    del defaults["definitions"]["behind"]  # It is read before the options are typed.
+    for key in ("behind", "previous_columns"):  # No run reads these from the typed options.
+        del defaults["definitions"][key]
     assert typed == defaults | unset | {"definitions": defaults["definitions"] | {"hashes": None}}
