@@ -143,3 +143,24 @@ def test_an_edit_that_would_erase_the_only_copy_of_a_column_wants_a_decision(spa
     space.cli("deploy --keep-history")
     space.cli("run")
     assert space.query("SELECT label FROM `~.orders`") == [("a",)]
+
+
+def test_a_renamed_upstream_column_leaves_the_dates_whose_window_will_never_have_it(space):
+    def deploy(column):
+        read = "FROM {{ source }} WHERE day BETWEEN start_date - 1 AND end_date"
+        both = f"SUM({column}) OVER (ORDER BY UNIX_DATE(day) RANGE 1 PRECEDING)"
+        sql = {
+            "copy": f"SELECT day, n AS {column} FROM ({SELECT})",
+            "pairs": f"SELECT * FROM (SELECT day, {both} AS n {read}) WHERE day BETWEEN start_date AND end_date",
+        }
+        space.deploy(sql, orders={}, pairs={"source": "orders", "transform": "pairs.sql"})
+        space.cli("run")
+
+    for day in (1, 2, 3):
+        space.shard(day, day)
+    deploy("amount")
+    space.query("DROP TABLE `~.raw_20260101`")
+    deploy("revenue")
+    assert space.rows("pairs") == [(1, 1), (2, 3), (3, 5)]
+    [status] = space.json("status pairs")
+    assert list(status["calendar"].values()) == ["older", "older", "current"]

@@ -32,7 +32,7 @@ FROM (
     SELECT
       d.partition_date,
       d.follows_changes,
-      now.* EXCEPT (names, changed_dates),
+      now.*,
       was.content AS was_content,
       was.row_count AS was_rows,
       CASE
@@ -50,7 +50,20 @@ FROM (
       FROM known_dates
       WHERE built_at IS NOT NULL OR is_adopted
     ) AS d
-    CROSS JOIN dependencies AS now
+    CROSS JOIN (
+      SELECT
+        dependency, kind, content, row_count, most_rows, previous, is_touched, is_versioned, modified_at, is_explicit,
+        may_lose, FALSE AS is_source
+      FROM dependencies
+      UNION ALL
+      -- A lookup that has become a source may have changed on the way. That counts until each date is rebuilt.
+      SELECT
+        FARM_FINGERPRINT(CONCAT('lookup ', s.id)) AS dependency, 'lookup' AS kind, 1 AS content, s.row_count,
+        NULL AS most_rows, NULL AS previous, FALSE AS is_touched, FALSE AS is_versioned, NULL AS modified_at,
+        FALSE AS is_explicit, s.may_lose, TRUE AS is_source
+      FROM UNNEST(@flow.sources) AS s
+      WHERE s.source != 0 AND s.id NOT IN (SELECT l.id FROM UNNEST(@flow.options.lookups) AS l)
+    ) AS now
     LEFT JOIN (
       SELECT partition_date, w.*
       FROM known_dates, UNNEST(built_with) AS w
@@ -60,6 +73,7 @@ FROM (
       SELECT dependency, DATE_FROM_UNIX_DATE(CAST(day_number AS INT64)) AS partition_date
       FROM dependencies, UNNEST(SPLIT(NULLIF(changed_dates, ''), ' ')) AS day_number
     ) AS hit ON d.partition_date = hit.partition_date AND now.dependency = hit.dependency
+    WHERE NOT now.is_source OR was.content IS NOT NULL
   )
 )
 GROUP BY partition_date

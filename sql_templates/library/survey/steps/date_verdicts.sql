@@ -21,13 +21,15 @@ FROM (
         d.present_rows,
         IFNULL(d.has_own_input, FALSE) AS has_own_input,
         -- Where no history is at stake, a date follows its source in whatever is not routine.
-        -- One that was kept after an edit may never have read the other sources, so their changes only ask again.
         IFNULL(
-          IF(
-            d.rebuild_status = 'kept' AND d.has_old_definition AND d.rebuild IN ('outdated', 'kept_before'),
-            d.has_changed_main_input,
-            d.is_changed
-          ) OR d.has_doubtful_loss OR d.has_missed_change,
+          CASE
+            WHEN NOT (d.has_old_definition AND IFNULL(d.rebuild IN ('outdated', 'kept_before'), FALSE)) THEN d.is_changed
+            -- The new definition would read NULLs where the old one had values.
+            WHEN d.lacks_column = 'permanently' AND d.present_rows > 0 THEN FALSE
+            -- It may never have read the other sources, so their changes only ask again.
+            WHEN d.rebuild_status = 'kept' THEN d.has_changed_main_input
+            ELSE d.is_changed
+          END OR d.has_doubtful_loss OR d.has_missed_change,
           FALSE
         ) AS is_changed,
         IFNULL(d.is_streaming, FALSE) AS is_streaming,

@@ -59,7 +59,12 @@ FROM (
           FROM (
             SELECT
               *,
-              IFNULL(MAX(IF(revision IS NULL, NULL, built_at)) OVER earlier >= built_at, FALSE) AS is_behind,
+              -- `recorded_at` moves when rows are restored or adopted. A deletion by hand is not followed.
+              IFNULL(
+                MAX(IF(revision IS NULL, NULL, built_at)) OVER earlier >= built_at
+                OR MAX(IF(present_rows = row_count, recorded_at, NULL)) OVER earlier > recorded_at,
+                FALSE
+              ) AS is_behind,
               is_ordered AND present_rows > 0 AND @flow.options.decision IS DISTINCT FROM 'rebuild'
               AND '*' NOT IN UNNEST(@flow.options.allow_history_loss) AND IFNULL(
                 DATE_DIFF(

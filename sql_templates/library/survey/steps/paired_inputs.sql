@@ -49,7 +49,7 @@ SELECT
   source = 0 AND source_date = partition_date AND partition_date IN UNNEST(@halved) AS is_halved,
   IFNULL(modified_at > built_at, FALSE) AS came_after_build,
   is_newly_watched,
-  IF(source_date = partition_date, lacks_column, NULL) AS lacks_column,
+  IF(is_in_window, lacks_column, NULL) AS lacks_column,
   is_in_window,
   IFNULL(partition_date BETWEEN first_date AND last_date, FALSE) AS is_own,
   IF(is_in_window, size_bytes, 0) AS size_bytes,

@@ -130,3 +130,15 @@ def test_nor_does_it_read_a_lookup_that_is_emptied_during_the_run(bq, engine):
     with observing(engine, empty_the_lookup):
         assert found(flow.run()) == {"source_shrank": [1]}
     assert flow.names() == NAMES
+
+
+def test_a_lookup_that_loses_its_rows_as_it_becomes_a_source(bq):
+    flow, rates = Flow(bq).put({1: [1], 2: [2], 3: [3]}), bq.id("rates")
+    bq.query(f"CREATE TABLE `{rates}` AS SELECT DISTINCT day, 10 AS rate FROM `{flow.source}*`")
+    flow.define(f"SELECT day, n * IFNULL(rate, 1) AS n FROM source LEFT JOIN `{rates}` USING (day)")
+    flow.run(lookups=[rates])
+    bq.query(f"""DROP TABLE `{rates}`;
+        CREATE TABLE `{rates}` PARTITION BY day AS SELECT DATE '2024-01-03' AS day, 10 AS rate""")
+    assert found(flow.run(additional_sources=[rates])) == {"lookup_shrank": [1, 2]}
+    flow.put({2: [4]}).run(additional_sources=[rates])
+    assert flow.rows() == {1: [10], 2: [20], 3: [30]}

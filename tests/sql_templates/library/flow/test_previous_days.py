@@ -76,6 +76,16 @@ def test_totals_go_on_from_held_dates_and_a_held_date_tells_what_it_misses(flow)
     assert (flow.rows()[4], found(flow.run())) == ([113], {"held": [1, 4]})
 
 
+def test_rows_that_are_put_before_a_date_are_carried_on(flow):
+    flow.run()
+    flow.drop(1).bq.query(f"TRUNCATE TABLE `{flow.destination}`")
+    assert found(flow.run())["history_gone"] == [1]
+    flow.bq.query(f"INSERT `{flow.destination}` VALUES ('{day(1)}', 3)")
+    flow.run()
+    assert flow.rows() == totals(SOLD)
+    assert flow.run()["status"] == "idle"
+
+
 def test_the_oldest_date_of_an_expiring_table_is_not_built_from_nothing(flow, engine):
     engine.set_clock(datetime(2024, 1, 6, 12, tzinfo=UTC))
     flow.bq.query(f"ALTER TABLE `{flow.destination}` SET OPTIONS (partition_expiration_days = 7)")
