@@ -81,12 +81,12 @@ class Project(Site):
         libraries = [render_library(self.library(region)) for region in self.regions] if flows is None else []
         return [*chain(*libraries, *(flow.routines() or () for flow in self._to_deploy(flows)[1]))]
 
-    def install_script(self, region: str | None = None) -> str:
-        """One script that creates the library's dataset and routines in a region; by default the first."""
-        from bqtools.deploy.install import install_script
+    def install_scripts(self, region: str | None = None) -> list[str]:
+        """The SQL that creates the library in a region, by default the first: one script, unless that is too long."""
+        from bqtools.deploy.install import install_scripts
 
         region = region or self.regions[0]
-        return install_script(self.library(region), region)
+        return install_scripts(self.library(region), region)
 
     def plan(
         self,
