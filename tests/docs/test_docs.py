@@ -3,8 +3,6 @@
 import re
 import shlex
 from datetime import date
-from pathlib import Path
-from textwrap import dedent
 
 import click
 import pytest
@@ -15,15 +13,11 @@ from bqtools import Project
 from bqtools.cli import main
 from bqtools.ga4.sample import SampleExport
 from bqtools.library.options import merge
+from tests.docs.pages import ROOT, blocks, file_name
 from tests.support.flows import Flow
 
-ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("deploy/**/README.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
-
-
-def blocks(page, language):
-    return [dedent(text) for text in re.findall(rf"```{language}\n(.*?) *```", (ROOT / page).read_text("utf-8"), re.S)]
 
 
 def anchors(page):
@@ -103,7 +97,7 @@ def project_files(page):
     events = {"source": "analytics_1234.events_", "ga4_events": {}, "destination": "ga4.events"}
     sessions = {"source": "ga4.events", "destination": "ga4.sessions"}
     orders = {"source": "raw.orders_", "transform": "transforms/orders.sql", "destination": "marts.orders"}
-    for example in map(YAML(typ="safe").load, blocks(page, "yaml")):
+    for example in (YAML(typ="safe").load(block) for block in blocks(page, "yaml") if not file_name(block)):
         if not isinstance(example, dict):
             continue
         if "targets" in example:
@@ -125,7 +119,13 @@ def load(document, folder):
     return Project.load(folder)
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "yaml")], ids=lambda page: page.name)
+# The examples of these have tests of their own.
+PAGES_WITH_PROJECTS = [
+    page for page in PAGES if blocks(page, "yaml") and page.name not in ("from-dbt.md", "unit-tests.md")
+]
+
+
+@pytest.mark.parametrize("page", PAGES_WITH_PROJECTS, ids=lambda page: page.name)
 def test_project_files_compile(page, tmp_path, monkeypatch):
     monkeypatch.setenv("USER", "me")
     for document in project_files(page):
