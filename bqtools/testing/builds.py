@@ -1,6 +1,6 @@
 """Run a flow's transform on the engine, over the dates that a run would build."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -27,6 +27,8 @@ Range = tuple[date, date]
 _DAY, _YEAR = timedelta(1), timedelta(366)
 _MOST_DATES = 1000
 _MOST_ROUNDS = 5
+_CALLS_AT_ONCE = 16
+_ASKED = "bqtools_day_asked"
 
 
 def days_of(span: Range) -> Iterator[date]:
@@ -120,14 +122,35 @@ class Build:
         """What a run would write. A row that it would refuse raises."""
         with self._blame(span):
             rows = self._bench.rows(self.select(span))
-        for row in rows if span else ():
-            day = self.day_of_row(row)
-            if span and not (day and span[0] <= day <= span[1]):
-                raise FlowError(
-                    f"{self.flow.name} returned a row whose {self.date_column} is {day or 'NULL'} when asked for "
-                    f"{_spelt(span)}, which fails a run. Keep only the rows from start_date to end_date."
-                )
+        if span:
+            for row in rows:
+                self._refuse_stray(row, span)
         return rows
+
+    def rows_day_by_day(self, days: Sequence[date]) -> list[Row]:
+        """One query makes many of the calls, which is faster than a query for each."""
+        rows = []
+        for start in range(0, len(days), _CALLS_AT_ONCE):
+            some = days[start : start + _CALLS_AT_ONCE]
+            calls = (f"SELECT {literal(day)} AS {_ASKED}, * FROM ({self.select((day, day))})" for day in some)
+            try:
+                found = self._bench.rows("\nUNION ALL ".join(calls))
+            except GoogleAPICallError:
+                # Apart, the calls tell which day fails.
+                found = [{_ASKED: day, **row} for day in some for row in self.rows((day, day))]
+            for row in found:
+                day = row.pop(_ASKED)
+                self._refuse_stray(row, (day, day))
+            rows += found
+        return rows
+
+    def _refuse_stray(self, row: Row, span: Range) -> None:
+        day = self.day_of_row(row)
+        if not (day and span[0] <= day <= span[1]):
+            raise FlowError(
+                f"{self.flow.name} returned a row whose {self.date_column} is {day or 'NULL'} when asked for "
+                f"{_spelt(span)}, which fails a run. Keep only the rows from start_date to end_date."
+            )
 
     def store(self, span: Range | None) -> None:
         """Fill the destination."""

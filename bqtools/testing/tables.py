@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime, time
+from difflib import get_close_matches
 
 from bqtools.library.shards import Shard
 from bqtools.sql import identifier
@@ -18,6 +19,7 @@ from bqtools.testing.scene import sql_of as transform_of
 from bqtools.testing.shapes import PARTITION_DATE, PARTITION_TIME, PSEUDO_COLUMNS, SUFFIX, TIMES, Shape
 from bqtools.testing.values import converted, sql_of
 from bqtools.testing.written import Keys
+from bqtools.text import nearest
 
 _PARTITION = Shape("_PARTITIONTIME", "TIMESTAMP")
 # A table needs a column, even if no row or query names one.
@@ -138,6 +140,7 @@ class Tables:
             for _, row in table.written_rows():
                 refuse_typos(table.shape, row, self._reads, table.stated, is_passed_on=False)
             table.read_rows()
+            self._refuse_idle_types(table)
             if table.id in dated and not (table.is_sharded or table.is_by_ingestion):
                 _refuse_undated_rows(table)
 
@@ -167,6 +170,18 @@ class Tables:
             if listed := ", ".join(f"{shape.name} {shape.kind}" for shape in shapes if shape in self._reads.uses):
                 notes.append(f"These columns {label}: {listed}. To state a type, use `types`.")
         return notes
+
+    def _refuse_idle_types(self, table: Table) -> None:
+        """A type for a column that no row gives and no SQL reads was meant for another."""
+        if table.shape.is_closed:
+            return
+        used = {name.lower() for _, row in table.written_rows() for name in row.values}
+        used |= {key for key, column in table.shape.members.items() if column in self._reads.uses}
+        for types in filter(None, (part.given.types for part in table.parts)):
+            for name in (name for name in types.values if name.lower() not in used):
+                if table.shape not in self._reads.passed_on or get_close_matches(name.lower(), used, cutoff=0.8):
+                    hint = nearest(name, sorted(used))
+                    raise types.places[name].error(f"no row gives `{name}`, and the SQL does not read it. {hint}")
 
     def _outlined(self, table: Table) -> Table:
         if table.parts:

@@ -147,7 +147,7 @@ class Trial:
             with_rows = calendar | set(span) | {day for row in whole if (day := build.day_of_row(row))}
             near = {day + timedelta(step) for day in with_rows for step in (-1, 0, 1)}
             days = [day for day in days if day in near]
-        alone = [row for day in days for row in build.rows((day, day))]
+        alone = build.rows_day_by_day(days)
         columns = [column.name for column in build.columns]
         if _unordered_difference(whole, alone, columns) is None:
             return

@@ -37,6 +37,7 @@ def test_each_mistake_is_named_with_its_line(folder):
         ("  raw.blocked: []\n", "", 1, "add `raw.blocked`"),
         ("raw.blocked: []", "raw.blocked: {types: {id: INTEGR}}", 3, "not a type"),
         ("raw.blocked: []", "raw.blocked: {types: {idd: INT64}, rows: [{id: 1,5}]}", 3, "holds a comma"),
+        ("raw.blocked: []", "raw.blocked: {types: {idd: INT64}}", 3, "Did you mean `id`?"),
         ("source:", "sorce:", 4, "Did you mean `source`?"),
         ("      id: 1", "      id: 1\n      stauts: paid", 7, "Did you mean `status`?"),
         ("      id: 1", "      id: 1\n      id: 2", 7, "given twice"),
