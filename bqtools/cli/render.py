@@ -47,11 +47,9 @@ def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], i
 
 
 def _install(project: "Project", out: Path | None) -> None:
-    from bqtools.deploy.install import install_scripts
-
     files = {}
     for region in project.regions:
-        scripts = install_scripts(project.library(region), region)
+        scripts = project.install_scripts(region)
         for number, script in enumerate(scripts, 1):
             files[Path(f"install_{region}{f'_part_{number}' if len(scripts) > 1 else ''}.sql")] = script
     if out is not None:

@@ -44,8 +44,3 @@ def _parts(routines: list[Routine]) -> list[list[Routine]]:
         parts[0].insert(0, routine)
         room -= length
     return parts
-
-
-def install_script(library: str, region: str) -> str:
-    [script] = install_scripts(library, region)
-    return script

@@ -81,6 +81,7 @@ def test_many_flows_in_a_log_of_the_first_format_take_one_query(space, sent, mon
     assert bars[15] == "  f10            240.0 GiB  $1.46  " + "#" * 16
     assert bars[19:] == ["  6 other flows  504.0 GiB  $3.08  " + "#" * 34]
 
+    assert [run["count"] for run in space.json("history f1")[0]["runs"]] == [1, 23]
     monkeypatch.setattr(history_command, "draws_lines", lambda: True)
     assert space.cli("history f1 f16 --limit 0").stdout.endswith("  f1    24.0 GiB  $0.15  ██▌\n")
 
