@@ -25,7 +25,9 @@ BEGIN
   SET p_outcome = {{ outcomes.nothing() }};
   SET p_is_done = FALSE;
   IF p_plan.reason IS NULL THEN
-    IF p_plan.has_news AND p_memory.attempt.hashes.definition IS NOT NULL AND NOT p_flow.options.dry_run THEN
+    IF p_plan.needs_check AND NOT p_flow.options.dry_run THEN
+      CALL `{{ library }}.check_rows`(p_flow, v_lock, p_plan, v_pulses, p_memory.checks_sql, p_outcome);
+    ELSEIF p_plan.has_news AND p_memory.attempt.hashes.definition IS NOT NULL AND NOT p_flow.options.dry_run THEN
       CALL `{{ library }}.record_notes`(v_lock, p_plan.notes, FALSE);
     END IF;
     RETURN;
@@ -52,7 +54,7 @@ BEGIN
   END IF;
   CALL `{{ library }}.take_pulses`(p_plan.unprobed, v_pulses);
   IF p_condition = 'view' THEN
-    CALL `{{ library }}.test_view`(p_flow, v_lock, p_plan, v_pulses, p_outcome);
+    CALL `{{ library }}.check_rows`(p_flow, v_lock, p_plan, v_pulses, p_memory.checks_sql, p_outcome);
     SET p_is_done = TRUE;
   ELSE
     CALL `{{ library }}.replace_whole`(

@@ -26,7 +26,7 @@ BEGIN
     WHEN p_memory.is_dated OR p_memory.build.built_at IS NULL THEN 'foreign'
     WHEN p_memory.seen.created_at IS NULL THEN 'unfinished'
     WHEN p_table.created_at != p_memory.seen.created_at THEN 'foreign'
-    WHEN p_table.row_count > p_memory.seen.row_count THEN 'grown'
+    WHEN p_table.row_count > GREATEST(p_memory.seen.row_count, p_memory.build.row_count) THEN 'grown'
     WHEN p_table.modified_at = p_memory.seen.modified_at AND p_table.row_count = p_memory.seen.row_count THEN 'sound'
   END;
   IF p_condition IS NOT NULL THEN

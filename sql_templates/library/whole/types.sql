@@ -20,8 +20,10 @@ STRUCT(
 (SELECT BIT_XOR(FARM_FINGERPRINT(LOWER(named.name))) FROM UNNEST({{ columns }}) AS named)
 {%- endmacro %}
 
-{# Hashes of all that the rows depend on, and the day in the flow's time zone. #}
-{% set hashes_fields = {'definition': 'INT64', 'inputs': 'INT64', 'layout': 'INT64', 'local_date': 'DATE'} %}
+{# Hashes of all that the rows depend on and of the list of assertions, and the day in the flow's time zone. #}
+{% set hashes_fields = {
+  'definition': 'INT64', 'inputs': 'INT64', 'layout': 'INT64', 'assertions': 'INT64', 'local_date': 'DATE'
+} %}
 {% set hashes = type_of(hashes_fields) %}
 
 {# Metadata leaves out streamed rows. An input's `pulse` is a number that moves with them; `pulse_sql` has the ways. #}
@@ -66,10 +68,11 @@ STRUCT({{ destination }}.created_at, {{ destination }}.modified_at, {{ destinati
 
 {# `reason` is NULL if there is nothing to do, or if it must wait. Before the plan can stand, the `touched` dependencies
    must be compared, and the `unread` ones taken by their versions. It `is_blind` if an input's changes cannot be
-   seen. `unprobed` inputs have no pulse yet. It `is_overpriced` if its price counts dates that it will not read. #}
+   seen. `unprobed` inputs have no pulse yet. It `is_overpriced` if its price counts dates that it will not read. A
+   table that is current `needs_check` if it has other assertions than before. #}
 {% set plan = 'STRUCT<reason STRING, price INT64, findings ' ~ types.findings ~ ', touched ARRAY<INT64>, unread ARRAY<'
   ~ types.comparison ~ '>, built_with ' ~ types.built_with ~ ', is_blind BOOL, unprobed ARRAY<STRING>, has_news BOOL,'
-  ~ ' is_overpriced BOOL, attempt ' ~ attempt ~ ', notes ' ~ notes ~ '>' %}
+  ~ ' is_overpriced BOOL, needs_check BOOL, attempt ' ~ attempt ~ ', notes ' ~ notes ~ '>' %}
 
 {# A checked partition expression, and its column. #}
 {% set partitioning = 'STRUCT<expression STRING, name STRING, data_type STRING>' %}

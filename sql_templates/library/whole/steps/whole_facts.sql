@@ -14,6 +14,7 @@ SELECT
         JSON_VALUE(@flow.table_options, '$.partition_expiration_days')
       ])
     ) AS layout,
+    FARM_FINGERPRINT(TO_JSON_STRING(@flow.options.assertions)) AS assertions,
     CURRENT_DATE(@flow.options.time_zone) AS local_date
   ) AS hashes,
   STRING_AGG(IF(is_versioned, NULL, id), ', ' ORDER BY id) AS unversioned_ids,

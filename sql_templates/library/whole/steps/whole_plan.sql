@@ -8,7 +8,7 @@ FROM (
       reason,
       price,
       ARRAY_CONCAT(
-        IF(reason IS NULL, standing_findings, []),
+        IF(reason IS NULL AND NOT needs_check, standing_findings, []),
         `{{ library }}.dependency_findings`(NULL, edited_ids, unlisted_names),
         ARRAY(
           SELECT `{{ library }}.whole_finding`(said.code, said.more)
@@ -39,6 +39,7 @@ FROM (
       due IS NOT NULL AND NOT is_measured
       AND EXISTS(SELECT 1 FROM UNNEST(`{{ library }}.input_tables`(@flow)) AS i WHERE i.days IS NOT NULL)
         AS is_overpriced,
+      needs_check,
       {{ whole.value_of(
         whole.attempt_fields, hashes='hashes', pulses='pulses', checks='@checks', input_bytes='lookup_bytes',
         table_modified_at='@destination.modified_at'
@@ -57,6 +58,7 @@ FROM (
     SELECT
       *,
       IF(is_refused OR must_wait, NULL, due) AS reason,
+      due IS NULL AND tried.refusal IS NULL AND tried.hashes.assertions != hashes.assertions AS needs_check,
       IF(is_kept_now, [`{{ library }}.whole_finding`('held', '')], IFNULL(tried.findings, [])) AS standing_findings
     FROM (
       SELECT *, IFNULL(tried.refusal = 'in_doubt' AND @flow.options.decision = 'keep_history', FALSE) AS is_kept_now

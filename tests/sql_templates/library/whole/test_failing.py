@@ -38,6 +38,17 @@ def test_a_failing_assertion_keeps_the_rows_and_is_paid_for_once(bq, engine, lay
     assert totals.rows() == [("a", -4)]
 
 
+def test_a_new_assertion_is_run_without_a_refresh(bq, engine):
+    totals = Totals(bq).add((1, "a", -1))
+    totals.run()
+    with statements(engine) as seen:
+        for message in ("returned 1 row", "not tried again"):
+            with pytest.raises(GoogleAPICallError, match=message):
+                totals.run(assertions=[totals.assertion("total < 0")])
+    assert not [step for step in seen if f"`{totals.transform}`()" in step.text]
+    assert totals.run()["warnings"] == []
+
+
 def test_a_cancelled_refresh_is_finished_by_the_next(bq, engine):
     totals = Totals(bq).add((1, "a", 1))
     totals.run()
