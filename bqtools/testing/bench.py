@@ -41,7 +41,7 @@ def blaming(subject: str) -> Iterator[None]:
 
 class Bench:
     def __init__(self, engine: Engine, project: str) -> None:
-        self._client = engine.client(project)
+        self.client = engine.client(project)
         self._datasets: set[str] = set()
         self._tables: dict[str, str] = {}
         """Whether each is a TABLE or a VIEW."""
@@ -50,16 +50,16 @@ class Bench:
         """The functions that the current test gives: by id, what follows the name."""
 
     def close(self) -> None:
-        self._client.close()
+        self.client.close()
 
     def execute(self, sql: str) -> bigquery.table.RowIterator:
-        return self._client.query_and_wait(sql, retry=_NO_RETRY, job_retry=_NO_RETRY)
+        return self.client.query_and_wait(sql, retry=_NO_RETRY, job_retry=_NO_RETRY)
 
     def rows(self, sql: str) -> list[Row]:
         return [dict(row.items()) for row in self.execute(sql)]
 
     def columns(self, sql: str) -> list[bigquery.SchemaField]:
-        return list(dry_run(self._client, sql).schema or [])
+        return list(dry_run(self.client, sql).schema or [])
 
     def create(self, table: str, definition: str, kind: str = "TABLE") -> None:
         """Make a table or view anew. `definition` follows its name, and more statements may follow that."""
@@ -99,7 +99,7 @@ class Bench:
     def make_dataset(self, member: object) -> None:
         dataset = str(member).rpartition(".")[0]
         if dataset not in self._datasets:
-            self._client.create_dataset(dataset, exists_ok=True)
+            self.client.create_dataset(dataset, exists_ok=True)
             self._datasets.add(dataset)
 
     def _create_function(self, function: ResourceId, ddl: str) -> None:

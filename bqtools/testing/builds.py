@@ -1,7 +1,7 @@
 """Run a flow's transform on the engine, over the dates that a run would build."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from datetime import date, datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -14,6 +14,8 @@ from bqtools.config.date_columns import UNKNOWN_DATE, DateColumn
 from bqtools.config.fitting import with_date_column
 from bqtools.config.flow import Flow
 from bqtools.config.model import FlowConfig
+from bqtools.deploy.own_columns import UnknownColumnsError, own_columns
+from bqtools.deploy.probe import Probe
 from bqtools.deploy.table_rules import chosen_column, partition_problem
 from bqtools.sql import ResourceId, identifier, literal
 from bqtools.testing.bench import Bench, blaming
@@ -25,6 +27,7 @@ from bqtools.testing.tables import Table, Tables
 
 Range = tuple[date, date]
 _DAY, _YEAR = timedelta(1), timedelta(366)
+_ANY_DAY = date(2000, 1, 1)
 _MOST_DATES = 1000
 _MOST_ROUNDS = 5
 _CALLS_AT_ONCE = 16
@@ -52,6 +55,8 @@ class Build:
         self._destination = str(flow.destination)
         self._own = tables.by_id[self._destination] if reads_itself(flow) else None
         with self._blame():
+            if self._own:
+                self._infer_columns(self._own)
             self._function = bench.define(flow, sql_of(flow))
             self.columns = self._columns() if self._own is None else self._columns_in_a_loop(self._own)
         self.date_column = self._date_column() if flow.is_dated else None
@@ -180,22 +185,33 @@ class Build:
                     self._bench.execute(f"INSERT INTO {table} {self.select((day, day))}")
 
     def _columns(self) -> list[bigquery.SchemaField]:
-        any_day = (FIRST_PARTITION, FIRST_PARTITION) if self.flow.is_dated else None
+        any_day = (_ANY_DAY, _ANY_DAY) if self.flow.is_dated else None
         return self._bench.columns(call_of(self._function, any_day))
+
+    def _infer_columns(self, own: Table) -> None:
+        """As a first deploy does. If that cannot tell, the test's rows and types for the destination must."""
+        self._bench.provide_functions(sql_of(self.flow), self.flow)
+        with suppress(UnknownColumnsError):
+            probe = Probe(self._bench.client, {})
+            self._reshape(own, own_columns(probe, sql_of(self.flow), self.flow.destination, _ANY_DAY))
+
+    def _reshape(self, own: Table, columns: Sequence[bigquery.SchemaField]) -> bool:
+        """Give the destination these columns, with the types that the test states. False if it has them already."""
+        shape = Shape.of_table(own.shape.name, columns)
+        shape.members |= {each.name.lower(): each for each in own.stated if each.name.lower() in shape.members}
+        if shape.definitions == own.shape.definitions:
+            return False
+        own.shape, own.rows = shape, []
+        own.read_rows()
+        own.create(self._bench)
+        return True
 
     def _columns_in_a_loop(self, own: Table) -> list[bigquery.SchemaField]:
         """A transform that reads its destination: give that the transform's columns, until they stay the same."""
         for _ in range(_MOST_ROUNDS):
             columns = self._columns()
-            shape = Shape.of_table(own.shape.name, columns)
-            for stated in own.stated:
-                if stated.name.lower() in shape.members:
-                    shape.members[stated.name.lower()] = stated
-            if shape.definitions == own.shape.definitions:
+            if not self._reshape(own, columns):
                 return columns
-            own.shape, own.rows = shape, []
-            own.read_rows()
-            own.create(self._bench)
         raise FlowError(f"the types of the columns of {self.flow.name} depend on themselves: CAST them in its SQL")
 
     def _date_column(self) -> str:
