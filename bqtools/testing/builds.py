@@ -108,11 +108,13 @@ class Build:
         if not known:
             return None
         first, last = stated[0] or min(known), stated[1] or max(known)
-        if self._own and not stated[0]:
-            # A run would have built the days between the given history and the first new row.
-            history = [day for row in self._own.rows if (day := self.day_of_row(row)) and day < first]
-            first = max(history) + _DAY if history else first
-        return first, last
+        return stated[0] or self.first_in_order(first, first), last
+
+    def first_in_order(self, first_input: date, first_wanted: date) -> date:
+        """Where a run would start: after the days that the destination is given, or else at the first input."""
+        rows = self._own.rows if self._own else []
+        history = [day for row in rows if (day := self.day_of_row(row)) and day < first_wanted]
+        return max(history) + _DAY if history else first_input
 
     def day_of_row(self, row: Row) -> date | None:
         return day_of(row.get(str(self.date_column)))
@@ -175,7 +177,7 @@ class Build:
         if span[1] - span[0] > _YEAR:
             raise FlowError(
                 f"{self.flow.name} is built one day at a time, and {_spelt(span)} is over a year: "
-                "give rows that lie closer together, or set start_date and end_date"
+                "give rows that lie closer together"
             )
         table = identifier(self._destination)
         self._bench.execute(f"DELETE FROM {table} WHERE {self._day_sql} >= {literal(span[0])}")

@@ -93,6 +93,18 @@ class _Made(Relation):
 
 
 @dataclass
+class _Renamed(Relation):
+    """A later part of a union, whose columns go by the names of the first."""
+
+    relation: Relation
+    own_names: dict[str, str]
+
+    def locate(self, path: Path) -> list[Shape]:
+        name = self.own_names.get(path[0].lower())
+        return self.relation.locate((name, *path[1:])) if name else []
+
+
+@dataclass
 class _Union(Relation):
     parts: list[Relation]
 
@@ -119,14 +131,23 @@ class Context:
     named_queries: Mapping[str, Relation] = field(default_factory=dict)
     outer: "_Select | None" = None
 
+    def naming(self, name: str, query: Relation) -> "Context":
+        return replace(self, named_queries={**self.named_queries, name.lower(): query})
+
 
 def trace(node: exp.Expr, context: Context) -> Relation:
     """Note all that a query reads, and return its result."""
     for entry in node.ctes if isinstance(node, exp.Query) else ():
-        named = {**context.named_queries, entry.alias.lower(): trace(entry.this, context)}
-        context = replace(context, named_queries=named)
+        if entry.parent and entry.parent.args.get("recursive") and isinstance(entry.this, exp.Union):
+            context = context.naming(entry.alias, trace(entry.this.this, context))
+        context = context.naming(entry.alias, trace(entry.this, context))
     if isinstance(node, exp.SetOperation):
-        return _Union([trace(node.this, context), trace(node.expression, context)])
+        first, second = trace(node.this, context), trace(node.expression, context)
+        is_positional = not node.args.get("by_name") and not any(each.is_star for each in node.expression.selects)
+        if is_positional and not any(each.is_star for each in node.selects):
+            pairs = zip(node.selects, node.expression.selects, strict=False)
+            second = _Renamed(second, {outer.alias_or_name.lower(): own.alias_or_name for outer, own in pairs})
+        return _Union([first, second])
     if isinstance(node, exp.Subquery):
         return trace(node.this, context)
     return _Select(node, context) if isinstance(node, exp.Select | exp.Table) else Relation()

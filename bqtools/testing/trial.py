@@ -102,7 +102,7 @@ class Trial:
         calendar = build.calendar(self._scene.dated_tables(flow))
         span = self._span(build, calendar, expectation) if flow.is_dated else None
         if span and build.is_built_in_order:
-            build.store(span)
+            build.store((build.first_in_order(min(calendar | {span[0]}), span[0]), span[1]))
             rows = build.stored_rows(span)
         else:
             rows = build.rows(span)

@@ -116,4 +116,8 @@ def test_previous_days_are_built_in_order(folder, yesterday):
         - flow: f
           given: {destination: [{day: 2025-12-30, total: 10}], source: [{day: 2026-01-01, n: 0.5}]}
           expect: [{day: 2025-12-31, total: 10}, {day: 2026-01-01, total: 10.5}]
+        - flow: f
+          given: {source: [{day: 2026-01-01, n: 1}, {day: 2026-01-03, n: 2}]}
+          start_date: 2026-01-03
+          expect: [{total: 3}]
     """)

@@ -89,6 +89,18 @@ def test_columns_that_no_row_gives_are_null_however_the_sql_reads_them(folder):
     """)
 
 
+def test_columns_are_followed_through_unions_and_recursion(folder):
+    sql = """
+        WITH RECURSIVE tree AS (
+          SELECT id, 0 AS depth FROM raw.nodes WHERE parent IS NULL
+          UNION ALL SELECT n.id, depth + 1 FROM raw.nodes AS n JOIN tree ON n.parent = tree.id
+        )
+        SELECT SUM(depth) AS total FROM (SELECT depth FROM tree UNION ALL SELECT extra FROM raw.more)
+    """
+    folder.flows("flows: {f: {kind: table, transform: f.sql, destination: marts.f}}", f=sql)
+    folder.passes("{flow: f, given: {raw.nodes: [{id: 1}, {id: 2, parent: 1}], raw.more: []}, expect: [{total: 1}]}")
+
+
 @pytest.mark.no_type_check
 def test_a_wrong_guess_names_the_way_to_state_a_type(folder):
     folder.flow(TYPES_OF.format("UPPER(code) AS code, code + 1 AS next, TIME_ADD(opens, INTERVAL 1 HOUR) AS later"))
