@@ -11,6 +11,12 @@ targets:
     earliest_date: 2026-01-01
   prod: {}
 
+# Flows that read each other run in one scheduled query, upstream first.
+defaults:
+  schedule:
+    when: every 1 hours
+    service_account: bqtools-runner@acme-data.iam.gserviceaccount.com
+
 flows:
   # Views tidy the raw tables, and store nothing.
   stg_products: {kind: view, transform: staging/products.sql, destination: staging.products}
@@ -33,7 +39,7 @@ flows:
     transform: transforms/customer_lifetime.sql
     destination: marts.customer_lifetime
 
-  # The rest is built date by date. All that is linked to this flow runs on its schedule, in one scheduled query.
+  # The rest is built date by date.
   orders:
     source: raw.orders_
     transform: transforms/orders.sql
@@ -42,9 +48,6 @@ flows:
       clustering_column_list: [customer_id]
       description: One row for each order, as it stood at the end of its day.
     assertions: [assertions/amount_is_positive.sql, {unique: [order_id]}]
-    schedule:
-      when: every 1 hours
-      service_account: bqtools-runner@acme-data.iam.gserviceaccount.com
   refunds:
     source: stg_refunds
     transform: transforms/refunds.sql

@@ -144,6 +144,13 @@ def test_an_edit_that_would_erase_the_only_copy_of_a_column_wants_a_decision(spa
     space.cli("run")
     assert space.query("SELECT label FROM `~.orders`") == [("a",)]
 
+    space.query("INSERT `~.src` VALUES ('2026-01-01', 2)")
+    [result] = space.json("run")
+    assert [finding["code"] for finding in result["findings"]] == ["lookup_shrank"]
+    space.cli("status --check", exit_code=1)
+    space.cli("run --rebuild")
+    assert space.query("SELECT n, label FROM `~.orders` ORDER BY n") == [(1, None), (2, None)]
+
 
 def test_a_renamed_upstream_column_leaves_the_dates_whose_window_will_never_have_it(space):
     def deploy(column):

@@ -29,8 +29,8 @@ def shop(space):
         file.write_text(file.read_text().replace("acme-data", PROJECT))
     space.query((space.folder / "sample_data.sql").read_text())
     space.cli("deploy -t prod")
-    [schedule] = live_schedules(Project.load(space.folder, target="prod"))
-    space.query(schedule.config.params["query"])
+    for schedule in live_schedules(Project.load(space.folder, target="prod")):
+        space.query(schedule.config.params["query"])
     assert space.query(REVENUE) == [(2, 42, 42), (2, 12, 54)]
     yield space
     drop(space, "raw", "staging", "marts", "staging_dev", "marts_dev")

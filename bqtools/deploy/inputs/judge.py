@@ -14,7 +14,7 @@ from bqtools.deploy.inputs.doubts import doubts
 from bqtools.deploy.inputs.facts import EVERY_COLUMN, Reading, Scan, Value, columns_in
 from bqtools.deploy.inputs.lookups import described, key_problem
 from bqtools.deploy.inputs.planned import date_columns
-from bqtools.deploy.inputs.ranges import mixings_across_dates, quoted, range_faults, untied_joins
+from bqtools.deploy.inputs.ranges import mixings_across_dates, quoted, range_faults, short_joins, untied_joins
 from bqtools.deploy.inputs.reach import Gauge, Reach, Reaches
 from bqtools.sql.scan import code_hash, code_of, qualified_names
 from bqtools.text import plural
@@ -265,6 +265,11 @@ class Judge:
             )
         else:
             faults = list(range_faults(self.reading, self.dates, self.gauge, self.zone))
+            for table in short_joins(self.reading, self.dates, self.reaches):
+                faults.append(
+                    f"its join asks for more days of {table} than its filter on the range lets through: bound the join "
+                    "on both sides by the row's own date, as in `b.day BETWEEN a.day AND a.day + 7`, and read that far"
+                )
             for pair in () if self.states_window else untied_joins(self.reading, self.reaches):
                 faults.append(
                     f"it cuts {pair} to the range and joins them on no date: join on the date too, or on a window such "

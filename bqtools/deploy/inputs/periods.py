@@ -32,6 +32,16 @@ def period_of(key: Value) -> str | None:
     return match[1] if match else None
 
 
+def is_a_bucket_of_days(key: Value) -> bool:
+    """Whether it puts dates together by a rule of its own, as DIV(UNIX_DATE(day), 14) does."""
+    if len(key.variables) != 1 or next(iter(key.variables)).type != "DATE":
+        return False
+    formula = key.formula(dict.fromkeys(key.variables, exp.column("day")))
+    counts_periods = any(each.text("unit").upper() != "DAY" for each in formula.find_all(exp.DateDiff))
+    is_bucket = any(each.name.upper() == "DATE_BUCKET" for each in formula.find_all(exp.Anonymous))
+    return counts_periods or is_bucket or formula.find(exp.IntDiv, exp.Floor, exp.Mod, exp.LastDay) is not None
+
+
 def span_of(keys: tuple[Value, ...]) -> float:
     """How far apart two dates with the same keys can be. 0 unless all keys are periods."""
     periods = {period_of(key) for key in keys}

@@ -19,7 +19,15 @@ from bqtools.deploy.inputs.facts import (
     origins_of,
     tests_in,
 )
-from bqtools.deploy.inputs.periods import WEEKDAY, open_sides, period_of, picks_an_end, span_of, uses_calendar
+from bqtools.deploy.inputs.periods import (
+    WEEKDAY,
+    is_a_bucket_of_days,
+    open_sides,
+    period_of,
+    picks_an_end,
+    span_of,
+    uses_calendar,
+)
 from bqtools.deploy.inputs.reach import Gauge, Reaches, widest
 
 _WINDOW = "or set `lookback_days` or `lookahead_days`, read through `date_filter`, and trim the result with `in_range`"
@@ -78,6 +86,14 @@ def untied_joins(reading: Reading, reaches: Reaches) -> Iterator[str]:
             yield f"{names[0][0]} and {names[1][0]}"
 
 
+def short_joins(reading: Reading, dates: list[Value], reaches: Reaches) -> Iterator[str]:
+    """Tables of which a join takes in more days around a row's date when the range is longer."""
+    own = {*columns_in(origins_of(dates)), *(variable for day in dates for variable in day.variables)}
+    for variable in reaches.ranged():
+        if variable.scan.table and variable not in own and reaches.is_cut_short(variable, own):
+            yield str(variable.scan.table.id)
+
+
 def quoted(mixing: Mixing) -> str:
     return f"`{shorten(mixing.node.sql(DIALECT, comments=False), 120, placeholder=' ...')}`"
 
@@ -95,7 +111,7 @@ def _dated_columns(reading: Reading, dates: list[Value]) -> set[Origin]:
 
 def _is_daily(key: Value, dated: set[Origin]) -> bool:
     """Whether the key may keep dates apart."""
-    if period_of(key):
+    if period_of(key) or is_a_bucket_of_days(key):
         return False
     is_made_by_rows = any(isinstance(origin, Mixing) for origin in key.origins)
     columns: list[Variable] = [*columns_in(key.origins), *key.variables]

@@ -187,6 +187,20 @@ class Reaches:
             return False
         return self._gauge.has_gaps(formula)
 
+    def is_cut_short(self, variable: Variable, dates: set[Variable]) -> bool:
+        """Whether a join to one of the `dates` asks for more days of it than its filter on the range lets through."""
+        tests = Junction(exp.And, tuple(self._conditions.get(variable, [])))
+        read, asked = self.of(variable), []
+        for anchor in self._anchors(variable):
+            if anchor in dates and anchor.scan is not variable.scan and SUFFIX not in (variable.name, anchor.name):
+                names = {variable: _stand_in(variable, "moment", ""), anchor: _stand_in(anchor, "anchor", "")}
+                formula = _weakened(tests, names)
+                asked.append(
+                    formula and self._gauge.measure(formula, variable.type or "", anchor.type or "", self._zone)
+                )
+        needs = [reach for reach in asked if reach]
+        return bool(needs) and all(reach.back > read.back or reach.ahead > read.ahead for reach in needs)
+
     def leaves_range(self, day: Value) -> bool:
         """Whether a row that passes the conditions can give this value of one variable a day outside the range."""
         [variable] = day.variables

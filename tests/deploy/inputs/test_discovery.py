@@ -366,6 +366,10 @@ def summed(over, first, last="end_date", trim=f"d {IN}"):
         (summed("EXTRACT(DAYOFWEEK FROM d)", "start_date"), "takes in rows of other dates"),
         (summed("FORMAT_DATE('%A', d)", "start_date - 6"), "every such weekday"),
         (f"SELECT {MONTH} AS m, SUM(amount) AS s {WEEK} GROUP BY m", "more of its period"),
+        (f"{RATED} r.currency = o.currency AND r.d >= o.d AND r.d <= end_date", "asks for more days of ~.rates"),
+        (f"{RATED} r.d <= o.d AND r.d >= start_date - 1", "asks for more days of ~.rates"),
+        (f"{RATED} r.d = o.d - 7 AND r.d {IN}", "asks for more days of ~.rates"),
+        (summed("DIV(UNIX_DATE(d), 14)", "start_date"), "takes in rows of other dates"),
         (f"SELECT d, DATE_DIFF(end_date, d, DAY) AS age FROM {ORDERS}", "the column age is made from"),
         (f"SELECT DISTINCT DATE_TRUNC(d, WEEK) AS w, customer FROM {ORDERS}", "dates outside the range"),
         (f"SELECT d, {ROLLING.format(6)} {WEEK}", "dates outside the range"),
@@ -388,6 +392,8 @@ def test_faults(find, sql, fault):
         f"SELECT * FROM (SELECT d, RANK() OVER (PARTITION BY d ORDER BY id) AS r FROM %.orders) WHERE d {IN}",
         f"SELECT d, SUM(SUM(amount)) OVER (PARTITION BY FORMAT_DATE('%F', d)) AS s FROM {ORDERS} GROUP BY d, id",
         f"SELECT DISTINCT d, customer FROM {ORDERS}",
+        f"{RATED} r.d BETWEEN o.d AND o.d + 7 AND r.d BETWEEN start_date AND end_date + 7",
+        f"{RATED} r.d = DATE_TRUNC(o.d, MONTH) AND r.d BETWEEN {MONTH_START} AND end_date",
         f"SELECT d FROM {ORDERS} JOIN UNNEST(GENERATE_TIMESTAMP_ARRAY(TIMESTAMP(start_date), TIMESTAMP(end_date), "
         "INTERVAL 1 DAY)) AS t ON DATE(t) = d",
         f"SELECT o.d FROM {ORDERS} o JOIN %.rates r ON r.d = o.d AND r.d {IN}",
@@ -485,6 +491,7 @@ def test_a_join_of_two_ranges_on_no_date_is_refused_unless_vouched_for(find):
         (f"SELECT * FROM (SELECT d, LAG(amount) OVER (PARTITION BY id ORDER BY d) a {WEEK}) WHERE d {IN}", "`LAG("),
         (f"SELECT * FROM (SELECT id, MIN(d) AS day {WEEK} GROUP BY id) WHERE day {IN}", "`MIN(d)` is right only if"),
         (f"SELECT due FROM %.orders WHERE d BETWEEN start_date AND end_date + 3 AND due {IN}", "`in_window`"),
+        (summed("DIV(UNIX_DATE(d), 14)", "start_date - 2"), "is right only if"),
     ],
 )
 def test_what_only_the_data_can_tell_is_a_caveat(find, sql, doubt):

@@ -1,3 +1,4 @@
+{% set was_kept = "(w.has_old_definition AND d.recorded_status IN ('kept', 'drained', 'held'))" %}
 -- Where each date stands with changed definitions and lookups. docs/state.md describes `rebuild_status`.
 SELECT
   *,
@@ -17,9 +18,12 @@ SELECT
   ) AS rebuild,
   -- Why a rebuild must count the values. A lookup has `shrunk` to under half; or it has lost rows, and the transform is
   -- `edited` too; or something joined has `changed`, or may have, unseen. A new lookup has taken nothing from an edit.
+  -- A date that was kept after an edit may hold values that the new transform cannot give.
   CASE
     WHEN has_joined_values IS NOT TRUE THEN NULL
     WHEN has_shrunken_lookup THEN 'shrunk'
+    WHEN was_kept AND @flow.options.execution_mode = 'incremental' AND @flow.options.decision IS DISTINCT FROM 'rebuild'
+      THEN 'edited'
     WHEN has_smaller_lookup AND has_old_definition THEN 'edited'
     WHEN has_changed_lookup OR (has_new_lookup AND NOT has_old_definition) THEN 'changed'
     WHEN has_smaller_input OR @flow.options.decision = 'rebuild' THEN NULL
@@ -60,7 +64,9 @@ FROM (
       IFNULL(w.lookup_key, 0) ^ IFNULL(d.versions, 0) AS held_key,
       d.present_rows > 0 AND (
         w.has_guarded_lookup OR EXISTS(SELECT 1 FROM UNNEST(@flow.sources) AS s WHERE s.source != 0 AND NOT s.may_lose)
+        OR {{ was_kept }}
       ) AS has_joined_values,
+      {{ was_kept }} AS was_kept,
       d.is_in_scope AND IFNULL(@flow.options.decision = 'keep_history', FALSE) AS keeps_history
     FROM date_facts AS d
     LEFT JOIN date_dependencies AS w ON d.partition_date = w.partition_date
