@@ -197,4 +197,4 @@ def test_trouble_upstream_fails_the_check_through_other_flows_and_a_view_outside
     assert upstream_of_report(exit_code=0) == {}
     space.at("10 11:00")
     space.query("INSERT `~.totals` (day, n) VALUES ('2026-01-01', 1)")
-    assert upstream_of_report() == {"totals": "in_doubt"}
+    assert space.json("status report --check", exit_code=1)[0]["upstream"] == {"totals": "in_doubt"}
