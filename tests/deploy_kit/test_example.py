@@ -80,6 +80,7 @@ def test_an_erased_person_stays_erased(shop):
     shop.cli("run orders -t prod --start-date 2026-01-01 --end-date 2026-01-02")
     shop.query("DELETE FROM marts.orders WHERE customer_id = 'c2'")
     shop.cli("run -t prod --mode full")
+    shop.cli("run customer_lifetime -t prod --rebuild")
     for table in ("orders", "customers", "customer_lifetime"):
         assert shop.query(f"SELECT customer_id FROM marts.{table} ORDER BY 1") == [("c1",), ("c3",)]
     assert shop.query(REVENUE) == [(1, 12, 12), (1, 7, 19)]
