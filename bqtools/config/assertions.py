@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable
 
 from bqtools.config.date_columns import UNKNOWN_DATE, DateColumn
 from bqtools.config.model import AssertionConfig
+from bqtools.library.options import DestinationTableOptions
 from bqtools.sql import ResourceId, identifier, literal
 
 _LONGEST_NAME = 60
+_PARTITION_COLUMN = re.compile(r"\s*(?:(?P<function>\w+)\s*\(\s*)?`?(?P<column>[^`\\,()]+)")
 
 
 def check_name(assertion: AssertionConfig, taken: Collection[str]) -> str:
@@ -19,9 +21,19 @@ def check_name(assertion: AssertionConfig, taken: Collection[str]) -> str:
     return _unused(f"assert_{name}", taken)
 
 
-def whole_sql(assertion: AssertionConfig, table: ResourceId) -> str:
+def whole_sql(assertion: AssertionConfig, table: ResourceId, options: DestinationTableOptions) -> str:
     """For a table or a view."""
-    return _offending_rows(assertion, table, None)
+    required = _every_partition(options.partition_expression or "") if options.require_partition_filter else ""
+    return _offending_rows(assertion, table, None, required)
+
+
+def _every_partition(expression: str) -> str:
+    """A WHERE that every row passes. A string literal compares with a DATE, a DATETIME and a TIMESTAMP alike."""
+    if (match := _PARTITION_COLUMN.match(expression)) is None:
+        return ""
+    column = f"bqtools_row.{identifier(match['column'].strip())}"
+    least = -(2**63) if (match["function"] or "").upper() == "RANGE_BUCKET" else "'0001-01-01'"
+    return f" WHERE {column} >= {least} OR {column} IS NULL"
 
 
 def dated_sql(assertion: AssertionConfig, table: ResourceId, date: DateColumn | None) -> str:
@@ -29,7 +41,7 @@ def dated_sql(assertion: AssertionConfig, table: ResourceId, date: DateColumn | 
     return _offending_rows(assertion, table, date) if date else f"SELECT {UNKNOWN_DATE} AS problem"
 
 
-def _offending_rows(assertion: AssertionConfig, table: ResourceId, date: DateColumn | None) -> str:
+def _offending_rows(assertion: AssertionConfig, table: ResourceId, date: DateColumn | None, where: str = "") -> str:
     """The inner SELECT renames what it reads, since a column called `start_date` would hide the argument."""
     values = {f"bqtools_{number}": column for number, column in enumerate(assertion.columns, start=1)}
     read = [f"bqtools_row.{_path(column)} AS {value}" for value, column in values.items()]
@@ -48,7 +60,7 @@ def _offending_rows(assertion: AssertionConfig, table: ResourceId, date: DateCol
     return "\n".join(
         [
             f"SELECT {', '.join(f'{value} AS {identifier(name)}' for name, value in shown.items())}",
-            f"FROM (SELECT {', '.join(read)} FROM {identifier(table)} AS bqtools_row)",
+            f"FROM (SELECT {', '.join(read)} FROM {identifier(table)} AS bqtools_row{where})",
             f"WHERE {' AND '.join(conditions)}",
             *grouping,
         ]

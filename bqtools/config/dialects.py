@@ -28,7 +28,7 @@ class _Habit:
 # Looked for on the line at which Jinja has failed, so that users' own variables may have these names.
 _IN_JINJA = [
     _Habit("dbt", r"\bconfig(?=\s*\(|\.(?:get|require)\b)", _CONFIG),
-    _Habit("dbt", r"\bsource(?=\s*\()", "Write {{ source }} for this flow's `source`, or any table's id"),
+    _Habit("dbt", r"\bsource(?=\s*\()", "Write {{ source }} for a dated flow's `source`, or any table's id"),
     _Habit("dbt", r"\bis_incremental\b", _INCREMENTAL),
     _Habit("dbt", r"\bthis\b", _SELF),
     _Habit("dbt", r"\bvar(?=\s*\()", _VARIABLE),
@@ -36,6 +36,9 @@ _IN_JINJA = [
     _Habit("dbt", r"\btarget\.\w+", "Write {{ target }} for the target's name, and give a target `variables`"),
     _Habit("dbt", r"\bref(?=\s*\([^()]*,)", "Give `ref` only the name of a flow"),
     _Habit("dbt", r"\b(?:dbt(?:_\w+)?\.\w+|adapter\.\w+|run_query|execute)\b", _MACRO),
+    _Habit("dbt", r"\bref\s*\([^()]*\)\.\w+", "`ref` gives only the table's id, as text"),
+    _Habit("dbt", r"(?<=%)-?\s*do\b|\breturn(?=\s*\()", "Use {% set %}, and let a macro print its result"),
+    _Habit("dbt", r"\bas_(?:number|bool|text|native)\b", "Remove it: a variable keeps the type that it is written in"),
     _Habit("dbt", r"\b(?:run_started_at|invocation_id)\b", "A transform is deployed once, so use start_date or SQL"),
     _Habit("dbt", r"(?<=%)-?\s*snapshot\b", "Keep each day's rows in a dated flow instead"),
     _Habit("SQLMesh", r"\bthis_model\b", _SELF),

@@ -58,11 +58,6 @@ def misfits(flow: FlowConfig) -> Iterator[tuple[Keys, str]]:
         return
     if flow.execution_options.execution_mode == "date_range":
         yield ("execution_options", "execution_mode"), f"a {flow.kind} has no dates: remove it, or {AS_DATED}"
-    for index, assertion in enumerate(flow.assertions):
-        if assertion.sql is None and flow.destination_table_options.require_partition_filter:
-            fix = "remove that option, or write the assertion as a SQL file with a filter on the partition column"
-            cause = f"`{assertion.rule}` reads the whole table, which require_partition_filter forbids"
-            yield ("assertions", index), f"{cause}: {fix}"
     for index, lookup in enumerate(flow.execution_options.lookups):
         if isinstance(lookup, Lookup) and lookup.key:
             advice = f"a key tells which dates to rebuild, and a {flow.kind} has none: remove it"

@@ -181,8 +181,10 @@ class _Resolver:
     ) -> Check:
         table = context.destination
         if assertion.sql is None:
-            is_dated = isinstance(context, FlowContext)
-            sql = assertions.dated_sql(assertion, table, None) if is_dated else assertions.whole_sql(assertion, table)
+            if isinstance(context, FlowContext):
+                sql = assertions.dated_sql(assertion, table, None)
+            else:
+                sql = assertions.whole_sql(assertion, table, self.written.destination_table_options)
             return Check(assertions.check_name(assertion, taken), sql, assertion.on_failure)
         sql, _ = self.sql_files.render(assertion.sql, context, execution, self.tables)
         stem = routine_id(table.sibling(Path(assertion.sql.replace("\\", "/")).stem), "").name

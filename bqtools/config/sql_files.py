@@ -109,6 +109,8 @@ def _template_problem(error: Exception, path: Path, known: list[str], *, is_date
             return f"{where}: a table or view is built whole, and has no {lacks}: remove the filter, or {AS_DATED}"
         if undefined[1] in ("start_date", "end_date"):
             return f"{where}: {undefined[1]} is an argument of the table function: write it without braces"
+        if re.search(rf"\b{undefined[1]}\s*\(", path.read_text("utf-8-sig")):
+            return f"{where}: there is no macro `{undefined[1]}`: import it with {{% from 'file.sql' import name %}}"
         return f"{where}: `{undefined[1]}` is not among the variables. {nearest(undefined[1], known)}"
     if isinstance(error, jinja2.TemplateNotFound):
         return f"{where}: there is no file {error.name}; paths start at the project file's folder"

@@ -17,13 +17,12 @@ from bqtools.config.flow import Flow
 from bqtools.config.site import Site
 from bqtools.config.unions import UnionTransform, members_of
 from bqtools.deploy.changes import Plan
-from bqtools.deploy.flows import _declared_columns
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_objects import LiveObjects
 from bqtools.deploy.own_columns import UnknownColumnsError, own_columns
 from bqtools.deploy.probe import Probe, call_of
 from bqtools.deploy.table_rules import Columns, day_column
-from bqtools.files.tables import table_statements
+from bqtools.files.tables import declared_columns, table_statements
 from bqtools.library.routines import render_library
 from bqtools.sql import ResourceId
 
@@ -124,7 +123,7 @@ class _Fitter:
         if flow.sample and self._live(flow.source) is None:
             self.probe.tables[str(flow.source)] = flow.sample.sql
         for table, statement in table_statements(flow.destination).items() if flow.files else ():
-            self.probe.tables[str(table)] = _declared_columns(statement)
+            self.probe.tables[str(table)] = declared_columns(statement)
         if flow.execution_options.get("previous_days"):
             with suppress(UnknownColumnsError):
                 own = own_columns(

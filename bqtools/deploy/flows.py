@@ -1,7 +1,6 @@
 """Plan the tables and routines of one region's flows."""
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -22,7 +21,7 @@ from bqtools.deploy.owners import Owner, note_lost_upstream, owner_id, rival_pro
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.take_back import take_back
 from bqtools.deploy.views import edited_views
-from bqtools.files.tables import table_statements
+from bqtools.files.tables import declared_columns, table_statements
 from bqtools.library.own_tables import state_table
 from bqtools.library.ownership import is_marked
 from bqtools.sql import ResourceId
@@ -131,7 +130,7 @@ class FlowPlanner:
             statements = {flow.source: flow.sample.statement(flow.source)}
         for wave, (table, statement) in enumerate(statements.items(), start=-len(statements)):
             if not self._exists(table) and str(table) not in self.probe.tables:
-                self.probe.tables[str(table)] = flow.sample.sql if flow.sample else _declared_columns(statement)
+                self.probe.tables[str(table)] = flow.sample.sql if flow.sample else declared_columns(statement)
                 detail = "sample data" if flow.sample else "empty"
                 change = Change("create", "table", str(table), self.region, flow.name, detail=detail)
                 draft.plan.steps.append(
@@ -224,12 +223,6 @@ class FlowPlanner:
         function = draft.routines and self._live(draft.routines.options.id)
         carried = function and carried_options(function)
         return carried.get("destination_table_options") or {} if carried else None
-
-
-def _declared_columns(statement: str) -> str | None:
-    """A SELECT of the columns that one of our CREATE TABLE statements lists, a line each."""
-    columns = re.findall(r"^  (\w+) ([A-Z0-9]+),?$", statement, re.MULTILINE)
-    return f"SELECT {', '.join(f'CAST(NULL AS {kind}) AS {name}' for name, kind in columns)}" if columns else None
 
 
 def _with_readable_diff(change: Change, live: Definition, wanted: Definition) -> Change:

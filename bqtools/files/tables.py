@@ -1,5 +1,7 @@
 """The scripts that create and fill the tables of a flow's landed files."""
 
+import re
+
 from bqtools.library.own_tables import dates_view, files_table, raw_table
 from bqtools.library.templates import render_template
 from bqtools.sql import ResourceId
@@ -12,6 +14,12 @@ def table_statements(destination: ResourceId) -> dict[ResourceId, str]:
         files_table(destination): landing_script("files_table", destination),
         dates_view(destination): landing_script("dates_view", destination),
     }
+
+
+def declared_columns(statement: str) -> str | None:
+    """A SELECT of the columns that one of those scripts lists, a line each."""
+    columns = re.findall(r"^  (\w+) ([A-Z0-9]+),?$", statement, re.MULTILINE)
+    return f"SELECT {', '.join(f'CAST(NULL AS {kind}) AS {name}' for name, kind in columns)}" if columns else None
 
 
 def landing_script(name: str, destination: ResourceId, **variables: object) -> str:

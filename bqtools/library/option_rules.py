@@ -11,7 +11,7 @@ from bqtools.library.options import MODE_OF, DestinationTableOptions, ExecutionO
 _TEXT = r'"(?:[^"\\]|\\.)*"'
 _SCALARS = {
     "boolean": ("true|false", "true or false", "BOOL"),
-    "integer": (r"-?\d{1,18}", "a whole number", "INT64"),
+    "integer": (r"-?\d+", "a whole number", "INT64"),
     "number": (r"-?[\d.eE+-]+", "a number", "FLOAT64"),
     "string": (_TEXT, "text", "STRING"),
     "id": (_TEXT, "an id such as project.dataset.name", "STRING"),

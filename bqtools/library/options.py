@@ -70,7 +70,7 @@ class Lookup(Options):
     """The destination's columns that depend on it; by default all. Only these are checked for lost values."""
     reads: list[Id] = []
     """For a view: every table and view behind it. It is then compared when one of them changes, not once a day."""
-    days: Annotated[float, Field(ge=0)] = 3660
+    days: Annotated[int, Field(ge=0)] = 36500
     """For a table or view: it reads only this many days back from today, so older dates may expire. Left out: all."""
 
 

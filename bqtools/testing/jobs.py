@@ -69,6 +69,11 @@ class Finder:
         known = sorted({name for flow in self._project.flows for name in flow.context.variables})
         for name in case.variables.keys() - set(known):
             raise keys.places["variables"].error(f"the project has no variable `{name}`. {nearest(name, known)}")
+        for flow in (setting.by_name[name] for name in chosen):
+            for name in (name for name, value in case.variables.items() if flow.context.variables[name] != value):
+                raise keys.places["variables"].error(
+                    f"{flow.name} has `{name}` from its for_each entry: remove it here"
+                )
         return [Job(case, name, setting) for name in chosen]
 
     def _setting(self, case: Case) -> Setting:

@@ -15,6 +15,8 @@ FLOW = "flows: {a: {source: raw.a, transform: t.sql, destination: m.a}}"
         ("SELECT {% if target.name == 'dev' %}1{% endif %}", "`target.name` is dbt's"),
         ("SELECT {{ dbt_utils.star(ref('a')) }}", "`dbt_utils.star` is dbt's"),
         ("SELECT 1 FROM {{ ref('package', 'a') }}", "`ref` is dbt's"),
+        ("{% do [].append(1) %}SELECT 1", "`do` is dbt's. Use {% set %}"),
+        ("SELECT {{ 1 | as_number }}", "`as_number` is dbt's"),
         ("{% snapshot a %}SELECT 1{% endsnapshot %}", "t.sql:1: `snapshot` is dbt's"),
         ("{% import 'mine.sql' as mine %}SELECT {{ mine.last() }}", "mine.sql:2: `this` is dbt's"),
         ('config {\n  type: "table"\n}\nSELECT 1', "t.sql:1: `config {` is Dataform's"),
@@ -36,3 +38,4 @@ def test_the_same_words_are_fine_as_text_columns_and_variables(load, refusal):
     sql = "SELECT '${ref(a)} @end_date', @@time_zone, {{ config }}, model (1) -- config { @start_date\nFROM this"
     assert "7, model" in load(f"variables: {{config: 7}}\n{FLOW}", t=sql).flows[0].transform.sql
     assert "`rate` is not among the variables" in refusal(FLOW, t="SELECT this, {{ rate }}")
+    assert "there is no macro `rate`: import it" in refusal(FLOW, t="SELECT {{ rate(1) }}")

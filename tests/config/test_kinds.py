@@ -68,11 +68,6 @@ def test_each_kind_takes_the_shared_keys_that_suit_it(load):
         ),
         ("kind: table", "{{ end_date }}", "has no end_date"),
         ("kind: table, assertions: [{unique: a, not_null: b}]", "", "found unique and not_null"),
-        (
-            "kind: table, assertions: [{unique: a}], destination_table_options: {require_partition_filter: true}",
-            "",
-            "assertions[0]: `unique` reads the whole table",
-        ),
         ("kind: table, assertions: [{uniqe: a}]", "", "Did you mean `unique`"),
         ("kind: table, assertions: [{unique: 'a, b'}]", "", "list several in [ ]"),
         ("kind: table, assertions: [{accepted_values: {column: a, values: [1]}}]", "", "{status: [paid, refunded]}"),

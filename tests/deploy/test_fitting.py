@@ -203,3 +203,12 @@ def test_a_table_a_view_and_a_running_total_take_assertions_and_unite(space):
         "both": [("accepted_values_n", "warning")],
     }
     assert space.query("SELECT part, n FROM `~.both` ORDER BY 2") == [("total", 1), ("total", 2)]
+
+
+@pytest.mark.parametrize("expression", ["DATE_TRUNC(day, MONTH)", "RANGE_BUCKET(n, GENERATE_ARRAY(0, 10, 5))"])
+def test_an_assertion_sees_every_partition_of_a_table_that_requires_a_filter(space, expression):
+    sql = "SELECT * FROM UNNEST([STRUCT(DATE '2026-01-01' AS day, 1 AS n, 'a' AS id), (NULL, NULL, 'a')])"
+    layout = {"partition_expression": expression, "require_partition_filter": True}
+    flow = {"kind": "table", "source": None, "assertions": [{"unique": "id"}], "destination_table_options": layout}
+    space.deploy({"copy": sql}, ids=flow)
+    assert "unique_id returned 1 row" in space.cli("run", exit_code=1).stderr
