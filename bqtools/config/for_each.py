@@ -33,7 +33,9 @@ def entries_of(document: Document, keys: Keys, written: object, variables: Mappi
         raise document.error(keys, _FORMS)
     entries = []
     for name, own in written.items() if isinstance(written, dict) else ((name, None) for name in written):
-        if not isinstance(name, str | int) or not isinstance(own, dict | None):
+        if isinstance(name, int | float):
+            raise document.error((*keys, str(name)), f"YAML reads an entry as the number {name}: put it in quotes")
+        if not isinstance(name, str) or not isinstance(own, dict | None):
             raise document.error((*keys, str(name)), _FORMS)
         if not re.fullmatch(NAME_PATTERN, str(name)):
             reason = f"{name!r} cannot name an entry: use up to 100 letters, digits, `_` and `-`"

@@ -10,6 +10,7 @@ from bqtools.cloud.parallel import side_by_side
 from bqtools.config.deferral import owner_of
 from bqtools.config.flow import Flow
 from bqtools.config.resolve import Elsewhere
+from bqtools.config.selection import selected
 from bqtools.config.site import Site
 from bqtools.errors import ConfigError
 from bqtools.sql import ResourceId
@@ -19,11 +20,9 @@ from bqtools.sql.scan import tables_named
 def deployed_deferral(site: Site, flows: Sequence[Flow]) -> Elsewhere:
     """By the tables that the deployed transforms name. With `site.defer`, they must be as that would deploy them."""
     chosen = set(map(owner_of, flows))
-    suspects = [
-        flow
-        for flow in site.flows
-        if owner_of(flow) in chosen and flow.upstream and flow.transform and not flow.schedule
-    ]
+    # Those upstream too, since a status speaks of them.
+    reached = selected(site.flows, [f"+{name}" for name in chosen], ()) if chosen else []
+    suspects = [flow for flow in reached if flow.upstream and flow.transform and not flow.schedule]
     for region in {flow.region for flow in suspects}:
         site.client(region)  # Here, so that the threads share one login.
     elsewhere: dict[str, dict[str, ResourceId]] = defaultdict(dict)
@@ -34,7 +33,8 @@ def deployed_deferral(site: Site, flows: Sequence[Flow]) -> Elsewhere:
                 continue
             if table != places[0]:
                 elsewhere[owner_of(flow)][name] = table
-            if site.defer and name not in chosen and site.others[site.defer].get(name, table) != table:
+            is_deferred = owner_of(flow) in chosen and name not in chosen
+            if site.defer and is_deferred and site.others[site.defer].get(name, table) != table:
                 raise ConfigError(
                     f"{owner_of(flow)} is deployed to read {table}. Deploy it with --defer {site.defer} first, "
                     "or leave that out to take it as it is."

@@ -25,7 +25,8 @@ def check_existing(draft: Draft, table: bigquery.Table) -> None:
                 f"deploy the flow once with the view's own SQL. Or choose another destination, or run {drop}."
             )
     elif flow.is_dated and draft.changes_kind and has_rows:
-        draft.refuse(f"{name} was built as `kind: table`, and a run would take its rows for history. {way_out}")
+        keep = "To keep its rows in another destination, `bqtools adopt` it."
+        draft.refuse(f"{name} was built as `kind: table`, and a run would take its rows for history. {way_out} {keep}")
     elif flow.kind == "table" and (draft.is_taking_over or draft.changes_kind) and has_rows:
         draft.note(
             f"{name} has rows that no refresh wrote. If the first refresh would lose any of them, it leaves the table "

@@ -247,7 +247,7 @@ def _check_move(probe: Probe, draft: Draft) -> None:
     state = probe.live.table(state_table(draft.flow.destination))
     if state and (fields := [field for field in state.schema if field.name == "source_id"]):
         recorded = {row[0] for row in probe.client.list_rows(state, selected_fields=fields)}
-        if others := recorded - {None, str(draft.flow.source)}:
+        if others := recorded - {None, *draft.flow.inputs}:
             draft.note(
                 f"its table is built from {min(others)}, not {draft.flow.source}: runs fail until {draft.full_run}."
             )

@@ -117,6 +117,8 @@ class FlowSteps:
             steps += self._writes(
                 draft, [routine], Stage.CREATE if draft.is_new and not waits else Stage.REPLACE, ASSERTIONS
             )
+        if steps and not (draft.is_new or draft.is_edited or draft.flow.model or draft.flow.kind == "view"):
+            draft.note(f"an assertion sees only rows that are built. To check those that it has: {draft.full_run}.")
         return steps
 
     def _removals(self, draft: Draft) -> list[Step]:

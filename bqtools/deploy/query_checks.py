@@ -16,6 +16,7 @@ from google.cloud import bigquery
 from bqtools.cloud.dry_runs import fault_in
 from bqtools.cloud.schemas import row_of_nulls
 from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION, partition_filter
+from bqtools.config.unions import members_of
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.own_columns import UnknownColumnsError, own_columns
 from bqtools.deploy.probe import Probe, StandIns
@@ -286,7 +287,10 @@ class QueryChecks:
         if is_fixed and (misfits := passed_on.misfits(draft.policy)):
             query = Query("the transform", draft.sql, draft.file_of())
             fate = f"{' and '.join(misfits)} too, and no longer fits its table."
-            self._blame_upstream(draft, query, upstream, fate, "Edit it to return what its table should have")
+            if members_of(draft.flow):
+                draft.note(f"with its members, it {fate.removesuffix('.')}: runs fail until {draft.full_run}.")
+            else:
+                self._blame_upstream(draft, query, upstream, fate, "Edit it to return what its table should have")
         if now or in_the_end:
             gained = [column for column in columns if draft.gains_columns and column.name in now.added]
             selects = select_as(table, [*table.schema, *gained]), select_as(table, final)

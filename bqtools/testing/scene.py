@@ -175,7 +175,8 @@ class _Walk:
 
 def _meanings(given: Given, flow: Flow, setting: Setting) -> Iterator[tuple[str, Part]]:
     """The tables that a key under `given` may stand for, the likeliest first."""
-    key = given.table.strip().replace("`", "")
+    key = re.sub(r"\{\{\s*each\s*\}\}", str(flow.context.variables.get("each", "")), given.table)
+    key = key.strip().replace("`", "")
     if key == "source" and flow.is_dated:
         ids = [name_of(flow.dated_context.source)]
     elif key in setting.by_name or key == "destination":

@@ -57,6 +57,7 @@ def test_each_entry_makes_a_flow_with_its_variables(load):
             "15: flows.events_{{ each }}.for_each = 'site': there is no such variable",
         ),
         ("for_each: sites", "for_each: [{site: fi}]", "15: flows.events_{{ each }}.for_each: write a list of names"),
+        ("for_each: sites", "for_each: [fi, 007]", "as the number 7: put it in quotes"),
         ("for_each: sites", "for_each: [fi, fi]", "two flows would be named events_fi"),
         ("for_each: sites", "region: eu", "only a flow with `for_each` has variables in its name"),
         ('"{{ each }}.events"', "{{ each }}.events", "put quotes around text that holds `{{`"),

@@ -63,7 +63,7 @@ LEFT_ALONE = {
 def rendered(folder, sql, dataset="p1.d", **execution):
     (folder / "a.sql").write_text(sql.replace("$src", f"`{dataset}.src`"))
     context = FlowContext("p1.eu", ResourceId.parse(f"{dataset}.shard_"), ResourceId.parse(f"{dataset}.out"))
-    return SqlFiles(folder, {}, None).render("a.sql", context, WINDOW | execution)[0]
+    return SqlFiles(folder, None).render("a.sql", context, WINDOW | execution, {})[0]
 
 
 @pytest.fixture(scope="module")

@@ -62,6 +62,17 @@ def test_a_deferred_flow_reads_the_other_target_until_it_is_deployed_without(spa
     assert prod() == before
 
 
+def test_the_status_of_a_flow_goes_by_the_deferral_of_those_upstream(space, targets):
+    space.shard(1, 1)
+    tenfold = {"transform": "tenfold.sql"}
+    targets({}, orders={}, report={"source": "orders", **tenfold}, last={"source": "report", **tenfold})
+    space.cli("deploy orders -t prod")
+    space.cli("run orders -t prod")
+    space.cli("deploy report+ --defer prod")
+    space.cli("run report+")
+    space.cli("status last --check")
+
+
 def test_each_run_counts_dates_from_its_own_day_in_the_flows_time_zone(space, targets):
     for day in range(5, 13):
         space.shard(day, day)

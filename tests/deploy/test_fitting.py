@@ -212,3 +212,29 @@ def test_an_assertion_sees_every_partition_of_a_table_that_requires_a_filter(spa
     flow = {"kind": "table", "source": None, "assertions": [{"unique": "id"}], "destination_table_options": layout}
     space.deploy({"copy": sql}, ids=flow)
     assert "unique_id returned 1 row" in space.cli("run", exit_code=1).stderr
+
+
+def test_a_union_takes_a_new_type_from_all_its_members_and_a_new_first_member(sites):
+    add(sites, "a", 1)
+    add(sites, "b", 2)
+    members(sites)
+    sites.cli("deploy")
+    sites.cli("run")
+    members(sites, {"union": {"flows": ["m_c", "m_b", "m_a"], "column": "site"}})
+    assert "runs fail" not in sites.cli("deploy").output
+    sites.cli("run")
+    halves = dict.fromkeys("abc", "day, n / 2 AS n")
+    members(sites, {"union": {"flows": ["m_c", "m_b", "m_a"], "column": "site"}}, **halves)
+    assert "runs fail until `bqtools run both --mode full`" in sites.cli("deploy").output
+    sites.cli("run --mode full")
+    assert sites.rows("both") == [(1, 0.5), (2, 1.0)]
+
+
+def test_a_table_that_reads_a_local_today_is_refreshed_when_that_day_begins(space):
+    sql = "SELECT CURRENT_DATE('America/Los_Angeles') AS day, 1 AS n"
+    space.at("14 00:30")
+    space.deploy({"copy": sql}, today={"kind": "table", "source": None})
+    space.cli("run")
+    space.at("14 12:00")
+    space.cli("run")
+    assert space.rows("today") == [(14, 1)]

@@ -134,18 +134,20 @@ SITES = """
 def test_for_each_union_and_built_in_assertions(folder):
     sales = "SELECT * FROM {{ source }} WHERE day BETWEEN start_date AND end_date"
     folder.flows(SITES, sales=sales, total="SELECT COUNT(*) AS n FROM {{ ref('sales') }}")
-    *each_site, union, through, twice = folder.run("""
+    *each_site, union, through, twice, overridden = folder.run("""
         - flow: sales_*
-          given: {source: [{day: 2026-01-01, id: 1}, {day: 2026-01-02, id: 1}]}
+          given: {"{{ each }}.raw": [{day: 2026-01-01, id: 1}, {day: 2026-01-02, id: 1}]}
           expect: [{id: 1}, {id: 1}]
         - flow: sales
           given: {sales_fi: [{day: 2026-01-01, id: 1, vat: 24}], se.raw: [{day: 2026-01-02, id: 2}]}
           expect: [{id: 1, vat: 24}, {id: 2, vat: null}]
         - {flow: total, given: {sales_fi: [{day: 2026-01-01}], sales_se: [], sales_de: []}, expect: [{n: 1}]}
         - {flow: sales_fi, given: {source: [&r {day: 2026-01-01, id: 1}, *r]}, expect: [*r, *r]}
+        - {flow: sales_fi, variables: {site: de}, given: {source: []}, expect: []}
     """)
     assert [(result.flow, result.status) for result in each_site] == [
         (f"sales_{site}", "passed") for site in ("fi", "se", "de")
     ]
     assert (union.passed, through.passed) == (True, True), (union, through)
     assert [(each.assertion, each.rows[0]["copies"]) for each in twice.offences] == [("unique_id", 2)]
+    assert "has `site` from its for_each entry" in overridden.errors[0]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from bqtools.deploy.inputs.catalog import Function
-from bqtools.deploy.inputs.facts import EXPORT_DATES, Reading, Value, Variable, columns_in, origins_of, required
+from bqtools.deploy.inputs.facts import EXPORT_DATES, Reading, Scan, Value, Variable, columns_in, origins_of, required
 from bqtools.deploy.inputs.reach import Reaches
 from bqtools.sql.scan import code_of
 
@@ -62,6 +62,18 @@ def is_a_source_date(day: Value, zone: str = "UTC") -> bool:
     if variable.branches:
         return all(is_a_source_date(branch, zone) for branch in variable.branches)
     return variable in variable.scan.dates or variable.name == EXPORT_DATES[0]
+
+
+def dates_from_lookups(reading: Reading, dates: list[Value], by_date: set[Scan]) -> Iterator[str]:
+    """The lookups that give the result rows of their own, as a branch of a UNION does."""
+    joined = {scan for left, right in reading.joins if by_date & (left | right) for scan in left | right}
+    waiting = [(day, False) for day in dates] if len(dates) == 1 else []
+    while waiting:
+        day, is_in_union = waiting.pop()
+        for variable in day.variables:
+            waiting += [(branch, is_in_union or len(variable.branches) > 1) for branch in variable.branches]
+            if is_in_union and variable.scan.table and variable.scan not in by_date | joined:
+                yield str(variable.scan.table.id)
 
 
 def gives_other_dates(transform: Function, reading: Reading, dates: list[Value], reaches: Reaches) -> bool:

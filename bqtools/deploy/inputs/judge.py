@@ -9,13 +9,14 @@ from typing import Any
 from bqtools.config.flow import Flow
 from bqtools.config.ids import combined_lookups, lookups_by_table
 from bqtools.deploy.inputs.catalog import Function, Table, unpinned
-from bqtools.deploy.inputs.cuts import cut_faults, gives_other_dates, is_a_source_date
+from bqtools.deploy.inputs.cuts import cut_faults, dates_from_lookups, gives_other_dates, is_a_source_date
 from bqtools.deploy.inputs.doubts import doubts
 from bqtools.deploy.inputs.facts import EVERY_COLUMN, Reading, Scan, Value, columns_in
 from bqtools.deploy.inputs.lookups import described, key_problem
 from bqtools.deploy.inputs.planned import date_columns
 from bqtools.deploy.inputs.ranges import mixings_across_dates, quoted, range_faults, short_joins, untied_joins
 from bqtools.deploy.inputs.reach import Gauge, Reach, Reaches
+from bqtools.deploy.inputs.recent import recent_days
 from bqtools.sql.scan import code_hash, code_of, qualified_names
 from bqtools.text import plural
 
@@ -105,6 +106,7 @@ class Judge:
             if tables and self.flow.source not in self.reading.views and (source is None or source.is_dated):
                 self.found.faults += self._range_faults()
                 self.found.faults += self._stray_rows()
+                self.found.faults += self._calendar_faults()
             self.found.notes += self._notes()
         return self.found
 
@@ -278,6 +280,23 @@ class Judge:
                 )
             yield from (
                 f"a date's rows depend on the range that it is built in, as {each}" for each in dict.fromkeys(faults)
+            )
+
+    def _calendar_faults(self) -> Iterator[str]:
+        """Dates that a run would empty, or would never build."""
+        for scan in self.by_date if not self.declared.get("settle_after_days") else ():
+            if scan.table and recent_days(self.reading, [scan]) is not None:
+                yield (
+                    f"it reads only the last days of {scan.table.id}, by the clock, so rebuilding an older date would "
+                    "empty it: remove that filter. To build only recent dates, set `earliest_date`, such as -30d"
+                )
+        own = {str(self.flow.source), str(self.flow.destination), *self.found.sources}
+        sources = {scan for scan in self.reading.scans if scan.table and str(scan.table.id) in own}
+        for table in () if self.states_window else dates_from_lookups(self.reading, self.dates, sources):
+            yield (
+                f"it takes rows with their own dates from the lookup {table}, and a date that no source has is never "
+                "built: partition it by that date, and list it in `additional_sources`. If the sources have all its "
+                "dates, state `lookback_days: 0`"
             )
 
     def _stray_rows(self) -> Iterator[str]:

@@ -1,18 +1,21 @@
 """The inputs of a table or a view. It has no dates, so all that it reads are lookups."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
+from zoneinfo import available_timezones
 
 from bqtools.deploy.inputs.facts import Scan
 from bqtools.deploy.inputs.judge import Inputs, Judge
 from bqtools.deploy.inputs.lookups import described
 from bqtools.deploy.inputs.recent import recent_days
 from bqtools.deploy.inputs.summary import FlowInputs
-from bqtools.sql.scan import qualified_names
+from bqtools.sql.scan import code_of, qualified_names
 
 # `key` and `fills` say which dates to rebuild and what to count on them.
 _LOOKUP_KEYS = ("table", "columns", "reads", "days")
+_ZONE_OF_CLOCK = re.compile(r"""(?i)\bCURRENT_(?:DATE(?:TIME)?\s*\(|TIMESTAMP\s*(?:\(\s*\))?\s*,)\s*['"]([^'"]+)['"]""")
 
 
 @dataclass
@@ -54,6 +57,7 @@ class UndatedJudge(Judge):
         found.definitions = {"names": sorted(qualified_names(self.transform.sql)), "hashes": {}} | found.definitions
         if self.flow.is_run:
             found.refresh_daily = bool(self._unwatched()) and "refresh_daily" not in self.declared
+            found.time_zone = None if "time_zone" in self.declared else self._zone_of_clock()
             found.notes += self._undated_notes()
         return found
 
@@ -65,6 +69,12 @@ class UndatedJudge(Judge):
             if name.startswith("CURRENT") and any(self.lookups.keys().isdisjoint(map(str, views)) for views in places)
         ]
         return sorted([*clocks, *self.reading.unwatchable])
+
+    def _zone_of_clock(self) -> str | None:
+        """The one time zone in which its SQL asks for today, if there is one. The daily refresh must follow it."""
+        parts = (self.transform, *self.reading.views.values(), *self.reading.functions.values())
+        zones = {zone for part in parts for zone in _ZONE_OF_CLOCK.findall(code_of(part.sql, keep_strings=True))}
+        return zones.pop() if len(zones) == 1 and zones <= available_timezones() else None
 
     def _undated_notes(self) -> Iterator[str]:
         if unparsed := ", ".join(dict.fromkeys(self.reading.unparsed)):

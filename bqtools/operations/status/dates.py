@@ -23,6 +23,7 @@ _STATE_BY_CODE: dict[str, DayState] = {
     "expired": "expired",
     "older": "older",
     "outdated": "older",
+    "out_of_bounds": "older",
     "held": "held",
     "previous_gone": "held",
     "deleted_rows": "edited",

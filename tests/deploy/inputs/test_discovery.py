@@ -370,6 +370,11 @@ def summed(over, first, last="end_date", trim=f"d {IN}"):
         (f"{RATED} r.d <= o.d AND r.d >= start_date - 1", "asks for more days of ~.rates"),
         (f"{RATED} r.d = o.d - 7 AND r.d {IN}", "asks for more days of ~.rates"),
         (summed("DIV(UNIX_DATE(d), 14)", "start_date"), "takes in rows of other dates"),
+        (f"SELECT d FROM {ORDERS} WHERE d >= CURRENT_DATE() - 9", "only the last days of ~.orders"),
+        (
+            f"SELECT d FROM {ORDERS} UNION ALL SELECT since FROM %.customers WHERE since {IN}",
+            "their own dates from the lookup ~.customers",
+        ),
         (f"SELECT d, DATE_DIFF(end_date, d, DAY) AS age FROM {ORDERS}", "the column age is made from"),
         (f"SELECT DISTINCT DATE_TRUNC(d, WEEK) AS w, customer FROM {ORDERS}", "dates outside the range"),
         (f"SELECT d, {ROLLING.format(6)} {WEEK}", "dates outside the range"),

@@ -60,7 +60,7 @@ FROM (
     ) AS has_missed_change,
     d.has_missed_change AS had_missed_change,
     IFNULL(
-      d.is_adopted OR d.is_in_other_table OR d.is_moved OR d.is_widened OR d.is_migrating
+      d.is_adopted OR d.is_in_other_table OR d.is_moved OR d.is_reordered OR d.is_widened OR d.is_migrating
       OR i.has_newly_watched_input OR ARRAY_LENGTH(d.inputs) > 0 OR d.present_rows != d.last_found_rows
       OR (d.accepts_doubt AND d.present_rows > d.row_count),
       FALSE

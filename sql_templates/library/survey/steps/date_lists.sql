@@ -33,7 +33,11 @@ CROSS JOIN
     STRUCT(
       'report' AS purpose,
       CASE
-        WHEN is_due OR NOT is_in_scope OR verdict IN ('expired', 'history_gone') THEN NULL
+        WHEN
+          NOT is_in_scope AND @flow.options.execution_mode = 'incremental' AND present_rows > 0 AND hold IS NULL
+          AND (is_changed OR has_old_definition OR has_old_lookup)
+          THEN 'out_of_bounds'
+        WHEN is_due OR NOT is_in_scope OR verdict IN ('expired', 'history_gone', 'previous_gone') THEN NULL
         WHEN present_rows > row_count THEN 'gained_rows'
         WHEN present_rows < row_count THEN 'deleted_rows'
       END AS name

@@ -1,7 +1,9 @@
 -- One row: the lock row and the totals of the state, and how the flow and its table differ from what they say.
 SELECT
   *,
-  IFNULL(source_id != @flow.source_id, FALSE) AS is_moved,
+  IFNULL(source_id != @flow.source_id AND source_id NOT IN UNNEST(@flow.options.additional_sources), FALSE) AS is_moved,
+  -- Its own source has become one of the others, as when a union gets a new first member.
+  IFNULL(source_id != @flow.source_id AND source_id IN UNNEST(@flow.options.additional_sources), FALSE) AS is_reordered,
   (SELECT COUNT(*) > 0 FROM widened_windows) AS is_widened,
   IFNULL(source_options != new_source_options OR sources_key != new_sources_key, FALSE) AS reads_otherwise,
   table_created_at IS NOT NULL AND table_created_at IS DISTINCT FROM created_at AS is_other_table,

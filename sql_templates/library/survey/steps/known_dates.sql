@@ -26,6 +26,8 @@ FROM (
         f.has_records AND NOT IFNULL(@inspection.is_adoption, FALSE), TIMESTAMP_MILLIS(0), p.written_at
       ) AS written_at,
       f.is_moved,
+      f.is_reordered,
+      f.source_id AS former_source_id,
       f.is_widened,
       f.reads_otherwise,
       f.last_built_at,

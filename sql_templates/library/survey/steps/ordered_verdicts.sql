@@ -18,7 +18,8 @@ FROM (
     SELECT
       *,
       CASE
-        WHEN is_cut_off AND own_verdict IN ('changed', 'streaming') THEN 'previous_gone'
+        WHEN is_cut_off AND wants_build AND (own_verdict IN ('changed', 'streaming') OR present_rows = 0)
+          THEN 'previous_gone'
         WHEN is_cut_off AND wants_build THEN 'held'
         WHEN misses_change THEN 'in_doubt'
         ELSE IFNULL(passed_on, own_verdict)
@@ -65,16 +66,21 @@ FROM (
                 OR MAX(IF(present_rows = row_count, recorded_at, NULL)) OVER earlier > recorded_at,
                 FALSE
               ) AS is_behind,
-              is_ordered AND present_rows > 0 AND @flow.options.decision IS DISTINCT FROM 'rebuild'
+              -- A date that is gone for good lies just before it, or nothing stands between the two.
+              is_ordered AND @flow.options.decision IS DISTINCT FROM 'rebuild'
               AND '*' NOT IN UNNEST(@flow.options.allow_history_loss) AND IFNULL(
-                DATE_DIFF(
-                  partition_date,
-                  MAX(IF(row_count > 0 AND present_rows = 0 AND NOT wants_build, partition_date, NULL)) OVER earlier,
-                  DAY
-                ) <= @flow.options.previous_days,
+                DATE_DIFF(partition_date, MAX(gone_date) OVER earlier, DAY) <= @flow.options.previous_days
+                OR MAX(gone_date) OVER earlier > IFNULL(MAX(standing_date) OVER earlier, DATE '0001-01-01'),
                 FALSE
               ) AS is_cut_off
-            FROM (SELECT *, @flow.options.previous_days > 0 AS is_ordered FROM date_verdicts)
+            FROM (
+              SELECT
+                *,
+                @flow.options.previous_days > 0 AS is_ordered,
+                IF(row_count > 0 AND present_rows = 0 AND NOT wants_build, partition_date, NULL) AS gone_date,
+                IF(present_rows > 0 OR row_count = 0, partition_date, NULL) AS standing_date
+              FROM date_verdicts
+            )
             {{ earlier }}
           )
         )

@@ -84,7 +84,7 @@ FROM (
       -- unasked.
       IFNULL(
         (d.reads_otherwise OR d.is_migrating) AND NOT d.is_adopted AND NOT pair.is_on_record
-        AND (seen.modified_at <= d.last_built_at OR (seen.source != 0 AND known.source IS NULL))
+        AND (seen.modified_at <= d.last_built_at OR ((seen.source != 0 OR d.is_reordered) AND known.source IS NULL))
         AND (built.has_old_definition OR NOT built.follows_changes),
         FALSE
       ) AS is_newly_watched

@@ -88,7 +88,7 @@ FROM (
     w.compared_bytes + IF(admits_rebuild AND NOT is_asked, rebuild_bytes, 0) AS charged_bytes,
     -- An expiry that was lifted shows only in the table's modification time.
     f.has_records AND (
-      f.is_other_table OR f.is_moved OR f.format_version < {{ stored_format }}
+      f.is_other_table OR f.is_moved OR f.is_reordered OR f.format_version < {{ stored_format }}
       OR f.sources_key IS DISTINCT FROM f.new_sources_key
       OR f.expiry_seconds IS DISTINCT FROM f.recorded_expiry_seconds
       OR (has_expired_dates AND f.modified_at IS DISTINCT FROM f.table_modified_at)

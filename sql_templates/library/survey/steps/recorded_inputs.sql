@@ -1,9 +1,24 @@
 {% import 'library/sources/kinds.sql' as kinds %}
+{# A record knows the flow's own source as 0, so it follows the sources when they change places. #}
+{% macro source_of(input) -%}
+CASE
+  WHEN is_reordered AND {{ input }}.source = 0 THEN FARM_FINGERPRINT(former_source_id)
+  WHEN is_reordered AND {{ input }}.source = FARM_FINGERPRINT(@flow.source_id) THEN 0
+  ELSE {{ input }}.source
+END
+{%- endmacro %}
 -- What each date was built from. A flow that has moved knows nothing of its old source.
-SELECT partition_date, was, FALSE AS is_borrowed
+SELECT
+  partition_date,
+  STRUCT(
+    {{ source_of('old') | indent(4) }} AS source,
+    old.source_date, old.kind, old.version, old.row_count, old.days, old.hours, old.loss, old.fewest_rows,
+    old.seen_version, old.seen_rows
+  ) AS was,
+  FALSE AS is_borrowed
 FROM known_dates
-CROSS JOIN UNNEST(built_from) AS was
-WHERE ARRAY_LENGTH(inputs) = 0 AND NOT (is_moved AND was.source = 0)
+CROSS JOIN UNNEST(built_from) AS old
+WHERE ARRAY_LENGTH(inputs) = 0 AND NOT (is_moved AND old.source = 0)
 
 UNION ALL
 
@@ -12,14 +27,15 @@ UNION ALL
 SELECT
   reader AS partition_date,
   STRUCT(
-    own.source, own.source_date, own.kind, CAST(NULL AS INT64) AS version, own.row_count, own.days, own.hours, own.loss,
-    own.fewest_rows, IFNULL(own.seen_version, own.version) AS seen_version,
+    wider.source, own.source_date, own.kind, CAST(NULL AS INT64) AS version, own.row_count, own.days, own.hours,
+    own.loss, own.fewest_rows, IFNULL(own.seen_version, own.version) AS seen_version,
     IFNULL(own.seen_rows, own.row_count) AS seen_rows
   ) AS was,
   TRUE AS is_borrowed
 FROM known_dates
 CROSS JOIN UNNEST(built_from) AS own
-INNER JOIN widened_windows AS wider ON own.source = wider.source
+INNER JOIN widened_windows AS wider
+  ON {{ source_of('own') | indent(2) }} = wider.source
 CROSS JOIN
   UNNEST(
     GENERATE_DATE_ARRAY(

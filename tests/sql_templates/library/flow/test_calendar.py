@@ -84,3 +84,21 @@ def test_a_wider_window_holds_and_rebuilds_by_its_own_source_alone(bq):
     assert flow.run(**wide)["dates"] == days(4)
     with pytest.raises(BadRequest, match="Each must name a source"):
         flow.run(wider_windows=wide["wider_windows"])
+
+
+def test_sources_that_change_places_keep_what_each_has_lost(bq):
+    flow, other = Flow(bq).put({1: [1], 2: [2]}), Flow(bq, sharded=False).put({1: [10], 2: [20]})
+    flow.define(f"SELECT * FROM source UNION ALL ({other.read()})").run(additional_sources=[other.source])
+    flow.drop(1)
+    for mode, built in (("incremental", []), ("full", days(2))):
+        options = {"execution_mode": mode, "additional_sources": [flow.source]}
+        result = bq.run_flow(other.source, flow.transform, flow.destination, options)
+        assert (result["dates"], result["held_dates"]) == (built, days(1))
+    assert flow.rows() == {1: [1, 10], 2: [2, 20]}
+
+
+def test_a_changed_date_outside_the_bounds_is_named(bq):
+    flow = Flow(bq).put({1: [1], 2: [2], 3: [3]})
+    flow.run()
+    result = flow.put({1: [5], 3: [6]}).run(earliest_date="2024-01-03")
+    assert (result["dates"], found(result)) == (days(3), {"out_of_bounds": [1]})

@@ -148,7 +148,7 @@ def test_the_old_table_is_kept_if_another_has_replaced_the_new_one(bq, engine):
     flow.drop(1)
 
     def crash(step):
-        if step.text.startswith("SELECT ANY_VALUE(assertions)"):
+        if "ANY_VALUE(assertions)" in step.text:
             raise Crash
 
     with observing(engine, crash), pytest.raises(GoogleAPIError):

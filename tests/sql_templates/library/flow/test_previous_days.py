@@ -79,11 +79,20 @@ def test_totals_go_on_from_held_dates_and_a_held_date_tells_what_it_misses(flow)
 def test_rows_that_are_put_before_a_date_are_carried_on(flow):
     flow.run()
     flow.drop(1).bq.query(f"TRUNCATE TABLE `{flow.destination}`")
-    assert found(flow.run())["history_gone"] == [1]
+    assert found(flow.run()) == {"history_gone": [1], "previous_gone": [2, 3, 4, 5]}
     flow.bq.query(f"INSERT `{flow.destination}` VALUES ('{day(1)}', 3)")
     flow.run()
     assert flow.rows() == totals(SOLD)
     assert flow.run()["status"] == "idle"
+
+
+def test_old_days_that_are_trimmed_by_hand_take_no_later_total_with_them(flow):
+    flow.run()
+    flow.drop(1).run()
+    flow.bq.query(f"DELETE `{flow.destination}` WHERE day <= '{day(2)}'")
+    assert found(flow.put({6: [7]}).run())["previous_gone"] == [2]
+    assert flow.rows() == {number: total for number, total in totals(SOLD | {6: [7]}).items() if number > 2}
+    assert found(flow.run(earliest_date=day(3))) == {}
 
 
 def test_the_oldest_date_of_an_expiring_table_is_not_built_from_nothing(flow, engine):
