@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from zoneinfo import available_timezones
 
+from bqtools.deploy.inputs.catalog import Function, Table
 from bqtools.deploy.inputs.facts import Scan
 from bqtools.deploy.inputs.judge import Inputs, Judge
 from bqtools.deploy.inputs.lookups import described
@@ -72,7 +73,7 @@ class UndatedJudge(Judge):
 
     def _zone_of_clock(self) -> str | None:
         """The one time zone in which its SQL asks for today, if there is one. The daily refresh must follow it."""
-        parts = (self.transform, *self.reading.views.values(), *self.reading.functions.values())
+        parts: list[Table | Function] = [self.transform, *self.reading.views.values(), *self.reading.functions.values()]
         zones = {zone for part in parts for zone in _ZONE_OF_CLOCK.findall(code_of(part.sql, keep_strings=True))}
         return zones.pop() if len(zones) == 1 and zones <= available_timezones() else None
 

@@ -50,7 +50,8 @@ AS (
           || ', more than max_rebuild_gb or max_source_gb allows unasked. {{ decide }}'
         WHEN 'lookup_shrank'
           THEN 'Held in doubt: <dates>. With the transform and the joined tables as they are now, a rebuild could take'
-          || " most of their rows or of a column's values. If a table has lost rows by mistake, refill it. {{ decide }}"
+          || " most of their rows or of a column's values. If a table has lost rows by mistake, refill it."
+          || ' {{ decide }}'
         WHEN 'kept_before'
           THEN 'Kept as they were, but a definition or a joined table has changed again since: <dates>. {{ decide }} To keep'
           || ' them for good, set on_transform_change, or the on_change of the lookup, to keep.'

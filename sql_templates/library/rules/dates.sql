@@ -1,3 +1,6 @@
+{# The window of the dates before a row's own. #}
+{% set earlier = 'ORDER BY partition_date ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING' %}
+
 {# Whether a date is over `settle_after_days` old at a given time. #}
 {% macro is_settled(date, time, options) -%}
 IFNULL(DATE_DIFF(DATE({{ time }}, {{ options }}.time_zone), {{ date }}, DAY) > {{ options }}.settle_after_days, FALSE)

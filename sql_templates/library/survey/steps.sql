@@ -7,7 +7,7 @@
 {% set judging = [
   'widened_windows', 'flow_facts', 'known_dates', 'dependencies', 'dependency_facts', 'date_dependencies',
   'source_days', 'recorded_inputs', 'paired_inputs', 'input_trends', 'surroundings', 'judged_inputs', 'date_inputs',
-  'calendar', 'date_facts', 'date_rebuilds', 'date_verdicts', 'ordered_verdicts', 'judged_dates'
+  'calendar', 'date_facts', 'date_rebuilds', 'date_verdicts', 'previous_dates', 'ordered_verdicts', 'judged_dates'
 ] %}
 {# These turn the verdicts into the work of one run. #}
 {% set planning = ['budgeted_dates', 'chosen_dates', 'batched_dates', 'date_lists'] %}

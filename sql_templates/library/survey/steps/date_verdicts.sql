@@ -23,7 +23,8 @@ FROM (
         -- Where no history is at stake, a date follows its source in whatever is not routine.
         IFNULL(
           CASE
-            WHEN NOT (d.has_old_definition AND IFNULL(d.rebuild IN ('outdated', 'kept_before'), FALSE)) THEN d.is_changed
+            WHEN NOT (d.has_old_definition AND IFNULL(d.rebuild IN ('outdated', 'kept_before'), FALSE))
+              THEN d.is_changed
             -- The new definition would read NULLs where the old one had values.
             WHEN d.lacks_column = 'permanently' AND d.present_rows > 0 THEN FALSE
             -- It may never have read the other sources, so their changes only ask again.
