@@ -53,8 +53,9 @@ AS (
           || " most of their rows or of a column's values. If a table has lost rows by mistake, refill it."
           || ' {{ decide }}'
         WHEN 'kept_before'
-          THEN 'Kept as they were, but a definition or a joined table has changed again since: <dates>. {{ decide }} To keep'
-          || ' them for good, set on_transform_change, or the on_change of the lookup, to keep.'
+          THEN 'Kept as they were, but a definition or a joined table has changed again since: <dates>.'
+          || ' {{ decide }}'
+          || ' To keep them for good, set on_transform_change, or the on_change of the lookup, to keep.'
         WHEN 'outdated'
           THEN 'Built before a definition or an input changed, and left as they are: <dates>. They were kept, or may'
           || ' hold what no rebuild brings back. The option decision: rebuild (--rebuild) takes them in.'
