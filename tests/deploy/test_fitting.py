@@ -167,13 +167,18 @@ def test_members_that_do_not_fit_together_fail_the_plan(sites, columns, words):
     assert words.replace("~", sites.dataset) in " ".join(sites.cli("plan", exit_code=1).output.split())
 
 
-def test_a_member_with_a_column_called_start_date_is_cut_by_its_date_and_cannot_be_made_to_clash(sites):
+def test_a_member_with_a_column_called_start_date_is_cut_by_its_date(sites):
     add(sites, "b", 1, 2)
     members(sites, b="day, n, '2030-01-01' AS start_date")
     sites.cli("deploy")
     sites.cli("run")
     assert sites.rows("both") == [(1, 1), (2, 2)]
 
+
+@pytest.mark.no_type_check  # The plan tries the union as it would be, which BigQuery refuses.
+def test_a_member_that_is_deployed_alone_cannot_be_made_to_clash(sites):
+    members(sites, b="day, n, '2030-01-01' AS start_date")
+    sites.cli("deploy")
     members(sites, b="day, n, '2030-01-01' AS start_date", c="day, n, 1 AS start_date")
     assert "`start_date` is STRING" in json.dumps(sites.json("plan m_c", exit_code=1))
 
