@@ -4,6 +4,7 @@ the dates that the change concerns. A table that requires a partition filter can
 version.
 */
 {% import 'library/types.sql' as types %}
+{% import 'library/metadata/result_cache.sql' as result_cache %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.compare_lookup`(
   p_flow {{ types.flow }}, p_lookup {{ types.dependency }}, p_key ARRAY<STRING>, p_columns ARRAY<STRING>,
   p_previous INT64, p_bytes INT64, OUT p_comparison {{ types.comparison }}
@@ -34,7 +35,8 @@ BEGIN
       SET v_keys_sql = 'SELECT * FROM _SESSION.bqtools_lookup_keys';
     END IF;
     EXECUTE IMMEDIATE FORMAT(
-      'SELECT FARM_FINGERPRINT(CAST(IFNULL(SUM(rows_hash), 0) AS STRING)), IFNULL(SUM(row_count), 0) FROM (%s)',
+      '''SELECT FARM_FINGERPRINT(CAST(IFNULL(SUM(rows_hash), 0) AS STRING)), IFNULL(SUM(row_count), 0)
+      FROM (%s) WHERE {{ result_cache.bypass }}''',
       v_keys_sql
     )
     INTO v_content, v_rows;

@@ -3,6 +3,7 @@ Internal: an array subquery for what free metadata says of a flow's watched look
 its views; NULL if it has none. The shards of an id that ends in `_` count as one table.
 */
 {% import 'library/types.sql' as types %}
+{% import 'library/metadata/result_cache.sql' as result_cache %}
 CREATE OR REPLACE FUNCTION `{{ library }}.lookup_tables_sql`(p_lookups {{ types.lookups }}, p_views ARRAY<STRING>)
 RETURNS STRING
 AS ((
@@ -14,7 +15,7 @@ AS ((
         SUM(size_bytes) AS size_bytes, TIMESTAMP_MILLIS(MAX(creation_time)) AS created_at,
         TIMESTAMP_MILLIS(MAX(last_modified_time)) AS modified_at
       FROM `%s.__TABLES__`, UNNEST(%T) AS name
-      WHERE table_id = name OR (ENDS_WITH(name, '_') AND STARTS_WITH(table_id, name))
+      WHERE (table_id = name OR (ENDS_WITH(name, '_') AND STARTS_WITH(table_id, name))) AND {{ result_cache.bypass }}
       GROUP BY name'''
     )
   FROM (

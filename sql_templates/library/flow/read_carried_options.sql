@@ -1,6 +1,7 @@
 /*
 Internal: adds the options that a function returns to those of a transform, whose own win. It checks them first.
 */
+{% import 'library/metadata/result_cache.sql' as result_cache %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.read_carried_options`(
   p_function_id STRING, INOUT p_execution JSON, INOUT p_table_options JSON
 )
@@ -16,7 +17,8 @@ BEGIN
         SELECT 1 FROM UNNEST(JSON_KEYS(carried, 1)) AS key
         WHERE key NOT IN ('execution_options', 'destination_table_options')
       )
-    FROM (SELECT `%s`() AS carried)''',
+    FROM (SELECT `%s`() AS carried)
+    WHERE {{ result_cache.bypass }}''',
     p_function_id
   )
   INTO v_carried, v_is_well_formed;

@@ -1,5 +1,6 @@
 {# SQL that reads schemas and lists columns. These are macros, because a call of a function would be one more job. #}
 {% import 'library/ids.sql' as ids %}
+{% import 'library/metadata/result_cache.sql' as result_cache %}
 
 {# The text of a query for a table's layout. Only its DDL tells how long a partition is. #}
 {% macro table_query(id) -%}
@@ -38,7 +39,8 @@ FORMAT(
 {% set call = "(DATE '1970-01-02', DATE '1970-01-01')" if is_dated else '() WHERE FALSE' %}
 FORMAT(
   '''SELECT `{{ library }}.struct_fields`(row_type)
-  FROM (SELECT TYPEOF((SELECT AS STRUCT * FROM `%s`{{ call }} LIMIT 0)) AS row_type)''',
+  FROM (SELECT TYPEOF((SELECT AS STRUCT * FROM `%s`{{ call }} LIMIT 0)) AS row_type)
+  WHERE {{ result_cache.bypass }}''',
   {{ id }}
 )
 {%- endmacro %}

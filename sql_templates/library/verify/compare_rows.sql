@@ -4,6 +4,7 @@ With `p_is_daily_only` it makes the daily calls alone, for their row counts and 
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/verify/types.sql' as verify_types with context %}
+{% import 'library/metadata/result_cache.sql' as result_cache %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.compare_rows`(
   p_flow {{ types.flow }}, p_layout {{ types.layout }}, p_readers {{ verify_types.readers }},
   p_chunk {{ verify_types.chunk }}, p_is_daily_only BOOL, OUT p_comparisons {{ verify_types.comparisons }}
@@ -43,7 +44,7 @@ BEGIN
   END IF;
   BEGIN
     EXECUTE IMMEDIATE CONCAT(
-      'WITH read_rows AS (', v_rows_sql, r"""),
+      'WITH read_rows AS (SELECT * FROM (', v_rows_sql, r""") WHERE {{ result_cache.bypass }}),
 netted_rows AS (
 {% include 'library/verify/steps/netted_rows.sql' %}
 
