@@ -19,11 +19,14 @@ from bqtools.local.clock import CLOCK
 Reference = tuple[str, str, str]
 Partitions = dict[str | None, tuple[int, int]]
 """Rows and logical bytes by partition id. An unpartitioned table has the one id None."""
+Collated = bool | dict[str, Any]
+"""Whether a string has a collation; for a struct or row, the members that hold one. An array counts as its element."""
 
 RESOURCES: dict[Any, dict[tuple[str, ...], dict[Any, Any]]] = defaultdict(dict)
 """REST resources by class, dataset and key. A dataset's dict is replaced, never changed, so it serves as a snapshot."""
 LOCK = threading.RLock()
-PRIVATE_KEYS = ("partitionTimes", "streamedBatches", "lastStreamedTime")
+FINE_GRAINED = "fineGrainedMutations"
+PRIVATE_KEYS = ("partitionTimes", "streamedBatches", "lastStreamedTime", FINE_GRAINED)
 """What the engine keeps on a table's resource and does not show."""
 
 
@@ -35,6 +38,7 @@ class Measured:
     fields: list[Any] | None = None
     partitions: Partitions | None = None
     rows: int | None = None
+    collated: dict[str, Collated] | None = None
 
 
 MEASURED: dict[Reference, Measured] = defaultdict(Measured)
@@ -75,6 +79,19 @@ def columns(reference: Reference) -> types.Columns:
             return {}
         measured.columns = {name: types.of_duckdb(kind) for name, kind, *_ in found if name != tables.INGESTION_TIME}
     return measured.columns
+
+
+def _collated(fields: list[Any]) -> dict[str, Collated]:
+    found = {field.name.lower(): _collated(field.fields) if field.fields else bool(field.collation) for field in fields}
+    return {name: value for name, value in found.items() if value}
+
+
+def collated(reference: Reference) -> dict[str, Collated]:
+    """Return the columns of a table that hold a collation."""
+    measured = MEASURED[reference]
+    if measured.collated is None:
+        measured.collated = _collated(tables.fields(table(reference) or Table()))
+    return measured.collated
 
 
 def partition_column(resource: Any) -> str | None:
@@ -131,4 +148,4 @@ def touch(reference: Reference, changed: Iterable[str | None] = (), same_columns
             times = partition_times(resource) | {key or "": now for key in changed}
             metadata.save(resource.model_copy(update={"lastModifiedTime": now, "partitionTimes": times}), *reference)
         if same_columns:
-            MEASURED[reference] = Measured(before.columns, before.fields)
+            MEASURED[reference] = Measured(before.columns, before.fields, collated=before.collated)

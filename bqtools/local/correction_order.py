@@ -7,6 +7,8 @@ from bqtools.local.corrections import (
     array_subqueries,
     arrays,
     catalog,
+    collated_values,
+    collation,
     confinement,
     expiry,
     formatting,
@@ -19,6 +21,7 @@ from bqtools.local.corrections import (
     names,
     native_json,
     offline,
+    partition_filters,
     safe_parsing,
     scalars,
     set_operations_by_name,
@@ -63,6 +66,10 @@ CORRECTIONS = (
     timestamp_arithmetic,
     wildcards,
     writes,
+    # These look at what the corrections above have recognised.
+    collation,
+    collated_values,
+    partition_filters,
     # Last, since it refuses every source that no correction above has recognised.
     confinement,
 )

@@ -27,7 +27,7 @@ from sqlglot import exp
 
 from bqtools.local import renaming, types
 from bqtools.local.connection import SLOT
-from bqtools.local.scope import Scope, Variable
+from bqtools.local.scope import Scope, UnfilteredRead, Variable
 from bqtools.local.types import Node
 
 Rule = Callable[[Node, Scope], None]
@@ -51,7 +51,17 @@ class Plan:
     steps: dict[str, str]
     needs: dict[tuple[Any, ...], Any]
     referenced: set[tuple[str, str, str]]
+    unfiltered: tuple[UnfilteredRead, ...]
+    collated: dict[str, Any]
     columns: list[tuple[str, str]] | None = field(default=None, compare=False)
+
+    def require_filters(self) -> None:
+        for table, column, _ in self.unfiltered:
+            raise BigQueryError(
+                "invalidQuery",
+                f"Cannot query over table '{'.'.join(table)}' without a filter over column(s) '{column}' "
+                "that can be used for partition elimination",
+            )
 
     @property
     def value(self) -> str:
@@ -111,21 +121,21 @@ def substitute(text: str, values: dict[str, str]) -> str:
 
 
 def build(tree: Node, scope: Scope) -> Plan:
-    scope = scope.but(steps={}, needs={}, referenced=set(), position=0)
+    scope = scope.but(steps={}, needs={}, referenced=set(), position=0, unfiltered=(), collated={})
     tree = tree.copy()
     for early in (*SOURCE_RULES, *NAME_RULES):
         early(tree, scope)
     for rule in STATEMENT_RULES:
         tree = rule(tree, scope)
     text = engine._rewrite(tree, scope).sql(dialect=DuckDBDialect, copy=False, comments=False)
-    return Plan(text, scope.steps, scope.needs, scope.referenced)
+    return Plan(text, scope.steps, scope.needs, scope.referenced, scope.unfiltered, scope.collated)
 
 
 def _moved(plan: Plan, move: renaming.Move, surroundings: object) -> Plan | None:
     """Return a plan as it would be for other datasets and tables, if what it looked up is the same there."""
     answers = repr(list(plan.needs.values()))
     tables = {reference[2] for _, reference in plan.needs}
-    if not move.is_safe_in([plan.sql, *plan.steps.values()], tables, f"{answers} {surroundings}"):
+    if plan.unfiltered or not move.is_safe_in([plan.sql, *plan.steps.values()], tables, f"{answers} {surroundings}"):
         return None
     try:
         needs = {(lookup, move.reference(old)): lookup(move.reference(old)) for lookup, old in plan.needs}
@@ -134,7 +144,8 @@ def _moved(plan: Plan, move: renaming.Move, surroundings: object) -> Plan | None
     if move.text(answers) != repr(list(needs.values())):
         return None
     steps = {slot: move.text(value) for slot, value in plan.steps.items()}
-    return Plan(move.text(plan.sql), steps, needs, set(map(move.reference, plan.referenced)), plan.columns)
+    referenced = set(map(move.reference, plan.referenced))
+    return Plan(move.text(plan.sql), steps, needs, referenced, (), plan.collated, plan.columns)
 
 
 def plan(text: str, scope: Scope, expression: bool = False, derive: Callable[[Node], Node] | None = None) -> Plan:
@@ -215,6 +226,8 @@ def prepare(plan: Plan, scope: Scope, text: str | None = None, values: dict[str,
     With `values` for its arguments, nothing is computed and the SQL is good only for finding its types.
     """
     connection, rows, values = scope.connection, values is None, dict(values or {})
+    if rows:
+        plan.require_filters()
     if connection.transaction and rows:
         reads_temporary = any(_words(name) <= _words(plan.sql) for name in connection.temp_columns)
         connection.transaction.check_reads(plan.referenced, reads_temporary)

@@ -23,6 +23,14 @@ class Variable(NamedTuple):
         return f"getvariable('{self.slot}')"
 
 
+class UnfilteredRead(NamedTuple):
+    """A read of a table that requires a partition filter. A filter on one of the query's `outputs` would still do."""
+
+    table: tuple[str, str, str]
+    column: str
+    outputs: frozenset[str]
+
+
 @dataclass
 class Scope(Context):  # type: ignore[misc]
     """local-bigquery's translation context, whose `variables` and `parameters` here hold `Variable`s."""
@@ -34,6 +42,9 @@ class Scope(Context):  # type: ignore[misc]
     """Constants to compute before the statement that is being translated, by slot."""
     needs: dict[tuple[Any, ...], Any] = field(default_factory=dict)
     """The look-ups, with their answers, that the translation rests on."""
+    unfiltered: tuple[UnfilteredRead, ...] = ()
+    collated: dict[str, Any] = field(default_factory=dict)
+    """What the translation has found: the reads that lack a required filter, and the outputs that have a collation."""
 
     @property
     def time_zone(self) -> str:

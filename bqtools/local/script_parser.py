@@ -147,10 +147,7 @@ def _angles(text: str, depth: int) -> int:
 @functools.lru_cache(maxsize=2000)
 def parse_script(text: str) -> list[Any]:
     try:
-        parser = Parser(text)
-        if any(token.token_type == TokenType.COLLATE for token in parser.tokens):
-            raise BigQueryError("invalidQuery", NO_COLLATION)
-        return list(parser.block(set()))
+        return list(Parser(text).block(set()))
     except sqlglot.errors.TokenError as error:
         raise syntax_error(error, text) from error
     except IndexError as error:

@@ -72,13 +72,20 @@ def _facts(reference: catalog.Reference) -> tuple[Any, ...] | None:
     if (found := catalog.table(reference)) is None:
         return None
     layout = (found.type, found.requirePartitionFilter, found.timePartitioning, found.rangePartitioning)
-    return catalog.columns(reference), layout, found.view, found.materializedView, row_access.predicate(*reference)
+    contents = (catalog.columns(reference), catalog.collated(reference), found.view, found.materializedView)
+    return contents, layout, row_access.predicate(*reference)
 
 
 def resource(table: Node, scope: Scope) -> Any:
     """Return the REST resource of the stored table that a node names, and make the translation depend on it."""
     found = reference(table, scope)
     return catalog.table(found) if found and scope.need(_facts, found) else None
+
+
+def body(table: Node, scope: Scope) -> plans.Plan | None:
+    """Return the plan of the view or table function that a node stands for, if it stands for one."""
+    call = table.args.get("source")
+    return call.meta["definition"].plan(scope, set()) if isinstance(call, Call) else None
 
 
 def columns(table: Node, scope: Scope) -> Columns | None:

@@ -188,6 +188,8 @@ def _from_query(tree: Node, body: str, name: str, scope: Scope, dry_run: bool) -
     """Create the DuckDB side of `CREATE TABLE ... AS` or of a view, and return its columns."""
     plan, is_view = plans.plan(body, scope), tree.kind == "VIEW"
     scope.referenced |= plan.referenced
+    if plan.collated and not is_view:
+        raise BigQueryError("invalidQuery", "The embedded engine cannot create a table from collated values")
     columns = plans.columns(plan, scope)
     declared: list[Node] = [item for item in tree.this.expressions if isinstance(item, exp.ColumnDef | exp.Identifier)]
     if declared and is_view:
@@ -259,6 +261,8 @@ def _temporary(tree: Node, body: str | None, name: str, scope: Scope) -> Any:
 def _check_rename(table: Any, label: str) -> None:
     if table.tableConstraints and table.tableConstraints.primaryKey:
         raise BigQueryError("invalidQuery", f"Cannot rename {label} because it has a primary key")
+    if getattr(table, catalog.FINE_GRAINED, False):
+        raise BigQueryError("invalidQuery", f"Cannot rename {label} because it has fine-grained DML enabled")
     if streaming.was_recent(table):
         raise BigQueryError("invalidQuery", f"Cannot rename {label} because it has streaming data")
 

@@ -2,7 +2,6 @@
 
 import pytest
 from google.api_core.exceptions import BadRequest
-from google.cloud import bigquery
 
 PAIR = "s STRUCT<a INT64, b INT64>"
 
@@ -16,8 +15,7 @@ PAIR = "s STRUCT<a INT64, b INT64>"
         ("SELECT SUM(x) FROM UNNEST([9223372036854775807, 1]) AS x", "int64 overflow"),
         ("SET @@row_count = 1", "cannot be set"),
         ("SELECT COLLATE('a', 'und:ci') = 'A'", "collation"),
-        ("CREATE TABLE t (s STRING) DEFAULT COLLATE 'und:ci'", "collation"),
-        ("ALTER SCHEMA `{d}` SET DEFAULT COLLATE 'und:ci'", "collation"),
+        ("CREATE TEMP TABLE t (s STRING) DEFAULT COLLATE 'und:ci'", "collation"),
         ("CREATE TABLE t (x INT64); CREATE TABLE T AS SELECT 1 AS x", "differ only in case"),
         ("CREATE VIEW v (a) AS SELECT 1 AS x", "no column list"),
     ],
@@ -25,9 +23,3 @@ PAIR = "s STRUCT<a INT64, b INT64>"
 def test_refused_sql(run, script, message):
     with pytest.raises(BadRequest, match=message):
         run(script)
-
-
-def test_the_api_is_refused_a_collation(run):
-    field = bigquery.SchemaField.from_api_repr({"name": "s", "type": "STRING", "collation": "und:ci"})
-    with pytest.raises(BadRequest, match="collation"):
-        run.client.create_table(bigquery.Table(f"{run.dataset}.t", [field]))

@@ -167,6 +167,8 @@ def _inline(node: Node, scope: Scope) -> Node:
     varying = node.meta["varying"] | {i for i, sql in enumerate(given) if "('row:" in sql or VOLATILE.search(sql)}
     varying = set() if definition.is_table else varying
     body, alias = definition.plan(scope, varying), f"_arguments{next(_counter)}"
+    if not definition.is_table:
+        scope.unfiltered += body.unfiltered
     values, bound = {}, {}
     for index, (sql, variable) in enumerate(zip(given, definition.variables(varying).values(), strict=True)):
         is_typed = node.expressions[index].meta.get("declared") == str(variable.type)

@@ -88,7 +88,11 @@ def _ddl(table: Any) -> str:
 
 def _table_list(project: str, dataset: str | None) -> View:
     columns, rows = views.table_list(project, dataset)
-    return [*columns, "ddl"], [[*row, _ddl(tables.load(*row[:3]))] for row in rows]
+    for row in rows:
+        table = tables.load(*row[:3])
+        is_fine_grained = getattr(table, catalog.FINE_GRAINED, False)
+        row += [_ddl(table), table.defaultCollation or None, "YES" if is_fine_grained else "NO"]
+    return [*columns, "ddl", "default_collation_name", "is_fine_grained_mutations_enabled"], rows
 
 
 def _table_options(*_: Any) -> View:
@@ -115,13 +119,18 @@ def _columns(project: str, dataset: str | None) -> View:
     return [*columns, "policy_tags ARRAY<STRING>", "column_default"], rows
 
 
+def _field_facts(field: Any) -> list[Any]:
+    return [views._type(field), field.description, field.collation or None, _policy_tags(field)]
+
+
 def _field_paths(*_: Any) -> View:
     rows = [
-        [*views._identity(table), path.split(".")[0], path, views._type(field), field.description, _policy_tags(field)]
+        [*views._identity(table), path.split(".")[0], path, *_field_facts(field)]
         for table in _tables()
         for path, field in views._paths(tables.fields(table))
     ]
-    return [*views.IDENTITY, "column_name", "field_path", "data_type", "description", "policy_tags ARRAY<STRING>"], rows
+    columns = ["column_name", "field_path", "data_type", "description", "collation_name", "policy_tags ARRAY<STRING>"]
+    return [*views.IDENTITY, *columns], rows
 
 
 def _partitions(*_: Any) -> View:

@@ -44,7 +44,11 @@ def _field(column: Node, evaluate: Any) -> dict[str, Any]:
         kind = kind.expressions[0]
     nested = [_field(field, evaluate) for field in kind.expressions] if kind and kind.is_type("struct") else None
     field: dict[str, Any] = {"name": column.name, "fields": nested} | ddl._parameters(column.kind)
+    if collation := kind and kind.args.get("collate"):
+        field["collation"] = collation.name
     for constraint in column.constraints:
+        if isinstance(constraint.args.get("kind"), exp.CollateColumnConstraint):
+            field["collation"] = constraint.kind.name
         field |= options.options(constraint, options.COLUMN_OPTIONS, evaluate)
         if isinstance(constraint.args.get("kind"), exp.NotNullColumnConstraint):
             field["mode"] = "REQUIRED"
@@ -71,13 +75,20 @@ def _bare(node: Node, scope: Any) -> Node:
     return node
 
 
+def _with_added(fields: list[Any], statement: Node, evaluate: Any) -> list[Any]:
+    """Apply what ADD COLUMN says. A column that has a description or a collation was there before."""
+    added = {one.name: _field(one, evaluate) for one in statement.args["actions"] if isinstance(one, exp.ColumnDef)}
+    return [
+        field.replace(**{key: value for key, value in added[field.name].items() if value is not None})
+        if field.name in added and not field.description and field.collation is None
+        else field
+        for field in fields
+    ]
+
+
 def _alteration(original: Any, stored: Any, action: Node, reference: Any, evaluate: Any) -> Any:
     if isinstance(action, exp.ColumnDef):
-        added = {key: value for key, value in _field(action, evaluate).items() if value}
-        fields = [
-            f.replace(**added) if f.name == action.name and not f.description else f for f in tables.fields(stored)
-        ]
-        return {"schema": {"fields": fields}}
+        return {"schema": {"fields": _with_added(tables.fields(stored), action.parent, evaluate)}}
     changes = original(stored, action, reference, evaluate)
     if changes.get("labels") is not None:
         changes["labels"] = dict.fromkeys(stored.labels or {}) | changes["labels"]
@@ -180,6 +191,9 @@ def install() -> None:
     options.TABLE_OPTIONS["partition_expiration_days"] = dataclasses.replace(DAYS, key="partitionExpirationMs")
     options.DATASET_OPTIONS["default_partition_expiration_days"] = dataclasses.replace(
         DAYS, key="defaultPartitionExpirationMs"
+    )
+    options.TABLE_OPTIONS["enable_fine_grained_mutations"] = dataclasses.replace(
+        options.OPTIONS["require_partition_filter"], key=catalog.FINE_GRAINED
     )
     wrap(options, "options", _options)
     wrap(ddl, "_alteration", _alteration)

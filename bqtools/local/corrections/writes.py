@@ -1,21 +1,18 @@
 """What DML stores, and what it and TABLESAMPLE are refused."""
 
-from typing import Any
-
 from local_bigquery.catalog import names, row_access
 from local_bigquery.errors import BigQueryError
-from local_bigquery.sql.rules import NODE_RULES, tables
+from local_bigquery.sql.rules import NODE_RULES
 from sqlglot import exp
 
-from bqtools.local import catalog, plans, sources, types
-from bqtools.local.patching import wrap
+from bqtools.local import plans, sources, types
 from bqtools.local.scope import Scope
 from bqtools.local.types import Node
 
 
 def _refusals(tree: Node, scope: Scope) -> None:
     for table in tree.find_all(exp.Table):
-        if (resource := sources.resource(table, scope)) is None:
+        if sources.resource(table, scope) is None:
             continue
         reference = names.reference(table, scope.project_id, scope.dataset_id)
         policy, mutated = row_access.predicate(*reference), table is names.target(tree) and isinstance(tree, names.DML)
@@ -27,35 +24,10 @@ def _refusals(tree: Node, scope: Scope) -> None:
             raise BigQueryError(
                 "accessDenied", f"Access Denied: Table {names.label(*reference)}: DML needs full row access"
             )
-        if mutated and resource.requirePartitionFilter and isinstance(tree, exp.Update | exp.Delete | exp.Merge):
-            column = str(catalog.partition_column(resource))
-            filters = [
-                tree.args.get("where"),
-                tree.args.get("on"),
-                *(w.args.get("condition") for w in tree.find_all(exp.When)),
-            ]
-            named = {found.name.lower() for one in filter(None, filters) for found in one.find_all(exp.Column)}
-            if not named & {column.lower(), "_partitiondate"}:
-                raise BigQueryError(
-                    "invalidQuery",
-                    f"Cannot query over table '{'.'.join(reference)}' without a filter over column(s) '{column}' "
-                    "that can be used for partition elimination",
-                )
 
 
 def _stored(sql: str, name: str, kind: str) -> str:
     return types.stored(types.coerce(sql, kind), kind, name)
-
-
-def _check_read(original: Any, tree: Node, table: Node, is_target: bool) -> None:
-    """The filter that a table with integer ranges requires is one on their column."""
-    try:
-        original(tree, table, is_target)
-    except BigQueryError as error:
-        resource = "partition elimination" in str(error) and catalog.table((table.catalog, table.db, table.name))
-        named = {column.name.lower() for where in tree.find_all(exp.Where) for column in where.find_all(exp.Column)}
-        if not resource or str(catalog.partition_column(resource)).lower() not in named:
-            raise
 
 
 def _values(node: Node, scope: Scope) -> Node:
@@ -87,4 +59,3 @@ def _values(node: Node, scope: Scope) -> Node:
 def install() -> None:
     plans.SOURCE_RULES.append(_refusals)
     NODE_RULES.append(_values)
-    wrap(tables, "_check", _check_read)
