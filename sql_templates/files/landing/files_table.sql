@@ -1,4 +1,5 @@
 CREATE TABLE IF NOT EXISTS {{ files | identifier }}
+DEFAULT COLLATE ''
 OPTIONS (
   description = {{ ("The fingerprints of the files of " ~ destination ~ ". Managed by bqtools.") | literal }},
   labels = [('bqtools_format', '1')],

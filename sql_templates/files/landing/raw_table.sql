@@ -5,6 +5,7 @@ CREATE TABLE IF NOT EXISTS {{ raw | identifier }} (
   position INT64,
   data STRING
 )
+DEFAULT COLLATE ''
 PARTITION BY file_date
 CLUSTER BY object_name
 OPTIONS (

@@ -11,7 +11,7 @@ AS ((
         'FARM_FINGERPRINT(TO_JSON_STRING([%s]))',
         STRING_AGG(
           FORMAT(
-            "IFNULL(LOWER(TRIM(CAST(%s.%s AS STRING))), '')",
+            "IFNULL(LOWER(TRIM(COLLATE(CAST(%s.%s AS STRING), ''))), '')",
             IF(p_is_destination AND STRPOS(path, '.') > 0, 'bqtools_item', 'bqtools_row'),
             `{{ library }}.quoted`(REGEXP_EXTRACT(path, r'[^.]*$'))
           ),

@@ -43,7 +43,8 @@ BEGIN
       SET v_deliveries = v_no_deliveries;
     ELSE
       CALL `{{ library }}.create_if_missing`(
-        v_deliveries_id, CONCAT({{ state.own_options('v_description', format=1) }}, ' AS ', v_no_deliveries)
+        v_deliveries_id,
+        CONCAT("DEFAULT COLLATE '' ", {{ state.own_options('v_description', format=1) }}, ' AS ', v_no_deliveries)
       );
     END IF;
   END IF;

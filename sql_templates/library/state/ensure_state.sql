@@ -14,7 +14,9 @@ BEGIN
   DECLARE v_options STRING DEFAULT {{ state.own_options('v_description') }};
 
   IF NOT p_has_state THEN
-    CALL `{{ library }}.create_if_missing`(v_state_id, CONCAT(v_options, " AS {{ state.lock_row() }}"));
+    CALL `{{ library }}.create_if_missing`(
+      v_state_id, CONCAT("DEFAULT COLLATE '' ", v_options, " AS {{ state.lock_row() }}")
+    );
   ELSEIF IFNULL(p_format_version < {{ stored_format }}, TRUE) THEN
     CALL `{{ library }}.extend_own_table`(v_state_id, '{{ state.added_columns(state.columns) }}', v_options);
   END IF;

@@ -58,9 +58,10 @@ VALUES (record.partition_date, {{ inputs }}{% for name in record_columns %}, rec
 )
 {%- endmacro %}
 
-{# The clauses of an ALTER TABLE that adds whichever of some columns are missing. #}
+{# The clauses of an ALTER TABLE that adds whichever of some columns are missing, whatever the default collation. #}
 {% macro added_columns(wanted) -%}
-ADD COLUMN IF NOT EXISTS {{ wanted.items() | map('join', ' ') | join(', ADD COLUMN IF NOT EXISTS ') }}
+{% set clauses = wanted.items() | map('join', ' ') | join(', ADD COLUMN IF NOT EXISTS ') %}
+ADD COLUMN IF NOT EXISTS {{ clauses | replace('STRING', 'STRING COLLATE ""') }}
 {%- endmacro %}
 
 {# The options of a table that bqtools keeps. BigQuery skips a NULL expiry in CREATE, so only a far one overrides the

@@ -1,5 +1,6 @@
 /*
-Internal: creates `bqtools_new_<name>` afresh, with the given fields, descriptions, options and grants.
+Internal: creates `bqtools_new_<name>` afresh, with the given fields, descriptions, options and grants, and the
+collations of the table that it is to replace.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/tables/types.sql' as table_types %}
@@ -11,9 +12,13 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.create_empty_successor`(
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_new_id STRING DEFAULT {{ ids.own_table('p_destination_id', 'new') }};
-  DECLARE v_columns {{ types.columns }} DEFAULT `{{ library }}.field_columns`(p_fields, p_descriptions);
+  DECLARE v_fields {{ table_types.fields }} DEFAULT p_fields;
+  DECLARE v_columns {{ types.columns }};
+  DECLARE v_default_collation STRING;
   DECLARE v_position INT64 DEFAULT 0;
 
+  CALL `{{ library }}.read_collations`(p_destination_id, p_layout.clustering, v_fields, v_default_collation);
+  SET v_columns = `{{ library }}.field_columns`(v_fields, p_descriptions);
   EXECUTE IMMEDIATE FORMAT('DROP TABLE IF EXISTS `%s`', v_new_id);
   CALL `{{ library }}.create_table`(
     v_new_id,
@@ -23,7 +28,8 @@ BEGIN
     ),
     p_partitioning,
     NULL,
-    p_values
+    p_values,
+    v_default_collation
   );
 
   BEGIN

@@ -34,6 +34,12 @@ BEGIN
           p_destination_id, ' must be replaced, but BigQuery does not rename a table with a primary key. Run',
           ' ALTER TABLE `', p_destination_id, '` DROP PRIMARY KEY, and add the key again afterwards.'
         );
+      ELSEIF v_storage.has_fine_grained_dml THEN
+        RAISE USING MESSAGE = CONCAT(
+          p_destination_id, ' must be replaced, but BigQuery does not rename a table after fine-grained DML. Run',
+          ' ALTER TABLE `', p_destination_id, '` SET OPTIONS (enable_fine_grained_mutations = FALSE). It can take',
+          ' BigQuery some days to allow the rename.'
+        );
       END IF;
       CALL `{{ library }}.refuse_loss_of_policies`(p_destination_id, v_storage);
       CALL `{{ library }}.read_grants`(p_destination_id, v_grants);

@@ -1,6 +1,6 @@
 /*
 Internal: probes for values that a change of type would lose or alter, each named by the change. A value survives if it
-comes back the same from the new type. Where there is no cast, none does.
+comes back the same from the new type, whatever its collation. Where there is no cast, none does.
 */
 {% import 'library/tables/paths.sql' as paths %}
 {% import 'library/tables/types.sql' as table_types %}
@@ -14,7 +14,10 @@ AS (
         FORMAT('%s from %s to %s', c.path, c.old_type, c.new_type) AS name,
         c.kind,
         {{ paths.element('f.path', 'f.data_type') }} AS value_path,
-        `{{ library }}.field_sql`({{ paths.element('f.path', 'f.data_type') }}) AS value,
+        FORMAT(
+          IF({{ paths.element_type('f.data_type') }} = 'STRING', "COLLATE(%s, '')", '%s'),
+          `{{ library }}.field_sql`({{ paths.element('f.path', 'f.data_type') }})
+        ) AS value,
         {{ paths.element_type('c.old_type') }} AS old_type,
         {{ paths.element_type('c.new_type') }} AS new_type
       FROM UNNEST(p_old) AS f, UNNEST(p_changes) AS c

@@ -44,7 +44,7 @@ BEGIN
     IF ARRAY_LENGTH(v_built.findings) = 0 THEN
       EXECUTE IMMEDIATE CONCAT(
         FORMAT(
-          'CREATE TABLE `%s` AS WITH counted AS (%s)',
+          "CREATE TABLE `%s` DEFAULT COLLATE '' AS WITH counted AS (%s)",
           {{ ids.own_table('p_flow.destination_id', 'staged') }},
           `{{ library }}.count_sql`(v_new_id, v_layout, p_plan.dates)
         ),

@@ -10,7 +10,7 @@ OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_values {{ types.option_values }} DEFAULT `{{ library }}.table_option_values`(p_table_options);
 
-  CALL `{{ library }}.create_table`(p_table_id, p_layout, p_partitioning, p_table_options, v_values);
+  CALL `{{ library }}.create_table`(p_table_id, p_layout, p_partitioning, p_table_options, v_values, '');
   -- A table that a model keeps for itself, or one whose expiry is given as null.
   IF
     STARTS_WITH({{ ids.name('p_table_id') }}, '{{ own_prefix }}')

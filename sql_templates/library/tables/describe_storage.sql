@@ -11,7 +11,8 @@ BEGIN
       MAX(IF(c.is_partitioning_column = 'YES', c.column_name, NULL)) AS partition_column,
       MAX(IF(c.is_partitioning_column = 'YES', c.data_type, NULL)) AS partition_type,
       STRPOS(MAX(t.keywords), 'PRIMARY KEY') > 0 AS has_primary_key,
-      STRPOS(MAX(t.keywords), ' NOT NULL') > 0 AS has_not_null
+      STRPOS(MAX(t.keywords), ' NOT NULL') > 0 AS has_not_null,
+      REGEXP_CONTAINS(MAX(t.keywords), r'(?i)enable_fine_grained_mutations\s*=\s*true') AS has_fine_grained_dml
     )
     FROM `%s`.INFORMATION_SCHEMA.COLUMNS AS c, (
       SELECT REGEXP_REPLACE(ddl, r'`[^`]*`|"(?:[^"\\]|\\.)*"', '') AS keywords

@@ -13,7 +13,8 @@
 {% set found = 'STRUCT<names ARRAY<STRING>, dates ARRAY<DATE>, has_null_date BOOL>' %}
 
 {# The partition column may be of any type and granularity, or a pseudo-column. #}
-{% set storage = 'STRUCT<partition_column STRING, partition_type STRING, has_primary_key BOOL, has_not_null BOOL>' %}
+{% set storage = 'STRUCT<partition_column STRING, partition_type STRING, has_primary_key BOOL, has_not_null BOOL,'
+  ~ ' has_fine_grained_dml BOOL>' %}
 
 {# The rows of an old table that its successor takes over: the column that dates them, and a filter for them. #}
 {% set history = 'STRUCT<date_column STRING, date_type STRING, condition STRING, dates ARRAY<DATE>,'

@@ -32,7 +32,7 @@ BEGIN
     IF p_result.is_sound THEN
       SET p_result = {{ whole.value_of(whole.result_fields, 'p_result', is_written='TRUE') | indent(6) }};
       EXECUTE IMMEDIATE FORMAT(
-        '''CREATE TABLE `%s` AS
+        '''CREATE TABLE `%s` DEFAULT COLLATE '' AS
         SELECT
           CAST(NULL AS DATE) AS partition_date, CAST(NULL AS TIMESTAMP) AS recorded_at,
           CAST(NULL AS STRING) AS date_column, @flow.options.assertions AS assertions, @job.was_dated AS was_dated,

@@ -1,3 +1,4 @@
+{% import 'library/metadata/result_cache.sql' as result_cache %}
 -- One assertion's findings. A row for a date that lies between those of the batch is not this batch's doing.
 SELECT
   IFNULL(
@@ -39,6 +40,7 @@ FROM (
           WHEN ARRAY_LENGTH(@dates) = 1 THEN @dates[SAFE_OFFSET(0)]
         END AS partition_date
       FROM offending
+      WHERE {{ result_cache.bypass }}
     )
     WHERE partition_date IS NULL OR partition_date IN UNNEST(@dates)
     GROUP BY partition_date

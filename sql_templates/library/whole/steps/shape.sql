@@ -3,7 +3,7 @@
 {% macro all_rows(column) -%}
 IF(
   requires_filter,
-  `{{ library }}.all_partitions_sql`(STRUCT({{ column }}.name, {{ column }}.data_type, FALSE, FALSE)),
+  `{{ library }}.all_partitions_sql`(STRUCT({{ column }}.name, {{ column }}.data_type, FALSE, FALSE, FALSE)),
   'TRUE'
 )
 {%- endmacro %}

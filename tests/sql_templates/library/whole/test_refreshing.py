@@ -111,7 +111,7 @@ def test_a_large_input_is_not_read_to_compare_it_and_budgets_hold(bq, engine):
     assert why(totals.run(refresh_daily=True)) == "daily"
     assert why(totals.run(execution_mode="full", max_source_gb=1e-9)) == "full"
 
-    totals.query(f"INSERT INTO `~.orders` SELECT '2024-01-03', REPEAT('x', 1000), 0 FROM UNNEST({LOTS})")
+    totals.query(f"INSERT INTO `~.orders` SELECT DATE '2024-01-03', REPEAT('x', 1000), 0 FROM UNNEST({LOTS})")
     with engine.meter.record() as bills:
         assert why(totals.run()) == "changed"
     assert sum(bill.billed() > 10 * 2**20 and bool(bill.parts(totals.orders)) for bill in bills) == 1
