@@ -10,6 +10,7 @@ from google.api_core.exceptions import GoogleAPICallError, NotFound
 from google.cloud import bigquery
 
 from bqtools.cloud.dry_runs import dry_run
+from bqtools.cloud.jobs import run_repeatable
 from bqtools.cloud.parallel import side_by_side
 from bqtools.cloud.tables import find_table
 from bqtools.config.flow import Flow
@@ -170,7 +171,7 @@ def refreshed_at(client: bigquery.Client, destination: ResourceId) -> datetime |
 def built_dates(client: bigquery.Client, flow: Flow) -> list[date]:
     """The dates of the destination that have rows, whatever its state says."""
     call = f"CALL {identifier(f'{flow.library}.get_date_partitions')}({literal(str(flow.destination))}, days)"
-    [row] = client.query_and_wait(f"DECLARE days ARRAY<DATE>; {call}; SELECT days")
+    [row] = run_repeatable(client, f"DECLARE days ARRAY<DATE>; {call}; SELECT days")
     return list(row["days"])
 
 
@@ -226,7 +227,7 @@ def findings_of(row: Mapping[str, Any] | bigquery.Row) -> list[Finding]:
 
 def preview(client: bigquery.Client, flow: Flow, **execution_options: Any) -> dict[str, Any]:
     """The row that `run_flow` returns with `dry_run`."""
-    return dict(next(iter(client.query_and_wait(flow.call(**{**execution_options, "dry_run": True})))))
+    return dict(next(iter(run_repeatable(client, flow.call(**{**execution_options, "dry_run": True})))))
 
 
 def range_bytes(client: bigquery.Client, flow: Flow, ranges: Iterable[tuple[date, date]]) -> int:

@@ -55,6 +55,10 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
+        except KeyboardInterrupt as interruption:
+            if interruption.args:  # It names a job that goes on.
+                print(f"\n{interruption}", file=sys.stderr)
+            raise
         except Exception as error:
             if os.environ.get("BQTOOLS_DEBUG") or not (message := _describe(error)):
                 raise

@@ -53,6 +53,8 @@ def show_changes(plan: "Plan", *, diffs: bool) -> None:
 
 def tally(plan: "Plan", words: tuple[str, str, str]) -> str:
     counts = Counter[str](change.action for change in plan.changes)
+    if not counts and plan.unread_schedules:
+        return "No changes, but the schedules were not checked."
     if not counts:
         return "No changes: everything is up to date."
     return ", ".join(f"{counts[action]} {word}" for action, word in zip(_SIGNS, words, strict=True)) + "."

@@ -117,6 +117,8 @@ def _lines(project: "Project", result: "RunResult") -> list[str]:
     if result.status == "planned":
         reading = f", reading about {cost(project, result.estimated_bytes or 0)}" if result.has_work else ""
         lines.append(f"{result.flow}: {planned}{reading}")
+    elif result.status == "unknown":
+        lines.append(f"{result.flow}: outcome unknown, as the job may still be running")
     else:
         is_waiting = result.kind == "table" and any(finding.code in _WAITS for finding in result.findings)
         outcome = {

@@ -12,15 +12,20 @@ from google.auth import impersonated_credentials
 from google.auth.credentials import AnonymousCredentials, Credentials
 from google.auth.transport.requests import AuthorizedSession
 from google.cloud import bigquery
-from urllib3.exceptions import MaxRetryError
 
+from bqtools.cloud.patient_client import Client
+from bqtools.cloud.retrying import is_unreachable
 from bqtools.errors import BqtoolsError
 from bqtools.version import __version__
 
 if TYPE_CHECKING:
     from google.cloud.bigquery_datatransfer import DataTransferServiceClient
 
-SCOPES = ["https://www.googleapis.com/auth/cloud-platform"]
+__all__ = ["Client", "Connection", "emulator_endpoint", "location_of"]
+
+_CLOUD_SCOPE = "https://www.googleapis.com/auth/cloud-platform"
+# BigQuery reads a table on Google Sheets with the caller's own token.
+SCOPES = [_CLOUD_SCOPE, "https://www.googleapis.com/auth/drive.readonly"]
 
 
 def emulator_endpoint() -> str | None:
@@ -29,25 +34,13 @@ def emulator_endpoint() -> str | None:
     return (host if "://" in host else f"http://{host}") if host else None
 
 
-class Client(bigquery.Client):
-    """The official client, less its habit of resubmitting a failed script, whose finished statements bill again."""
-
-    def query(self, *args: Any, **kwargs: Any) -> bigquery.QueryJob:
-        kwargs.setdefault("job_retry", None)
-        return super().query(*args, **kwargs)
-
-    def query_and_wait(self, *args: Any, **kwargs: Any) -> bigquery.table.RowIterator:
-        kwargs.setdefault("job_retry", None)
-        return super().query_and_wait(*args, **kwargs)
-
-
 class _EmulatorSession(AuthorizedSession):
     def request(self, *args: Any, **kwargs: Any) -> Any:
-        """The client would retry a refused connection, in silence, for ten minutes."""
+        """An engine that refuses the connection is not running, so waiting for it would not help."""
         try:
             return super().request(*args, **kwargs)  # type: ignore[no-untyped-call]
         except requests.ConnectionError as error:
-            if not isinstance(error.args[0], MaxRetryError):
+            if not is_unreachable(error):
                 raise  # A connection that was made and then dropped is worth a retry.
             raise BqtoolsError(
                 "Nothing answers at BIGQUERY_EMULATOR_HOST: start `bqtools local serve` on that port, "
@@ -78,7 +71,7 @@ class Connection:
     def credentials(self) -> Credentials:
         if self.endpoint:
             return AnonymousCredentials()
-        credentials, _ = google.auth.default(scopes=SCOPES)
+        credentials, _ = google.auth.default(scopes=[_CLOUD_SCOPE] if self.impersonate else SCOPES)
         if self.impersonate:
             return impersonated_credentials.Credentials(credentials, self.impersonate, SCOPES)
         return credentials

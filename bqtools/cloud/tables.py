@@ -4,9 +4,9 @@ from contextlib import suppress
 from datetime import date
 
 from google.api_core.exceptions import BadRequest, NotFound
-from google.api_core.page_iterator import HTTPIterator
 from google.cloud import bigquery
 
+from bqtools.cloud.listing import list_resources
 from bqtools.sql import ResourceId, identifier
 
 Span = tuple[date | None, date | None]
@@ -45,9 +45,7 @@ def partition_filter(table: bigquery.Table, span: Span) -> str:
 
 def row_filters(client: bigquery.Client, table: bigquery.Table) -> list[str]:
     """The conditions of the table's row access policies. Listing them takes an owner's role."""
-    request = bigquery.DEFAULT_RETRY(client._connection.api_request)
-    policies = HTTPIterator(client, request, f"{table.path}/rowAccessPolicies", lambda _, p: p, "rowAccessPolicies")
-    return [policy["filterPredicate"] for policy in policies]
+    return [policy["filterPredicate"] for policy in list_resources(client, table.path, "rowAccessPolicies")]
 
 
 def has_row_policies(client: bigquery.Client, table: bigquery.Table) -> bool:

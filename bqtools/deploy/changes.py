@@ -11,7 +11,9 @@ from typing import Any, Literal
 from google.api_core.exceptions import BadRequest, Forbidden, NotFound
 
 from bqtools.cloud.explain import explain
-from bqtools.cloud.parallel import BACK_OFF, side_by_side
+from bqtools.cloud.following import JobLost
+from bqtools.cloud.parallel import side_by_side
+from bqtools.cloud.retrying import repeated
 from bqtools.config.flow import Flow
 from bqtools.errors import BqtoolsError
 
@@ -108,6 +110,8 @@ class Plan:
     undated_edits: list[str] = field(default_factory=list)
     """The flows whose table or view is edited or taken over."""
     leftovers: list[Leftover] = field(default_factory=list)
+    unread_schedules: str | None = None
+    """Why the scheduled queries could not be compared. It is also a problem, or if no flow has a schedule a note."""
     take_back: Callable[[Sequence[Change]], str] | None = None
     """Removes what a deploy had created when it was refused, and says what is left."""
 
@@ -123,6 +127,7 @@ class Plan:
         self.edits += other.edits
         self.leftovers += other.leftovers
         self.undated_edits += other.undated_edits
+        self.unread_schedules = self.unread_schedules or other.unread_schedules
         self.take_back = self.take_back or other.take_back
 
     def as_json(self) -> dict[str, Any]:
@@ -132,6 +137,7 @@ class Plan:
             "leftovers": [asdict(leftover) for leftover in self.leftovers],
             "notes": self.notes,
             "problems": self.problems,
+            "unread_schedules": self.unread_schedules,
         }
 
     def apply(self, on_change: Callable[[Change], object] | None = None) -> None:
@@ -143,7 +149,9 @@ class Plan:
 
         def perform(step: Step) -> None:
             try:
-                BACK_OFF(step.run)()
+                repeated(step.run)
+            except JobLost as error:
+                raise BqtoolsError(f"{error}\nThe deploy stops here. Deploy again to finish it.") from error
             except Exception as error:
                 if not (step.change and (reason := explain(error))):
                     raise

@@ -9,20 +9,15 @@ from functools import cached_property, partial
 from typing import Any
 
 from google.api_core.exceptions import NotFound
-from google.api_core.page_iterator import HTTPIterator
 from google.cloud import bigquery
 
 from bqtools.cloud.client import location_of
+from bqtools.cloud.listing import list_routines
 from bqtools.deploy.changes import Change, Plan, Stage, Step, diff
 from bqtools.library.ownership import unsigned
 from bqtools.sql import ResourceId
 from bqtools.sql.routine import Routine
 from bqtools.sql.scan import code_of, without_layout
-
-_ROUTINE_FIELDS = "routineType,lastModifiedTime,arguments,returnType,definitionBody,description"
-_TIMEOUT = 60
-# By default, a machine that is offline would try for ten minutes.
-_FIRST_CONTACT = bigquery.DEFAULT_RETRY.with_timeout(20)
 
 
 @dataclass(frozen=True)
@@ -151,19 +146,13 @@ class LiveDataset:
 
     @classmethod
     def read(cls, client: bigquery.Client, dataset_id: str, *, tables: bool = False) -> "LiveDataset":
-        """Two requests, or three with `tables`. None of them is billed."""
+        """None of its requests is billed."""
         try:
-            dataset = client.get_dataset(dataset_id, _FIRST_CONTACT, timeout=_TIMEOUT)
+            dataset = client.get_dataset(dataset_id)
         except NotFound:
             return cls(dataset_id)
-        # `list_routines` cannot ask for the bodies, and would cost one more request for each routine.
-        request = bigquery.DEFAULT_RETRY(partial(client._connection.api_request, timeout=_TIMEOUT))
-        mask = {"readMask": _ROUTINE_FIELDS, "maxResults": 1000}
-        listed = HTTPIterator(
-            client, request, f"{dataset.path}/routines", lambda _, r: r, "routines", extra_params=mask
-        )
-        routines = {resource["routineReference"]["routineId"]: resource for resource in listed}
-        listing: Iterable[Any] = client.list_tables(dataset, page_size=10_000, timeout=_TIMEOUT) if tables else []
+        routines = list_routines(client, dataset)
+        listing: Iterable[Any] = client.list_tables(dataset, page_size=10_000) if tables else []
         by_name = {table.table_id: bigquery.Table.from_api_repr(table.to_api_repr()) for table in listing}
         return cls(
             dataset_id,

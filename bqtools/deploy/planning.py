@@ -6,6 +6,7 @@ from functools import partial
 
 from google.cloud import bigquery
 
+from bqtools.cloud.billing import SANDBOX_EXPIRY_MS, billing_problem
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
 from bqtools.config.links import LinkError
@@ -94,6 +95,8 @@ def _plan_region(
         if dataset_id != library:
             fix = "set the flow's `region` to where its data is, or choose another dataset"
             plan.extend(datasets[dataset_id].plan_existence(client, region, fix))
+    if any(flow.is_run for flow in flows) and _may_be_in_sandbox(datasets[library]):
+        plan.problems += filter(None, [billing_problem(client)])
     if flows and not plan.problems:
         live, flows = LiveObjects(client), side_by_side(partial(_fitted, client), flows)
         unchanged = unchanged_functions(live_library)
@@ -119,6 +122,11 @@ def _plan_region(
         probe = Probe(client, pending, shared=live)
         plan.extend(FlowPlanner(site, region, datasets, probe, check_unchanged).plan(flows))
     return plan, [flow for flow in site.flows if flow.region == region], datasets
+
+
+def _may_be_in_sandbox(library: LiveDataset) -> bool:
+    """A dataset that keeps its tables for longer shows that its project has billing, and saves asking."""
+    return library.location is None or 0 < (library.default_table_expiration_ms or 0) <= SANDBOX_EXPIRY_MS
 
 
 def _fitted(client: bigquery.Client, flow: Flow) -> Flow:

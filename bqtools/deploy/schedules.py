@@ -1,5 +1,6 @@
 """Plan the project's scheduled queries, through the Data Transfer API."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime, timedelta
@@ -9,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 from google.api_core.exceptions import BadRequest, Forbidden, MethodNotImplemented, NotFound
 from pydantic import BaseModel, ValidationError
 
+from bqtools.cloud.explain import explain, is_api_disabled, lacks_billing, message_of
 from bqtools.cloud.parallel import side_by_side
+from bqtools.cloud.transfers import ScheduledQueries
 from bqtools.config.flow import Flow
 from bqtools.config.schedule import OFF_THE_HOUR
 from bqtools.config.site import Site
@@ -19,7 +22,7 @@ from bqtools.deploy.schedule_script import Chain, chains
 from bqtools.errors import BqtoolsError
 
 if TYPE_CHECKING:
-    from google.cloud.bigquery_datatransfer import DataTransferServiceClient, TransferConfig
+    from google.cloud.bigquery_datatransfer import TransferConfig
 
 _MARK = "-- Managed by bqtools; a deploy undoes edits. "
 _NO_SCHEDULES = (BqtoolsError, Forbidden, NotFound, MethodNotImplemented)
@@ -46,11 +49,10 @@ class LiveSchedule:
     marker: Marker
 
 
-def _marked(client: "DataTransferServiceClient", site: Site, region: str) -> list[LiveSchedule]:
+def _marked(client: ScheduledQueries, site: Site, region: str) -> list[LiveSchedule]:
     """Every scheduled query in a region that some bqtools project made."""
-    request = {"parent": f"projects/{site.id}/locations/{region}", "data_source_ids": ["scheduled_query"]}
     found = []
-    for config in client.list_transfer_configs(request):
+    for config in client.under(f"projects/{site.id}/locations/{region}"):
         line = str((config.params or {}).get("query", "")).partition("\n")[0]
         try:
             marker = Marker.model_validate_json(line.removeprefix(_MARK))
@@ -73,13 +75,13 @@ def _by_owner(marked: list[LiveSchedule], site: Site) -> tuple[list[LiveSchedule
     return [live for live in marked if is_ours(live.marker)], [live for live in marked if not is_ours(live.marker)]
 
 
-def _all_marked(client: "DataTransferServiceClient", site: Site) -> list[LiveSchedule]:
+def _all_marked(client: ScheduledQueries, site: Site) -> list[LiveSchedule]:
     return [live for found in side_by_side(partial(_marked, client, site), site.regions) for live in found]
 
 
 def live_schedules(site: Site) -> list[LiveSchedule]:
     """The scheduled queries that this project and target made."""
-    return _by_owner(_all_marked(site.connection.transfers(), site), site)[0]
+    return _by_owner(_all_marked(ScheduledQueries(site.connection.transfers()), site), site)[0]
 
 
 def scheduled_tables(site: Site) -> set[str]:
@@ -94,13 +96,10 @@ def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) ->
     """With only some of the flows, touch only the chains that lie wholly among them."""
     wanted = chains(site.flows)
     try:
-        client = site.connection.transfers()
+        client = ScheduledQueries(site.connection.transfers())
         marked = _all_marked(client, site)
-    except _NO_SCHEDULES:
-        # A project that schedules nothing needs neither the extra, nor the API, nor a role in it.
-        if wanted:
-            raise
-        return Plan()
+    except _NO_SCHEDULES as error:
+        return _without_schedules(error, is_needed=bool(wanted))
     plan = Plan()
     ours, others = _by_owner(marked, site)
     selected = {str(flow.destination) for flow in flows}
@@ -138,6 +137,25 @@ def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) ->
     ]
     plan.notes += _strays(others, site)
     return plan
+
+
+def _without_schedules(error: Exception, *, is_needed: bool) -> Plan:
+    """A project that schedules nothing needs neither the extra, nor the API, nor a role in it."""
+    if not may_hide_schedules(error):
+        if is_needed:
+            raise error
+        return Plan()
+    why = f"Cannot read the scheduled queries. {(explain(error) or str(error)).rstrip('.')}."
+    if is_needed:
+        return Plan(problems=[why], unread_schedules=why)
+    return Plan(notes=[f"{why} If a flow has had a schedule, it may still run on it."], unread_schedules=why)
+
+
+def may_hide_schedules(error: Exception) -> bool:
+    """Whether scheduled queries may be running though we cannot list them. Where the service is off, none is."""
+    if isinstance(error, Forbidden):
+        return not (is_api_disabled(error) or lacks_billing(error))
+    return isinstance(error, BqtoolsError)
 
 
 def _rivals(others: list[LiveSchedule], flows: Sequence[Flow]) -> list[str]:
@@ -191,16 +209,14 @@ def _text(fields: dict[str, Any]) -> str:
     return "\n".join([*(f"{k}: {v}" for k, v in fields.items() if k != "params"), fields["params"]["query"]])
 
 
-def _steps(
-    client: "DataTransferServiceClient", site: Site, chain: Chain, live: LiveSchedule | None, pause: bool
-) -> list[Step]:
+def _steps(client: ScheduledQueries, site: Site, chain: Chain, live: LiveSchedule | None, pause: bool) -> list[Step]:
     fields, account = _fields(site, chain, live, pause), chain.schedule.service_account
     name, detail = fields["display_name"], chain.schedule.when + (", paused" if fields["disabled"] else "")
     request = {"transfer_config": {**fields, "data_source_id": "scheduled_query"}, "service_account_name": account}
     # The API cannot take a service account off a query, so such a query is made anew.
     if live is None or (live.marker.service_account and not account):
         request["parent"] = f"projects/{site.id}/locations/{chain.region}"
-        create = partial(_send, client.create_transfer_config, request, chain)
+        create = partial(_send, client.create, request, chain)
         steps = [Step(Stage.SCHEDULE, create, Change("create", "schedule", name, chain.region, detail=detail))]
         return [*steps, _removal(client, live)] if live else steps
     current = _live_fields(live.config)
@@ -214,7 +230,7 @@ def _steps(
         del request["service_account_name"]
     request |= {"transfer_config": {**fields, "name": live.config.name}, "update_mask": {"paths": mask}}
     change = Change("update", "schedule", name, chain.region, diff=diff(_text(current), _text(fields)), detail=detail)
-    return [Step(Stage.SCHEDULE, partial(_send, client.update_transfer_config, request, chain), change)] if mask else []
+    return [Step(Stage.SCHEDULE, partial(_send, client.update, request, chain), change)] if mask else []
 
 
 def _send(method: Any, request: dict[str, Any], chain: Chain) -> None:
@@ -225,7 +241,12 @@ def _send(method: Any, request: dict[str, Any], chain: Chain) -> None:
         request["transfer_config"]["schedule_options"] = {"start_time": start}
     try:
         method(request)
-    except BadRequest as error:
+    except (BadRequest, Forbidden) as error:
+        if chain.schedule.pubsub_topic and re.search(r"(?i)pub/?sub|topic", message_of(error)):
+            raise BqtoolsError(
+                f"The schedule of {chain.title} cannot notify {chain.schedule.pubsub_topic}: the topic must exist, and "
+                f"the deployer needs pubsub.topics.getIamPolicy and setIamPolicy on it. ({message_of(error)})"
+            ) from error
         if "version_info" not in str(error):
             raise
         raise BqtoolsError(
@@ -234,6 +255,6 @@ def _send(method: Any, request: dict[str, Any], chain: Chain) -> None:
         ) from error
 
 
-def _removal(client: "DataTransferServiceClient", live: LiveSchedule) -> Step:
+def _removal(client: ScheduledQueries, live: LiveSchedule) -> Step:
     change = Change("delete", "schedule", live.config.display_name, live.region)
-    return Step(Stage.REMOVE, partial(client.delete_transfer_config, name=live.config.name), change)
+    return Step(Stage.REMOVE, partial(client.delete, live.config.name), change)

@@ -6,7 +6,7 @@ from itertools import groupby
 from google.api_core.exceptions import GoogleAPICallError
 from google.cloud import bigquery
 
-from bqtools.cloud.parallel import BACK_OFF, side_by_side
+from bqtools.cloud.parallel import side_by_side
 from bqtools.cloud.tables import find_table
 from bqtools.config.site import Site
 from bqtools.deploy.changes import Change
@@ -40,7 +40,7 @@ def _remove(site: Site, change: Change) -> bool:
     try:
         if change.kind == "table" and _has_rows(site, client, ResourceId.parse(change.name)):
             return False
-        BACK_OFF(deletions[change.kind])(change.name, not_found_ok=True)
+        deletions[change.kind](change.name, not_found_ok=True)
     except GoogleAPICallError:
         return False
     return True

@@ -8,6 +8,9 @@ from google.api_core.exceptions import GoogleAPICallError, NotFound
 from google.api_core.retry import Retry
 from google.cloud import bigquery
 
+from bqtools.cloud.following import JobLost
+from bqtools.cloud.jobs import run_repeatable
+from bqtools.cloud.loads import load_files
 from bqtools.cloud.tables import find_table
 from bqtools.errors import BqtoolsError
 from bqtools.files.facts import Broken
@@ -44,7 +47,7 @@ def prepare_tables(client: bigquery.Client, destination: ResourceId) -> bigquery
             elif id_ != dates_view(destination) or any(column.name == "table_created_at" for column in table.schema):
                 continue
         try:
-            _while_locked(client.query_and_wait)(script)
+            _while_locked(run_repeatable)(client, script)
         except NotFound:
             raise BqtoolsError(f"The dataset {id_.dataset_id} does not exist: run `bqtools deploy`.") from None
     return client.get_table(str(raw_table(destination)))
@@ -61,22 +64,22 @@ def land(client: bigquery.Client, destination: ResourceId, batch: Batch) -> tupl
     config = bigquery.LoadJobConfig(
         source_format="PARQUET", schema=schema, create_disposition="CREATE_NEVER", write_disposition="WRITE_APPEND"
     )
-    client.create_table(table)
+    client.create_table(table, exists_ok=True)
+    is_in_use = False
     try:
-        jobs = []
-        for part in batch.finish():
-            with part.open("rb") as file:
-                jobs.append(client.load_table_from_file(file, table, job_config=config))
-        for job in jobs:
-            job.result()
-        (row,) = _while_locked(client.query_and_wait)(landing_script("commit", destination, staging=staging))
-        return row["accepted"] or [], len(jobs)
+        jobs = load_files(client, batch.finish(), table, config)
+        (row,) = _while_locked(run_repeatable)(client, landing_script("commit", destination, staging=staging))
+        return row["accepted"] or [], jobs
+    except JobLost:
+        is_in_use = True  # It is left to expire.
+        raise
     finally:
-        client.delete_table(table, not_found_ok=True)
+        if not is_in_use:
+            client.delete_table(table, not_found_ok=True)
 
 
 def record_broken(client: bigquery.Client, destination: ResourceId, broken: list[Broken]) -> None:
     """Replace the list of broken files that `status` shows."""
     rows = json.dumps([[file.store, file.object_name, file.error] for file in broken])
     config = bigquery.QueryJobConfig(query_parameters=[bigquery.ScalarQueryParameter("broken", "STRING", rows)])
-    _while_locked(client.query_and_wait)(landing_script("record_broken", destination), job_config=config)
+    _while_locked(run_repeatable)(client, landing_script("record_broken", destination), job_config=config)

@@ -11,6 +11,7 @@ from google.cloud import bigquery
 
 from bqtools.cloud.dry_runs import dry_run as price_query
 from bqtools.cloud.explain import explain
+from bqtools.cloud.following import JobLost
 from bqtools.cloud.jobs import Outcome, Tell, execute
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
@@ -41,7 +42,8 @@ if TYPE_CHECKING:
 class RunResult:
     flow: str
     status: str = "failed"
-    """As `run_flow` returns it (`ok`, `idle`, `skipped`, `planned`), or `failed`."""
+    """As `run_flow` returns it (`ok`, `idle`, `skipped`, `planned`), or `failed`. It is `unknown` if we lost track of
+    the job, which may still be running."""
     reasons: dict[date, str] = field(default_factory=dict)
     """The dates that were built, or in a dry run would be, and why."""
     held_dates: list[date] = field(default_factory=list)
@@ -139,21 +141,31 @@ def _run(site: Site, flow: Flow, options: dict[str, Any], on_progress: Tell | No
     result, started = RunResult(flow.name, kind=flow.kind), time.monotonic()
     _ingest(site, flow, result, dry_run)
     try:
-        outcome = execute(client, flow.call(**options), tell, progress)
+        outcome = execute(client, flow.call(**options), tell, progress, repeat=_may_repeat(flow, options))
         _take(result, outcome)
         if outcome.error:
             _explain_failure(client, flow, result, dry_run)
         elif dry_run:
             result.estimated_bytes = _price(client, flow, outcome.rows[0])
         for statement in [] if dry_run else flow.exports():
-            exported = execute(client, statement, tell)
+            exported = execute(client, statement, tell, repeat=True)
             result.bytes_billed += exported.bytes_billed
             result.errors += [f"The export failed: {exported.error}"] if exported.error else []
+    except JobLost as error:
+        if result.job_id is None:
+            result.status, result.job_id = "unknown", error.job_id
+        result.errors.append(str(error))
     except GoogleAPICallError as error:
         result.errors.append(deployment_gap(client, flow) or explain(error) or str(error))
     result.findings = with_remedies(site, flow, result.findings)
     result.seconds = round(time.monotonic() - started, 2)
     return result
+
+
+def _may_repeat(flow: Flow, options: dict[str, Any]) -> bool:
+    """An incremental run goes on from the last batch that was finished. Any other would pay for those again."""
+    mode = {**flow.execution_options, **options}.get("execution_mode") or "incremental"
+    return bool(options.get("dry_run")) or mode == "incremental"
 
 
 def _price(client: bigquery.Client, flow: Flow, plan: Mapping[str, Any]) -> int:
@@ -191,6 +203,11 @@ def _take(result: RunResult, outcome: Outcome) -> None:
     _take_reasons(result, {entry["date"]: entry["reason"] for entry in row["reasons"]})
     result.findings = findings_of(row)
     result.warnings += row["warnings"]
+    if result.status == "skipped":
+        # The lock may be the lease of the job that failed, and then nobody is doing the work.
+        result.errors += outcome.earlier_errors
+    else:
+        result.warnings += [f"The run was repeated. {error}" for error in outcome.earlier_errors]
     result.errors += row["problems"]
 
 

@@ -117,7 +117,7 @@ def _called(client: bigquery.Client, flow: Flow, execution: dict[str, Any], opti
     passed = {key: value for key, value in own.items() if key not in of_other_modes(own, "incremental")} | execution
     arguments = [str(flow.source), str(flow.transform_id), str(flow.destination), passed or None, options or None]
     call = f"CALL {identifier(f'{flow.library}.verify_flow')}({', '.join(map(literal, arguments))})"
-    outcome = execute(client, call, tell=lambda _: None)
+    outcome = execute(client, call, tell=lambda _: None, repeat=bool(execution.get("dry_run")))
     if outcome.error:
         return Verification(flow.name, bytes_billed=outcome.bytes_billed, errors=[_gap(client, flow) or outcome.error])
     [row] = outcome.rows

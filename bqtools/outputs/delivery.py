@@ -13,6 +13,7 @@ from typing import Any
 from google.cloud import bigquery
 from google.cloud.bigquery.table import RowIterator
 
+from bqtools.cloud.jobs import run_repeatable
 from bqtools.cloud.tables import partition_filter
 from bqtools.errors import BqtoolsError
 from bqtools.library.routines import deployed_id
@@ -86,7 +87,7 @@ def deliver(
     def record() -> None:
         if sent:
             procedure = identifier(deployed_id(library, "export_record_dates"))
-            client.query_and_wait(f"CALL {procedure}({arguments}, JSON {literal(json.dumps(sent))})")
+            run_repeatable(client, f"CALL {procedure}({arguments}, JSON {literal(json.dumps(sent))})")
             sent.clear()
 
     metadata, recorded_at = client.get_table(str(table)), monotonic()

@@ -6,6 +6,7 @@ from typing import Any
 
 from google.cloud import bigquery
 
+from bqtools.cloud.jobs import run_repeatable
 from bqtools.library.routines import deployed_id
 from bqtools.sql import ResourceId, identifier, literal
 
@@ -25,5 +26,5 @@ def due_dates(
     """Each with `day`, `version` and `row_count`, oldest first. Unless `dry_run`, they are marked as under way."""
     arguments = ", ".join(map(literal, [str(table), output, resend, dry_run]))
     claim = f"CALL {identifier(deployed_id(library, 'export_claim_dates'))}({arguments}, due)"
-    [[due]] = client.query_and_wait(f"DECLARE due JSON; {claim}; SELECT TO_JSON_STRING(due)")
+    [[due]] = run_repeatable(client, f"DECLARE due JSON; {claim}; SELECT TO_JSON_STRING(due)")
     return json.loads(due) or []

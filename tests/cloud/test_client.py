@@ -6,6 +6,7 @@ import pytest
 from google.api_core.exceptions import GoogleAPICallError
 from google.auth.credentials import AnonymousCredentials
 from google.auth.exceptions import DefaultCredentialsError
+from google.oauth2.service_account import Credentials
 from local_bigquery.errors import BigQueryError
 
 from bqtools import Project
@@ -33,7 +34,7 @@ def test_jobs_carry_the_labels_the_location_and_the_byte_cap(emulator, sent):
     assert job["configuration"]["query"]["scriptOptions"]["statementByteBudget"] == "1500000000"
 
 
-def test_a_failed_job_is_not_submitted_again(emulator, observe):
+def test_a_failed_script_is_not_submitted_again(emulator, observe):
     runs = []
 
     def fail(statement):
@@ -41,11 +42,22 @@ def test_a_failed_job_is_not_submitted_again(emulator, observe):
         raise BigQueryError("jobRateLimitExceeded", "try again")
 
     observe(fail)
-    client = Connection("acme-data").bigquery()
-    for run in (lambda: client.query("SELECT 1").result(), lambda: client.query_and_wait("SELECT 1")):
+    client, script = Connection("acme-data").bigquery(), "SELECT 1; SELECT 2"
+    for run in (lambda: client.query(script).result(), lambda: client.query_and_wait(script)):
         with pytest.raises(GoogleAPICallError):
             run()
     assert len(runs) == 2
+
+
+@pytest.mark.parametrize("account", [None, ACCOUNT])
+def test_the_token_may_read_google_sheets(monkeypatch, account):
+    def default(scopes):
+        return Credentials(None, ACCOUNT, "http://127.0.0.1/token", scopes=scopes), None
+
+    monkeypatch.setattr(google.auth, "default", default)
+    credentials = Connection("acme-data", account, endpoint=None).credentials
+    scopes = credentials._target_scopes if account else credentials.scopes
+    assert {scope.rpartition("/")[2] for scope in scopes} == {"cloud-platform", "drive.readonly"}
 
 
 def test_impersonation_wraps_the_callers_credentials(monkeypatch):

@@ -1,7 +1,9 @@
-"""Fixtures for an S3 bucket and an HTTP receiver on loopback."""
+"""Fixtures for an S3 bucket, an HTTP receiver and a proxy for the engine, all on loopback."""
 
 import pytest
 
+from bqtools.cloud import retrying
+from tests.support.proxy import Proxy
 from tests.support.servers import KEYS, S3, Bucket, Receiver, serve, use_dummy_keys
 
 
@@ -27,3 +29,15 @@ def receiver():
     with serve(receiver) as address:
         receiver.url = f"{address}/events"
         yield receiver
+
+
+@pytest.fixture
+def proxy(engine, request, monkeypatch):
+    """Clients made from now on reach the engine through it, and pause for milliseconds in place of seconds."""
+    if "space" in request.fixturenames:
+        request.getfixturevalue("space")  # It sets the same variable.
+    proxy = Proxy(engine.port)
+    monkeypatch.setattr(retrying, "FIRST_PAUSE_SECONDS", 0.0005)
+    with serve(proxy) as address:
+        monkeypatch.setenv("BIGQUERY_EMULATOR_HOST", address)
+        yield proxy

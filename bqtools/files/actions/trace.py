@@ -9,6 +9,7 @@ from google.api_core.exceptions import NotFound
 from google.cloud import bigquery
 
 from bqtools.cloud.explain import message_of
+from bqtools.cloud.jobs import job_and_rows, run_repeatable
 from bqtools.errors import BqtoolsError, ConfigError
 from bqtools.files.actions import Actions, result_columns
 from bqtools.files.actions.pipeline import Step
@@ -72,8 +73,9 @@ def trace(
         end = end_date or _newest_date(client, context)
         start = start_date or end
         dates = {"start_date": literal(start), "end_date": literal(end)}
-        job = client.query(pipeline.render("files/trace.sql", **dates, prefix=prefix, limit=limit))
-        rows = sorted(job.result(), key=lambda row: row.place)
+        sql = pipeline.render("files/trace.sql", **dates, prefix=prefix, limit=limit)
+        job, rows = job_and_rows(client, sql)
+        rows.sort(key=lambda row: row.place)
     except NotFound as error:
         raise BqtoolsError(f"{message_of(error)}. Run `bqtools deploy` and `bqtools ingest` first.") from error
     if not rows:
@@ -90,7 +92,7 @@ def trace(
 
 def _newest_date(client: bigquery.Client, context: FlowContext) -> date:
     call = f"CALL {identifier(f'{context.library}.get_last_date_partition')}({literal(str(context.source))}, newest)"
-    newest: date | None = next(client.query_and_wait(f"DECLARE newest DATE; {call}; SELECT newest"))[0]
+    newest: date | None = next(run_repeatable(client, f"DECLARE newest DATE; {call}; SELECT newest"))[0]
     if newest is None:
         raise BqtoolsError(f"No events have landed in {context.source}: run `bqtools ingest` first.")
     return newest

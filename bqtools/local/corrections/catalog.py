@@ -4,13 +4,14 @@ import hashlib
 import json
 from typing import Any
 
+from local_bigquery import app
 from local_bigquery.catalog import datasets, metadata, routines, row_access, tabledata, tables
 from local_bigquery.engine import database, results
 from local_bigquery.engine import types as engine_types
 from local_bigquery.errors import BigQueryError
 from local_bigquery.models import Dataset, RowAccessPolicy, Table
 
-from bqtools.local import catalog, streaming, types
+from bqtools.local import catalog, routine_list, streaming, types
 from bqtools.local.catalog import LOCK, MEASURED, PRIVATE_KEYS, RESOURCES, Reference
 from bqtools.local.clock import CLOCK
 from bqtools.local.corrections import offline
@@ -172,6 +173,7 @@ def install() -> None:
     wrap(tables, "list_", lambda original, *keys: [table.without(*PRIVATE_KEYS) for table in original(*keys)])
     wrap(routines, "get", lambda original, *keys: original(*keys).without("statement"))
     wrap(routines, "list_", lambda original, *keys: [routine.without("statement") for routine in original(*keys)])
+    app.router.routes[:0] = routine_list.router.routes
     wrap(tables, "write", _write)
     wrap(tables, "_alter", _alter)
     wrap(tabledata, "insert_all", _insert_all)

@@ -130,6 +130,13 @@ def _with_bytes(original: Any, payload: dict[str, Any], rows: list[str]) -> Any:
     return original(payload, rows)
 
 
+def _submit(original: Any, project: str, job_id: str, configuration: Any, *rest: Any, **more: Any) -> Any:
+    """`jobs.query` names its job after the request id, and a repeated request gets the answer of the first."""
+    query = configuration.query
+    is_repeated = query and getattr(query, "requestId", None) == job_id and (project, job_id) in JOBS
+    return JOBS[project, job_id] if is_repeated else original(project, job_id, configuration, *rest, **more)
+
+
 def _cancel(original: Any, project: str, job_id: str) -> Any:
     if interpreter := getattr(runner._running.get((project, job_id)), "interpreter", None):
         interpreter.cancelled = True
@@ -148,6 +155,7 @@ def install() -> None:
     STATUSES["bytesBilledLimitExceeded"] = STATUSES["invalidQuery"]
     replace(runner, "_executor", concurrent.futures.ThreadPoolExecutor(SIMULTANEOUS_JOBS))
     wrap(runner, "_done", _done)
+    wrap(runner, "submit", _submit)
     wrap(runner, "cancel", _cancel)
     replace(store, "save", _save)
     replace(store, "load", lambda project, job_id: JOBS.get((project, job_id)))

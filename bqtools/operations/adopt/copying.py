@@ -43,7 +43,7 @@ class PreparedAdoption:
 
     def apply(self, on_progress: Tell | None = None) -> Adoption:
         """One transaction, which never changes the old table. Doing it again copies only dates that are new."""
-        outcome = execute(self.client, self.script, on_progress or (lambda _: None))
+        outcome = execute(self.client, self.script, on_progress or (lambda _: None), repeat=True)
         if outcome.error:
             raise BqtoolsError(f"Nothing was copied from {self.table}. {outcome.error}")
         return Adoption([ComparedDay(**row) for row in outcome.rows], outcome.bytes_billed)

@@ -3,13 +3,14 @@
 from collections.abc import Iterable, Iterator
 from functools import partial
 
-from google.api_core.exceptions import GoogleAPIError
+from google.api_core.exceptions import Forbidden, GoogleAPIError
 from google.auth.exceptions import GoogleAuthError
-from google.cloud import bigquery
 from requests import RequestException
 
+from bqtools.cloud.billing import billing_problem
 from bqtools.cloud.client import location_of
-from bqtools.cloud.explain import explain
+from bqtools.cloud.dry_runs import dry_run
+from bqtools.cloud.explain import NO_BILLING, explain
 from bqtools.cloud.parallel import side_by_side
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
@@ -18,8 +19,9 @@ from bqtools.deploy.library import format_problem, is_newer, library_writes
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_library import LiveLibrary
 from bqtools.deploy.planning import plan_project
-from bqtools.deploy.schedules import live_schedules
-from bqtools.operations.doctor.diagnosis import Diagnosis, Remark, error, examine, warning
+from bqtools.deploy.schedules import live_schedules, may_hide_schedules
+from bqtools.errors import BqtoolsError
+from bqtools.operations.doctor.diagnosis import Diagnosis, Remark, error, examine, skipped, warning
 from bqtools.operations.doctor.flows import examine_flow
 from bqtools.text import plural
 from bqtools.version import __version__
@@ -33,6 +35,7 @@ def diagnose(site: Site, flows: Iterable[Flow]) -> list[Diagnosis]:
     diagnoses = examine(site.id, "credentials", partial(_credentials, site))
     if diagnoses[0].level == "error":
         return diagnoses
+    diagnoses += examine(site.id, "billing", partial(_billing, site))
     for region in site.regions:
         diagnoses += examine(site.id, f"library in {region}", partial(_library, site, region))
     diagnoses += examine(site.id, "deployment", partial(_deployment, site, flows))
@@ -45,12 +48,16 @@ def diagnose(site: Site, flows: Iterable[Flow]) -> list[Diagnosis]:
 
 
 def _credentials(site: Site) -> Iterator[Remark]:
-    """A dry run needs a login, the API and the right to start jobs. It is not retried, so that it fails quickly."""
+    """A dry run needs a login, the API and the right to start jobs."""
     try:
-        config = bigquery.QueryJobConfig(dry_run=True)
-        site.client().query("SELECT 1", job_config=config, retry=None, timeout=30)
+        dry_run(site.client(), "SELECT 1")
     except (GoogleAuthError, GoogleAPIError, RequestException) as failure:
         yield error(explain(failure) or str(failure))
+
+
+def _billing(site: Site) -> Iterator[Remark]:
+    if problem := billing_problem(site.client()):
+        yield error(problem)
 
 
 def _library(site: Site, region: str) -> Iterator[Remark]:
@@ -74,7 +81,10 @@ def _library(site: Site, region: str) -> Iterator[Remark]:
 
 def _deployment(site: Site, flows: list[Flow]) -> Iterator[Remark]:
     plan = plan_project(site, flows, check_unchanged=False, pause=False)
-    yield from map(error, plan.problems)
+    # The check of billing has told of that already.
+    yield from (error(problem) for problem in plan.problems if problem not in (plan.unread_schedules, NO_BILLING))
+    if plan.unread_schedules:
+        yield skipped("The scheduled queries cannot be read, so they are not compared with the project.")
     # An old generation that waits for its removal does no harm.
     if any(not (change.is_in_library and change.action == "delete") for change in plan.changes):
         count = plural(len(plan.changes), "change")
@@ -82,7 +92,15 @@ def _deployment(site: Site, flows: list[Flow]) -> Iterator[Remark]:
 
 
 def _schedules(site: Site, flows: list[Flow]) -> Iterator[Remark]:
-    running = {table: each.config for each in reversed(live_schedules(site)) for table in each.marker.destinations}
+    try:
+        schedules = live_schedules(site)
+    except (Forbidden, BqtoolsError) as failure:
+        if not may_hide_schedules(failure):
+            raise
+        # The runner is not meant to have that right, and needs none to run.
+        yield warning(f"Cannot tell whether the scheduled queries exist and succeed. {explain(failure) or failure}")
+        return
+    running = {table: each.config for each in reversed(schedules) for table in each.marker.destinations}
     for flow in flows:
         live = running.get(str(flow.destination))
         if flow.schedule is None or flow.parent or not flow.is_run:

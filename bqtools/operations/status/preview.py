@@ -5,6 +5,7 @@ from typing import Any
 
 from google.cloud import bigquery
 
+from bqtools.cloud.jobs import job_and_rows
 from bqtools.config.flow import Flow
 from bqtools.operations.status.flow_status import FlowStatus
 from bqtools.records import findings_of
@@ -16,8 +17,7 @@ def read_preview(
     client: bigquery.Client, flow: Flow, status: FlowStatus, *, ignored: Collection[str] = (), **options: Any
 ) -> list[dict[str, Any]]:
     """Returns its `reasons`. `ignored` are codes of findings."""
-    job = client.query(flow.call(dry_run=True, **options))
-    [preview] = job.result()
+    job, [preview] = job_and_rows(client, flow.call(dry_run=True, **options))
     status.checked_at, status.source_modified_at = job.ended, preview["source_modified_at"]
     status.findings = [each for each in findings_of(preview) if each.code not in ignored]
     for finding in status.findings:
