@@ -46,7 +46,7 @@ class GaveUp(api.GoogleAPICallError):
     """An error that should have passed did not. It says nothing about the SQL or the rights of the caller."""
 
     def __init__(self, message: str, *, may_have_arrived: bool = False) -> None:
-        super().__init__(message)
+        super().__init__(message)  # type: ignore[no-untyped-call]
         self.may_have_arrived = may_have_arrived
         """Whether Google may have carried out one of the requests."""
 
