@@ -127,8 +127,8 @@ def test_the_scripts_that_land_files(faults):
 
 
 def test_the_script_of_a_schedule(faults):
-    statements = [(name, f"CALL `acme-data.eu.{name}`()") for name in ("first", "second")]
-    assert faults(render_template("scripts/chain.sql", statements=statements)) == []
+    calls = [f"CALL `acme-data.eu.{name}`()" for name in ("first", "second")]
+    assert faults(render_template("scripts/chain.sql", calls=calls)) == []
 
 
 def test_the_queries_of_past_runs_and_the_install_script(faults):

@@ -118,15 +118,7 @@ class Flow:
 
     def call(self, **execution_options: Any) -> str:
         """The CALL that runs it, with no semicolon. Options given here win over the flow's; None means not given."""
-        execution = {key: value for key, value in execution_options.items() if value is not None}
-        table: dict[str, Any] = {}
-        if self.transform is None:
-            # A function that bqtools did not deploy does not carry the flow's options.
-            merged = {**self.execution_options, **execution}
-            inherited = merged.keys() - execution.keys()
-            left_out = of_other_modes(inherited, merged.get("execution_mode", "incremental"))
-            execution = {key: value for key, value in merged.items() if key not in left_out}
-            table = self.destination_table_options
+        execution, table = self._passed_options(execution_options)
         shared = [str(self.transform_id), str(self.destination), execution or None]
         if self.is_dated:
             procedure, arguments = "run_flow", [str(self.named_source), *shared, table or None]
@@ -135,6 +127,32 @@ class Flow:
         else:
             procedure, arguments = "check_view", shared
         return f"CALL {identifier(f'{self.library}.{procedure}')}({', '.join(map(literal, arguments))})"
+
+    def entry(self) -> dict[str, Any]:
+        """The same CALL and its exports, as an entry in the list of `run_flows`."""
+        execution, table = self._passed_options({})
+        entry = {
+            "name": self.name,
+            "kind": None if self.is_dated else self.kind,
+            "source": str(self.named_source) if self.is_dated else None,
+            "transform": str(self.transform_id),
+            "destination": str(self.destination),
+            "execution_options": execution,
+            "destination_table_options": None if self.kind == "view" else table,
+            "exports": [{"url": each.url, "format": each.format} for each in self.outputs if each.method == "export"],
+        }
+        return {key: value for key, value in entry.items() if value}
+
+    def _passed_options(self, given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The execution options and table options that a caller must pass."""
+        execution = {key: value for key, value in given.items() if value is not None}
+        if self.transform is not None:
+            return execution, {}
+        # A function that bqtools did not deploy does not carry the flow's options.
+        merged = {**self.execution_options, **execution}
+        inherited = merged.keys() - execution.keys()
+        left_out = of_other_modes(inherited, merged.get("execution_mode", "incremental"))
+        return {key: value for key, value in merged.items() if key not in left_out}, self.destination_table_options
 
     def exports(self) -> list[str]:
         """The statements that follow the CALL and write the flow's Cloud Storage outputs."""

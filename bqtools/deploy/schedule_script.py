@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from bqtools.config.flow import Flow
 from bqtools.config.schedule import Schedule
-from bqtools.library.templates import render_template
+from bqtools.library.templates import environment, render_template
+from bqtools.sql import identifier, readable_json
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,18 @@ class Chain:
         return f"{first} and {len(others)} more" if others else first
 
     def script(self) -> str:
-        statements = [(flow.name, statement) for flow in self.flows for statement in (flow.call(), *flow.exports())]
-        if len(statements) == 1:
-            return f"{statements[0][1]};"
-        return render_template("scripts/chain.sql", statements=statements)
+        if len(self.flows) == 1 and not self.flows[0].exports():
+            return f"{self.flows[0].call()};"
+        most: int = vars(environment().get_template("library/chain/types.sql").module)["max_flows"]
+        parts = [self.flows[first : first + most] for first in range(0, len(self.flows), most)]
+        if len(parts) == 1:
+            return f"{_run_flows(self.flows)};"
+        return render_template("scripts/chain.sql", calls=list(map(_run_flows, parts)))
+
+
+def _run_flows(flows: Sequence[Flow]) -> str:
+    entries = ",\n".join(f"  {readable_json(flow.entry())}" for flow in flows)
+    return f"CALL {identifier(f'{flows[0].library}.run_flows')}([\n{entries}\n])"
 
 
 def chains(flows: Sequence[Flow]) -> list[Chain]:

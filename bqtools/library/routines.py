@@ -116,7 +116,7 @@ def _template(name: str) -> Template:
 @cache
 def _source(name: str) -> _Source:
     template = _template(name)
-    text = render_template(template.path, library=_LIBRARY, description=_DESCRIPTION)
+    text = render_template(template.path, library=_LIBRARY, description=_DESCRIPTION, code_hash=_code_hash)
     ddl = text.partition("*/")[2].strip()
     code = without_layout(ddl)
     callees = tuple(sorted({callee for callee in _CALL.findall(ddl) if f".{callee}`" in code} - {name}))
@@ -124,6 +124,10 @@ def _source(name: str) -> _Source:
     hashed = [code, *map(content_name, callees), str(template.is_pinned)]
     digest = hashlib.sha256("\n".join(hashed).encode()).hexdigest()
     return _Source(ddl, callees, f"_{name}_{digest[:_HASH_LENGTH]}")
+
+
+def _code_hash(name: str) -> str:
+    return content_name(name)[-_HASH_LENGTH:]
 
 
 def _linked(name: str, own_name: str) -> str:

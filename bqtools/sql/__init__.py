@@ -71,3 +71,9 @@ def literal(value: object) -> str:
         case dict():
             return f"JSON {literal(json.dumps(value, ensure_ascii=False, sort_keys=True, default=str))}"
     raise TypeError(f"{value!r} has no SQL literal")
+
+
+def readable_json(value: dict[str, object]) -> str:
+    """A JSON literal for people to read: its keys stay in order, and its own quotes need no escape."""
+    text = json.dumps(value, ensure_ascii=False, default=str)
+    return "JSON '" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"

@@ -40,3 +40,7 @@ REGEXP_REPLACE({{ id }}, r'\.([^.]*)$', r'.{{ own_prefix }}{{ role }}_\1')
 {% macro run_log(id) -%}
 CONCAT({{ dataset(id) }}, '.{{ own_prefix }}runs')
 {%- endmacro %}
+
+{% macro watches(id) -%}
+CONCAT({{ dataset(id) }}, '.{{ own_prefix }}watches')
+{%- endmacro %}

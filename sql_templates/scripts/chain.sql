@@ -1,14 +1,14 @@
-{# A flow that fails has still committed its good dates, and a flow reads only what is committed: so the rest go on. #}
+{# A chain that is too long for one call. A flow reads only what is committed, so after a failure the rest go on. #}
 DECLARE bqtools_failures STRING DEFAULT '';
-{% for flow, statement in statements %}
+{% for call in calls %}
 
 BEGIN
-  {{ statement }};
+  {{ call | indent(2) }};
 EXCEPTION WHEN ERROR THEN
-  SET bqtools_failures = CONCAT(bqtools_failures, {{ ("\n" ~ flow ~ ": ") | literal }}, @@error.message);
+  SET bqtools_failures = CONCAT(bqtools_failures, '\n', @@error.message);
 END;
 {% endfor %}
 
 IF bqtools_failures != '' THEN
-  RAISE USING MESSAGE = CONCAT('bqtools: flows failed', bqtools_failures);
+  RAISE USING MESSAGE = TRIM(bqtools_failures);
 END IF;

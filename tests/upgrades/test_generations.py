@@ -52,7 +52,7 @@ def with_a_variable(*procedures):
 
 def next_generation():
     """A version in which the first and the last procedure that run_flow calls are different."""
-    called = re.findall(rf"CALL `{EU}\.(\w+)`", routines.as_written(EU, "run_flow").ddl)
+    called = re.findall(rf"CALL `{EU}\.(\w+)`", routines.as_written(EU, "run_dated").ddl)
     return other_version(with_a_variable(called[0], called[-1]))
 
 

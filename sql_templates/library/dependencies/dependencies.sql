@@ -15,6 +15,15 @@
 FORMAT('`{{ library }}.table_dependencies`(@options.lookups, @options.definitions.views, %s)', {{ tables_sql }})
 {%- endmacro %}
 
+{# A query for the `id` of each watched lookup, of the tables behind it, and of each view. #}
+{% macro table_ids(lookups, views) -%}
+SELECT table_id AS id
+FROM UNNEST({{ lookups }}) AS l, UNNEST(ARRAY_CONCAT([l.id], l.reads)) AS table_id
+WHERE l.on_change IS DISTINCT FROM 'keep'
+UNION ALL
+SELECT id FROM UNNEST({{ views }}) AS id
+{%- endmacro %}
+
 {# Whether the code of a transform, view or function is another than the last deploy saw. #}
 {% macro is_edited(id, content, options) -%}
 IFNULL(JSON_VALUE({{ options }}.definitions.hashes[{{ id }}]) != FORMAT('%015x', {{ content }}), FALSE)

@@ -4,13 +4,9 @@ expiry cannot shorten it. A call with bad arguments has no flow: it is logged on
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
+{% import 'library/report/log.sql' as log with context %}
 {% import 'library/report/messages.sql' as messages %}
 {% import 'library/state/table.sql' as state %}
-{% set columns = {'format_version': 'INT64', 'run_id': 'STRING', 'job_id': 'STRING', 'started_at': 'TIMESTAMP',
-  'finished_at': 'TIMESTAMP', 'source_id': 'STRING', 'transform_id': 'STRING', 'destination_id': 'STRING',
-  'revision': 'STRING', 'execution_mode': 'STRING', 'status': 'STRING', 'reasons': types.reasons,
-  'held_date_count': 'INT64', 'rows_written': 'INT64', 'bytes_billed': 'INT64', 'warnings': 'ARRAY<STRING>',
-  'error': 'STRING', 'findings': types.listed_findings} %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.log_run`(
   p_run {{ types.run }}, p_flow {{ types.flow }}, p_has_log BOOL, p_status STRING, p_plan {{ types.plan }},
   p_outcome {{ types.outcome }}, p_findings {{ types.findings }}
@@ -26,7 +22,7 @@ BEGIN
     CALL `{{ library }}.create_if_missing`(
       v_log_id,
       CONCAT(
-        '({{ columns.items() | map("join", " ") | join(", ") }})',
+        '({{ log.columns.items() | map("join", " ") | join(", ") }})',
         ' CLUSTER BY destination_id ', v_options
       )
     );
@@ -35,7 +31,7 @@ BEGIN
   LOOP
     BEGIN
       EXECUTE IMMEDIATE FORMAT(
-        r"""INSERT INTO `%s` ({{ columns | join(', ') }})
+        r"""INSERT INTO `%s` ({{ log.columns | join(', ') }})
         SELECT
           {{ stored_format }}, @run.run_id, @job_id, @run.started_at, CURRENT_TIMESTAMP(),
           IFNULL(@flow.source_id, @run.source_id), IFNULL(@flow.transform_id, @run.transform_id), @destination_id,
@@ -63,7 +59,7 @@ BEGIN
         RAISE;
       END IF;
       SET v_is_extended = TRUE;
-      CALL `{{ library }}.extend_own_table`(v_log_id, '{{ state.added_columns(columns) }}', v_options);
+      CALL `{{ library }}.extend_own_table`(v_log_id, '{{ state.added_columns(log.columns) }}', v_options);
     END;
   END LOOP;
 END

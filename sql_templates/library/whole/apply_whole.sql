@@ -9,7 +9,8 @@ Internal: does the writing of one run of a table or view. A dry run only says wh
 {% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.apply_whole`(
   p_run_id STRING, p_flow {{ types.flow }}, p_destination {{ types.destination }}, p_memory {{ whole.memory }},
-  p_condition STRING, p_plan {{ whole.plan }}, OUT p_outcome {{ types.outcome }}, OUT p_is_done BOOL
+  p_condition STRING, p_plan {{ whole.plan }}, OUT p_pulses {{ whole.pulses }}, OUT p_outcome {{ types.outcome }},
+  OUT p_is_done BOOL
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -17,16 +18,16 @@ BEGIN
   DECLARE v_lock {{ types.lock }} DEFAULT {{ locks.lock(
     'p_flow.destination_id', 'p_run_id', waits='v_was_asked', seen_writer='IF(v_was_asked, NULL, p_memory.writer)'
   ) | indent(2) }};
-  DECLARE v_pulses {{ whole.pulses }} DEFAULT p_plan.attempt.pulses;
   DECLARE v_census {{ whole.census }};
   DECLARE v_shape {{ whole.shape }};
   DECLARE v_risk STRING;
 
+  SET p_pulses = p_plan.attempt.pulses;
   SET p_outcome = {{ outcomes.nothing() }};
   SET p_is_done = FALSE;
   IF p_plan.reason IS NULL THEN
     IF p_plan.needs_check AND NOT p_flow.options.dry_run THEN
-      CALL `{{ library }}.check_rows`(p_flow, v_lock, p_plan, v_pulses, p_memory.checks_sql, p_outcome);
+      CALL `{{ library }}.check_rows`(p_flow, v_lock, p_plan, p_pulses, p_memory.checks_sql, p_outcome);
     ELSEIF p_plan.has_news AND p_memory.attempt.hashes.definition IS NOT NULL AND NOT p_flow.options.dry_run THEN
       CALL `{{ library }}.record_notes`(v_lock, p_plan.notes, FALSE);
     END IF;
@@ -52,13 +53,13 @@ BEGIN
     CALL `{{ library }}.open_state`(p_flow.destination_id, p_destination.has_state);
     EXECUTE IMMEDIATE FORMAT('ALTER TABLE `%s` {{ state.added_columns(whole.columns) }}', v_lock.state_id);
   END IF;
-  CALL `{{ library }}.take_pulses`(p_plan.unprobed, v_pulses);
+  CALL `{{ library }}.take_pulses`(p_plan.unprobed, p_pulses);
   IF p_condition = 'view' THEN
-    CALL `{{ library }}.check_rows`(p_flow, v_lock, p_plan, v_pulses, p_memory.checks_sql, p_outcome);
+    CALL `{{ library }}.check_rows`(p_flow, v_lock, p_plan, p_pulses, p_memory.checks_sql, p_outcome);
     SET p_is_done = TRUE;
   ELSE
     CALL `{{ library }}.replace_whole`(
-      p_flow, v_lock, p_destination, p_memory, p_condition, p_plan, v_pulses, v_shape, v_census, v_risk, p_outcome,
+      p_flow, v_lock, p_destination, p_memory, p_condition, p_plan, p_pulses, v_shape, v_census, v_risk, p_outcome,
       p_is_done
     );
   END IF;

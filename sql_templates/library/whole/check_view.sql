@@ -8,10 +8,13 @@ raises if one fails, and never changes the view.
 
 Returns the row of `refresh_table`.
 */
+{% import 'library/chain/types.sql' as chain %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.check_view`(
   transform_resource_id STRING, view_id STRING, execution_options JSON
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
-  CALL `{{ library }}.run_whole`(TRUE, transform_resource_id, view_id, execution_options, NULL);
+  DECLARE v_watch {{ chain.watch }};
+
+  CALL `{{ library }}.run_whole`(TRUE, transform_resource_id, view_id, execution_options, NULL, TRUE, v_watch);
 END

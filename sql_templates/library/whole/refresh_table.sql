@@ -9,12 +9,15 @@ If an assertion fails, or rows would go that cannot be built again, the old ones
 
 Returns the row of `run_flow`, with no dates. A refresh has one entry in `reasons`, whose date is NULL.
 */
+{% import 'library/chain/types.sql' as chain %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.refresh_table`(
   transform_resource_id STRING, destination_table_id STRING, execution_options JSON, destination_table_options JSON
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
+  DECLARE v_watch {{ chain.watch }};
+
   CALL `{{ library }}.run_whole`(
-    FALSE, transform_resource_id, destination_table_id, execution_options, destination_table_options
+    FALSE, transform_resource_id, destination_table_id, execution_options, destination_table_options, TRUE, v_watch
   );
 END

@@ -1,11 +1,13 @@
 /*
-Internal: one run of a table or a view.
+Internal: one run of a table or a view. It returns the run's row, or else gives its watch to `run_flows`.
 */
+{% import 'library/chain/types.sql' as chain %}
 {% import 'library/report/outcomes.sql' as outcomes %}
 {% import 'library/types.sql' as types %}
 {% import 'library/whole/types.sql' as whole %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.run_whole`(
-  p_is_view BOOL, p_transform_id STRING, p_destination_id STRING, p_execution JSON, p_table_options JSON
+  p_is_view BOOL, p_transform_id STRING, p_destination_id STRING, p_execution JSON, p_table_options JSON,
+  p_returns_row BOOL, OUT p_watch {{ chain.watch }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -18,6 +20,7 @@ BEGIN
   DECLARE v_destination {{ types.destination }};
   DECLARE v_memory {{ whole.memory }};
   DECLARE v_plan {{ whole.plan }};
+  DECLARE v_pulses {{ whole.pulses }};
   DECLARE v_report {{ types.plan }};
   DECLARE v_outcome {{ types.outcome }} DEFAULT {{ outcomes.nothing() }};
   DECLARE v_status STRING DEFAULT 'planned';
@@ -40,7 +43,7 @@ BEGIN
     END IF;
     CALL `{{ library }}.plan_whole`(v_flow, v_destination, v_memory, v_condition, v_plan, v_report);
     CALL `{{ library }}.apply_whole`(
-      v_run.run_id, v_flow, v_destination, v_memory, v_condition, v_plan, v_outcome, v_is_done
+      v_run.run_id, v_flow, v_destination, v_memory, v_condition, v_plan, v_pulses, v_outcome, v_is_done
     );
   EXCEPTION WHEN ERROR THEN
     IF v_is_dry_run THEN
@@ -55,9 +58,15 @@ BEGIN
     END IF;
     CALL `{{ library }}.close_run`(v_run, v_flow, v_destination.has_log, v_report, v_outcome, v_status);
   END IF;
-  SELECT *
-  FROM `{{ library }}.run_result`(
-    v_status, v_flow, v_report, v_outcome,
-    (SELECT MAX(d.modified_at) FROM UNNEST(v_flow.dependencies) AS d WHERE d.kind = 'lookup')
-  );
+  IF p_returns_row THEN
+    SELECT *
+    FROM `{{ library }}.run_result`(
+      v_status, v_flow, v_report, v_outcome,
+      (SELECT MAX(d.modified_at) FROM UNNEST(v_flow.dependencies) AS d WHERE d.kind = 'lookup')
+    );
+  ELSE
+    SET p_watch = `{{ library }}.flow_watch`(
+      v_flow, v_run.started_at, v_status, v_report.findings, v_plan.notes.spending, NULL, v_pulses
+    );
+  END IF;
 END

@@ -4,3 +4,7 @@ from bqtools.library.templates import environment
 
 SQLFLUFF_JINJA_FILTERS = environment().filters
 globals().update(environment().globals)
+
+
+def code_hash(name):
+    return name
