@@ -23,9 +23,12 @@ BEGIN
         @bytes_billed, r.watch.warnings, NULL,
         ARRAY_CONCAT(
           r.watch.findings,
-          {{ log.columns.findings }}[
-            ('unchanged', 'note', 'Nothing that it reads has changed since a run found nothing to do.', [])
-          ]
+          `{{ library }}.listed_findings`([
+            STRUCT(
+              'unchanged' AS code, 'note' AS level, ARRAY<DATE>[] AS dates,
+              'Nothing that it reads has changed since a run found nothing to do.' AS message, '' AS detail
+            )
+          ])
         )
       FROM UNNEST(@records) AS r WITH OFFSET AS position
       WHERE position IN UNNEST(@positions)""",
