@@ -39,7 +39,7 @@ BEGIN
         p_watches_id,
         CONCAT(
           '(destination_id STRING, noted_at TIMESTAMP, fingerprint INT64, watch {{ chain.watch }})',
-          ' PARTITION BY DATE(noted_at) ',
+          " DEFAULT COLLATE '' PARTITION BY DATE(noted_at) ",
           {{ state.own_options("'What each flow of a script looks at.'", more='partition_expiration_days = 3') }}
         )
       );

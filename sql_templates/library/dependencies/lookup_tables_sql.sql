@@ -2,6 +2,7 @@
 Internal: an array subquery for what free metadata says of a flow's watched lookups, of the tables behind them, and of
 its views; NULL if it has none. The shards of an id that ends in `_` count as one table.
 */
+{% import 'library/dependencies/dependencies.sql' as dependencies with context %}
 {% import 'library/types.sql' as types %}
 {% import 'library/metadata/result_cache.sql' as result_cache %}
 CREATE OR REPLACE FUNCTION `{{ library }}.lookup_tables_sql`(p_lookups {{ types.lookups }}, p_views ARRAY<STRING>)
@@ -18,12 +19,6 @@ AS ((
       WHERE (table_id = name OR (ENDS_WITH(name, '_') AND STARTS_WITH(table_id, name))) AND {{ result_cache.bypass }}
       GROUP BY name'''
     )
-  FROM (
-    SELECT table_id AS id
-    FROM UNNEST(p_lookups) AS l, UNNEST(ARRAY_CONCAT([l.id], l.reads)) AS table_id
-    WHERE l.on_change IS DISTINCT FROM 'keep'
-    UNION ALL
-    SELECT id FROM UNNEST(p_views) AS id
-  )
+  FROM ({{ dependencies.table_ids('p_lookups', 'p_views') | indent(4) }})
 ))
 OPTIONS (description = {{ description | literal }})

@@ -23,7 +23,7 @@ BEGIN
       v_log_id,
       CONCAT(
         '({{ log.columns.items() | map("join", " ") | join(", ") }})',
-        ' CLUSTER BY destination_id ', v_options
+        " DEFAULT COLLATE '' CLUSTER BY destination_id ", v_options
       )
     );
   END IF;

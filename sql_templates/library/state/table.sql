@@ -66,9 +66,9 @@ ADD COLUMN IF NOT EXISTS {{ clauses | replace('STRING', 'STRING COLLATE ""') }}
 
 {# The options of a table that bqtools keeps. BigQuery skips a NULL expiry in CREATE, so only a far one overrides the
    dataset's default. #}
-{% macro own_options(description, format=stored_format) -%}
+{% macro own_options(description, format=stored_format, more=none) -%}
 FORMAT(
   "OPTIONS (description = %T, labels = [('bqtools_format', '{{ format }}')], %s)",
-  {{ description }}, "expiration_timestamp = TIMESTAMP '9999-01-01'"
+  {{ description }}, "expiration_timestamp = TIMESTAMP '9999-01-01'{{ ', ' ~ more if more else '' }}"
 )
 {%- endmacro %}
