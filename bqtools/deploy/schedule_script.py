@@ -28,11 +28,16 @@ class Chain:
     def script(self) -> str:
         if len(self.flows) == 1 and not self.flows[0].exports():
             return f"{self.flows[0].call()};"
-        most: int = vars(environment().get_template("library/chain/types.sql").module)["max_flows"]
+        most = _most_flows()
         parts = [self.flows[first : first + most] for first in range(0, len(self.flows), most)]
         if len(parts) == 1:
             return f"{_run_flows(self.flows)};"
         return render_template("scripts/chain.sql", calls=list(map(_run_flows, parts)))
+
+
+def _most_flows() -> int:
+    """In one call of `run_flows`."""
+    return int(vars(environment().get_template("library/chain/types.sql").module)["max_flows"])
 
 
 def _run_flows(flows: Sequence[Flow]) -> str:

@@ -4,13 +4,13 @@ python -m tests.benchmarks.bench_flow [SHARDS ...]
 """
 
 import sys
-import time
 from functools import partial
 
 from bqtools.library.routines import render_library
 from bqtools.local import Engine
 from bqtools.sql import literal
-from tests.support.flows import Flow, day, observing
+from tests.benchmarks.jobs import measure
+from tests.support.flows import Flow, day
 from tests.support.sandbox import Sandbox
 
 SIZES = (30, 365, 3650)
@@ -54,17 +54,6 @@ def scattered_cases(flow):
     yield "run_flow, 40 alternating dates", flow.run
     flow.put({number: [3] for number in range(1, 81)})
     yield "run_flow, all 80 dates", flow.run
-
-
-def measure(engine, call) -> str:
-    steps = []
-    with engine.meter.record() as bills, observing(engine, steps.append):
-        start = time.perf_counter()
-        call()
-        seconds = time.perf_counter() - start
-    statements, jobs = sum(step.kind != "expression" for step in steps), sum(step.is_job for step in steps)
-    mib = sum(bill.billed() for bill in bills) // 2**20
-    return f"{seconds:.2f} s, {statements} statements, {jobs} child jobs, {mib} MiB"
 
 
 def run(engine, sizes=SIZES):

@@ -7,7 +7,7 @@ import sys
 
 from bqtools.library.routines import render_library
 from bqtools.local import Engine
-from tests.benchmarks.bench_flow import measure
+from tests.benchmarks.jobs import measure
 from tests.sql_templates.library.whole.support import Totals
 from tests.support.sandbox import Sandbox
 

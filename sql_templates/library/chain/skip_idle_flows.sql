@@ -13,7 +13,8 @@ BEGIN
   DECLARE v_started_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP();
   DECLARE v_bytes_before INT64 DEFAULT IFNULL(@@script.bytes_billed, 0);
   DECLARE v_records {{ chain.records }};
-  DECLARE v_versions_sql STRING;
+  DECLARE v_queries STRUCT<free_sql STRING, billed_sql STRING>;
+  DECLARE v_free_versions {{ chain.versions }};
   DECLARE v_position INT64 DEFAULT 0;
   DECLARE v_woken ARRAY<INT64> DEFAULT [];
 
@@ -29,15 +30,16 @@ BEGIN
     )''',
     p_watches_id
   )
-  INTO v_records, v_versions_sql
+  INTO v_records, v_queries
   USING p_calls AS calls;
 
+  EXECUTE IMMEDIATE CONCAT('SELECT ', v_queries.free_sql) INTO v_free_versions;
   EXECUTE IMMEDIATE CONCAT(
-    'WITH versions AS (SELECT v.* FROM UNNEST(', v_versions_sql, ') AS v),\n',
+    'WITH versions AS (SELECT v.* FROM UNNEST(ARRAY_CONCAT(@free_versions, ', v_queries.billed_sql, ')) AS v),\n',
     r"""{% include 'library/chain/steps/looks.sql' %}"""
   )
   INTO p_looks
-  USING v_records AS records;
+  USING v_records AS records, v_free_versions AS free_versions;
 
   SET p_skipped = [];
   WHILE v_position < ARRAY_LENGTH(p_looks) DO

@@ -21,6 +21,9 @@
 {# A flow's last watch, with the fingerprint that the watched things had just before that run. #}
 {% set records = 'ARRAY<STRUCT<destination_id STRING, entry_hash INT64, fingerprint INT64, watch ' ~ watch ~ '>>' %}
 
+{# A number for each line of a watch, which moves when the thing changes. #}
+{% set versions = 'ARRAY<STRUCT<item STRING, version INT64>>' %}
+
 {# The `fingerprint` now of what a flow watched last time, or NULL if that cannot be had. It `is_idle` if the record
    says so of this fingerprint. `readers` are the positions of the later flows that watch its table. #}
 {% set look = 'STRUCT<watched_hash INT64, fingerprint INT64, is_idle BOOL, readers ARRAY<INT64>>' %}

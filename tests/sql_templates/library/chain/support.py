@@ -6,10 +6,7 @@ from tests.support.flows import Flow
 
 def entry(flow, **more) -> dict:
     """Of a `Flow`, or of a `Totals`, which is a table."""
-    if isinstance(flow, Flow):
-        own = {"source": flow.source}
-    else:
-        own = {"kind": "table", "execution_options": flow.options}
+    own = {"source": flow.source} if isinstance(flow, Flow) else {"kind": "table", "execution_options": flow.options}
     return {"transform": flow.transform, "destination": flow.destination, **own, **more}
 
 

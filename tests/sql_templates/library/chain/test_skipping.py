@@ -21,6 +21,7 @@ def morning(bq, engine):
     engine.set_clock(at(10, 6))
 
 
+@pytest.mark.slow
 def test_an_idle_chain_takes_one_look_and_a_change_wakes_only_its_readers(bq, engine):
     first = Flow(bq, name="first").put({1: [1]}).define()
     second = Flow(bq, name="second", upstream=first)
@@ -31,8 +32,8 @@ def test_an_idle_chain_takes_one_look_and_a_change_wakes_only_its_readers(bq, en
     seen = []
     with engine.meter.record() as bills, observing(engine, seen.append):
         job = bq.job(script.sql)
-    assert sum(step.is_job for step in seen) == 5
-    assert sum(bill.billed() for bill in bills) == 30 * MIB, [(b.text[:50], b.by_table()) for b in bills]
+    assert sum(step.is_job for step in seen) == 6
+    assert sum(bill.billed() for bill in bills) == 30 * MIB
     assert [row["status"] for row in script.logged(job.job_id)] == ["idle"] * 3
 
     first.put({2: [2]})
