@@ -72,6 +72,8 @@ class FlowContext:
     """The model of the flow that builds the source, if the project has one."""
     absent_export_types: frozenset[str] = frozenset()
     """Kinds of shard that the source is known to lack. Empty when compiling offline."""
+    exact_lookups: Mapping[ResourceId, str] = field(default_factory=dict)
+    """For each of the model's lookups that is known to have a collation, a SELECT of its rows without it."""
 
 
 @dataclass(frozen=True)

@@ -60,6 +60,8 @@ def land(client: bigquery.Client, destination: ResourceId, batch: Batch) -> tupl
     table = bigquery.Table(str(staging), schema)
     table.expires = datetime.now(UTC) + timedelta(days=1)
     table.labels = dict(FORMAT_LABEL)
+    # Under the dataset's default collation, files whose names differ only in case would replace each other.
+    table._properties["defaultCollation"] = ""
     table.description = f"Files on their way to {raw_table(destination)}. Managed by bqtools."
     config = bigquery.LoadJobConfig(
         source_format="PARQUET", schema=schema, create_disposition="CREATE_NEVER", write_disposition="WRITE_APPEND"

@@ -14,7 +14,6 @@ from sqlglot import TokenType
 LITERALS = {TokenType.RAW_STRING, TokenType.BYTE_STRING}
 TRANSACTION = re.compile(r"(BEGIN|COMMIT|ROLLBACK)(\s+TRANSACTION)?", re.IGNORECASE)
 OPENS_FIELDS = re.compile(r"\b(STRUCT|TABLE)\s*<", re.IGNORECASE)
-NO_COLLATION = "The embedded engine does not support collation"
 CLAUSES = {"RETURNS", "AS", "OPTIONS", "LANGUAGE", "BEGIN"}
 
 

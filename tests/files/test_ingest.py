@@ -224,3 +224,14 @@ def test_the_tables_shed_default_expiry_and_another_format_is_refused(flow):
     client.update_table(files, ["labels"])
     with pytest.raises(BqtoolsError, match="Upgrade bqtools"):
         flow.ingest()
+
+
+@pytest.mark.slow
+def test_names_that_differ_only_in_case_stay_apart_under_a_default_collation(flow, bucket):
+    flow.bq.query(f"ALTER SCHEMA `{flow.bq.dataset}` SET DEFAULT COLLATE 'und:ci'")
+    flow.files = Files(url=f"s3://{bucket.name}/", endpoint=bucket.endpoint)
+    bucket.put("2025-01-01/Shop.jsonl", lines(1).encode())
+    flow.ingest()
+    bucket.put("2025-01-01/shop.jsonl", lines(2).encode())
+    flow.ingest()
+    assert flow.numbers() == [1, 2]

@@ -28,7 +28,8 @@ FROM UNNEST([1, 2, 3, 5, 7, 9]) AS day
 
 
 @pytest.mark.slow
-def test_history_gets_the_columns_that_models_need_and_loses_what_the_flow_leaves_out(space):
+@pytest.mark.parametrize("collation", ["", "und:ci"])
+def test_history_gets_the_columns_that_models_need_and_loses_what_the_flow_leaves_out(space, collation):
     for day in (3, 5, 7, 9):
         rows = [event(f"2026-01-0{day} 12:00", "purchase", session=7)]
         config = LoadJobConfig(schema=SCHEMA)
@@ -41,6 +42,7 @@ def test_history_gets_the_columns_that_models_need_and_loses_what_the_flow_leave
         "excluded_event_params": ["email"],
         "strip_url_params": ["token"],
     }
+    space.query(f"ALTER SCHEMA `~` SET DEFAULT COLLATE '{collation}'")
     space.deploy(events={"source": "~.events_", "transform": None, "ga4_events": model})
     space.at("21 08:00")
     space.query(OLD)

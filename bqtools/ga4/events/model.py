@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from google.cloud import bigquery
 
+from bqtools.cloud.collation import exact_selects
 from bqtools.ga4.events.compiler import compile_events
 from bqtools.ga4.events.options import EventsOptions
 from bqtools.ga4.events.wildcards import absent_export_types
@@ -17,5 +18,10 @@ class Ga4Events(EventsOptions, Model):
         return compile_events(self, context)
 
     def fitted(self, context: FlowContext, client: bigquery.Client) -> FlowContext:
-        """A wildcard that matches no table is an error, so the SQL depends on the kinds of shard that exist."""
-        return replace(context, absent_export_types=absent_export_types(client, context.source))
+        """A wildcard that matches no table is an error, so the SQL depends on the kinds of shard that exist.
+
+        It also depends on the lookups' collations, under which ids that differ only in case would match.
+        """
+        absent = absent_export_types(client, context.source)
+        lookups = {enrichment.table(context.destination.project) for enrichment in self.enrichments}
+        return replace(context, absent_export_types=absent, exact_lookups=exact_selects(client, lookups))

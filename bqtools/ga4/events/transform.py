@@ -1,6 +1,6 @@
 """The SQL of the transform: the pieces that ga4/events/transform.sql and its steps take."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from bqtools.ga4.events.columns import ITEM_FIELDS, SESSION_COLUMNS, SOURCE_PARAMS
@@ -14,6 +14,7 @@ from bqtools.ga4.events.values import column_values
 from bqtools.ga4.events.wildcards import Wildcard
 from bqtools.ga4.schema import FIELDS, Field
 from bqtools.library.templates import render_template
+from bqtools.sql import ResourceId
 
 # What item list attribution reads of the items of buffer days.
 _LIST_FIELDS = ("item_id", "item_list_id", "item_list_name", "item_list_index")
@@ -38,7 +39,12 @@ class ContentHash:
     json_columns: list[str]
 
 
-def transform_sql(options: EventsOptions, wildcards: Sequence[Wildcard], project: str) -> str:
+def transform_sql(
+    options: EventsOptions,
+    wildcards: Sequence[Wildcard],
+    project: str,
+    exact_lookups: Mapping[ResourceId, str] | None = None,
+) -> str:
     """`project` holds the lookups that name none."""
     layout = choose_layout(options)
     values = column_values(options)
@@ -52,6 +58,7 @@ def transform_sql(options: EventsOptions, wildcards: Sequence[Wildcard], project
         options=options,
         # lookup.sql
         lookup_tables=[(enrichment, enrichment.table(project)) for enrichment in options.enrichments],
+        exact_lookups=exact_lookups or {},
         # read.sql
         scans=[scan for wildcard in wildcards for scan in _scans(options, layout, wildcard, dates_read)],
         better=better_shards(wildcards, dates_read),

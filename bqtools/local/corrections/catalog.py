@@ -8,7 +8,6 @@ from local_bigquery import app
 from local_bigquery.catalog import datasets, metadata, routines, row_access, tabledata, tables
 from local_bigquery.engine import database, results
 from local_bigquery.engine import types as engine_types
-from local_bigquery.errors import BigQueryError
 from local_bigquery.models import Dataset, RowAccessPolicy, Table
 
 from bqtools.local import catalog, routine_list, streaming, types
@@ -16,7 +15,6 @@ from bqtools.local.catalog import LOCK, MEASURED, PRIVATE_KEYS, RESOURCES, Refer
 from bqtools.local.clock import CLOCK
 from bqtools.local.corrections import offline
 from bqtools.local.patching import replace, wrap
-from bqtools.local.script_parser import NO_COLLATION
 
 
 def _restore(connection: Any) -> None:
@@ -34,18 +32,6 @@ def _list(model: Any, *keys: str) -> list[Any]:
 
 def _load(model: Any, *keys: str) -> Any:
     return RESOURCES[model].get(keys[:2], {}).get(keys)
-
-
-def _has_collation(node: Any) -> bool:
-    if isinstance(node, dict):
-        return bool(node.get("collation") or node.get("defaultCollation")) or _has_collation(list(node.values()))
-    return isinstance(node, list) and any(map(_has_collation, node))
-
-
-def _without_collation(original: Any, *arguments: Any, **more: Any) -> Any:
-    if _has_collation([given.dump() for given in arguments if isinstance(given, Dataset | Table)]):
-        raise BigQueryError("invalid", NO_COLLATION)
-    return original(*arguments, **more)
 
 
 def _save(original: Any, resource: Any, *keys: str) -> Any:
@@ -167,9 +153,6 @@ def install() -> None:
     replace(datasets, "exists", lambda project, dataset: _load(Dataset, project, dataset) is not None)
     replace(tables, "columns", _fields)
     wrap(tables, "get", _get)
-    for owner in (datasets, tables):
-        wrap(owner, "create", _without_collation)
-        wrap(owner, "update", _without_collation)
     wrap(tables, "list_", lambda original, *keys: [table.without(*PRIVATE_KEYS) for table in original(*keys)])
     wrap(routines, "get", lambda original, *keys: original(*keys).without("statement"))
     wrap(routines, "list_", lambda original, *keys: [routine.without("statement") for routine in original(*keys)])

@@ -7,6 +7,7 @@ from typing import Any
 from google.api_core.exceptions import BadRequest
 from google.cloud import bigquery
 
+from bqtools.cloud.collation import exact_rows
 from bqtools.cloud.dry_runs import dry_run, fault_in
 from bqtools.cloud.schemas import type_of
 from bqtools.cloud.tables import find_table, has_row_policies, partition_filter, within
@@ -60,7 +61,11 @@ def prepare_adoption(
     replaced = set(map(str.lower, derived))
     kept = {column.name: identifier(column.name) for column in old.schema if column.name.lower() not in replaced}
     condition = partition_filter(old, span if same_partitions else (None, None))
-    rows = render_template("scripts/adopt/rows.sql", table=old_id, columns=kept | derived, condition=condition)
+    # The columns that ga4_events works out take functions that refuse a collation.
+    exact = exact_rows(old) if events else None
+    rows = render_template(
+        "scripts/adopt/rows.sql", table=old_id, exact=exact, columns=kept | derived, condition=condition
+    )
     fit = fit_columns(_checked(client, rows).schema or [], new.schema, _ROW)
     if fit.clashes:
         raise BqtoolsError(f"{'; '.join(fit.clashes)}. Say how to convert each with --column 'NAME=SQL'.")

@@ -4,7 +4,7 @@
 {% set content = "TO_JSON_STRING(STRUCT(%s))" % columns %}
 {{ enrichment.cte }} AS (
   SELECT {{ keys }}, {{ columns }}
-  FROM {{ table | identifier }} AS bqtools_lookup
+  FROM {{ "(%s)" % exact_lookups[table] if table in exact_lookups else table | identifier }} AS bqtools_lookup
   WHERE {{ enrichment.join_key | map("identifier") | join(" IS NOT NULL AND ") }} IS NOT NULL
   {% if enrichment.dedupe %}
   QUALIFY ROW_NUMBER() OVER (PARTITION BY {{ keys }} ORDER BY {{ content }}) = 1

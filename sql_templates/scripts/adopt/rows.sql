@@ -4,5 +4,9 @@ SELECT
   {{ sql | indent(2) }}
     AS {{ name | identifier }}{{ "," if not loop.last }}
 {% endfor %}
+{% if exact %}
+FROM ({{ exact }} WHERE {{ condition }}) AS bqtools_table
+{%- else %}
 FROM {{ table | identifier }} AS bqtools_table
 WHERE {{ condition }}
+{%- endif %}
