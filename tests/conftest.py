@@ -15,12 +15,14 @@ import pytest
 
 from bqtools.cloud.client import Connection
 from bqtools.library.routines import render_library
+from tests.support.result_cache import CacheCheck
 from tests.support.sandbox import Sandbox
 
 pytest_plugins = ["pytester", "tests.support.projects", "tests.support.reference_data", "tests.support.server_fixtures"]
 
 LOCAL_PROJECT = "test-project"
 TYPE_CHECK = pytest.StashKey()
+CACHE_CHECK = CacheCheck()
 
 
 def pytest_addoption(parser):
@@ -55,6 +57,7 @@ def engine(real_project):
     from bqtools.local import Engine
 
     with Engine(port=0) as engine:
+        engine.observers.append(CACHE_CHECK)
         yield engine
 
 
@@ -75,6 +78,9 @@ def pytest_runtest_call(item):
         result = yield
     finally:
         findings = check.findings() if check else []
+        stale_reads = CACHE_CHECK.findings()
+    if stale_reads:
+        pytest.fail("BigQuery could answer from its result cache:\n\n" + "\n".join(stale_reads), pytrace=False)
     if findings and not item.get_closest_marker("no_type_check"):
         pytest.fail("BigQuery would refuse what the engine ran:\n\n" + "\n\n".join(findings), pytrace=False)
     return result
