@@ -22,9 +22,8 @@ def check_name(assertion: AssertionConfig, taken: Collection[str]) -> str:
 
 
 def whole_sql(assertion: AssertionConfig, table: ResourceId, options: DestinationTableOptions) -> str:
-    """For a table or a view."""
-    required = _every_partition(options.partition_expression or "") if options.require_partition_filter else ""
-    return _offending_rows(assertion, table, None, required)
+    """For a table or a view. Someone may have made the table require a partition filter, whatever the options say."""
+    return _offending_rows(assertion, table, None, _every_partition(options.partition_expression or ""))
 
 
 def _every_partition(expression: str) -> str:

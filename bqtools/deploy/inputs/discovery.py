@@ -100,7 +100,7 @@ class Discovery:
         view, declared = flow.named_source, self._declared(flow)
         if view.is_sharded or _has_own_dates(declared):
             return {}
-        if (self._planned(view, (flow.destination,)) or self.catalog.table(view)).kind != "view":
+        if (self._planned(view, (flow.destination,)) or self.catalog.table(view)).kind not in ("view", "materialized"):
             return {}
         reading = self._read(flow, transform, declared, through_source=True)
         scans = {scan: str(scan.table.id) for scan in reading.scans if scan.table and scan.table.is_dated}

@@ -219,14 +219,15 @@ class Judge:
         for view, behind in reading.behind.items():
             if self.lookups.get(str(view), {"on_change": "keep"}).get("on_change") != "keep":
                 used |= {view, *behind}
-        views = [view for id_, view in reading.views.items() if id_ in used and view.kind == "view"]
+        views = [view for id_, view in reading.views.items() if id_ in used]
         functions = [function for id_, function in reading.functions.items() if id_ in used]
         parts: list[Table | Function] = [self.transform, *views, *functions]
         self.found.edited_at = max((part.modified for part in parts if part.modified), default=None)
         if views or functions or self.flow.transform is None:
             # A live transform of bqtools 0.1 calls the library by plain names, and a deploy may leave it so.
             texts = [text for part in parts for text in (part.sql, unpinned(part.sql))]
-            hashes = {str(view.id): code_hash(view.sql) for view in views}
+            # A run reads a materialized view's SQL from its DDL, which BigQuery may word otherwise.
+            hashes = {str(view.id): code_hash(view.sql) for view in views if view.kind == "view"}
             hashes |= {str(each.id): each.code_hash for each in (self.transform, *functions) if each.code_hash}
             definitions = {
                 "hashes": hashes,

@@ -1,8 +1,9 @@
 /*
 Internal: reads a lookup, and gives a hash of its rows that does not depend on their order. With a key, it also finds
-the dates that the change concerns. A table that requires a partition filter cannot be read whole, and goes by its
-version.
+the dates that the change concerns. A table that requires a partition filter gets one that every row passes. Shards or a
+view that require one cannot be read whole, and go by their version.
 */
+{% import 'library/tables/types.sql' as table_types %}
 {% import 'library/types.sql' as types %}
 {% import 'library/metadata/result_cache.sql' as result_cache %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.compare_lookup`(
@@ -12,10 +13,8 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.compare_lookup`(
 OPTIONS (description = {{ description | literal }})
 BEGIN
   DECLARE v_is_sharded BOOL DEFAULT ENDS_WITH(p_lookup.id, '_');
-  DECLARE v_keys_sql STRING DEFAULT FORMAT(
-    '''SELECT key_hash, SUM(CAST(row_hash AS NUMERIC)) AS rows_hash, COUNT(*) AS row_count
-    FROM (SELECT %s AS key_hash, FARM_FINGERPRINT(CONCAT(%s, %s)) AS row_hash FROM `%s%s` AS bqtools_row)
-    GROUP BY key_hash''',
+  DECLARE v_rows_sql STRING DEFAULT FORMAT(
+    'SELECT %s AS key_hash, FARM_FINGERPRINT(CONCAT(%s, %s)) AS row_hash FROM `%s%s` AS bqtools_row',
     `{{ library }}.key_sql`(p_key, FALSE),
     `{{ library }}.row_text_sql`(
       ARRAY(
@@ -27,31 +26,48 @@ BEGIN
     IF(v_is_sharded, '_TABLE_SUFFIX', "''"), p_lookup.id, IF(v_is_sharded, '*', '')
   );
   DECLARE v_content, v_rows INT64;
-  DECLARE v_changed_dates STRING;
+  DECLARE v_keys_sql, v_changed_dates STRING;
+  DECLARE v_storage {{ table_types.storage }};
 
-  BEGIN
-    IF ARRAY_LENGTH(p_key) > 0 THEN
-      EXECUTE IMMEDIATE CONCAT('CREATE OR REPLACE TEMP TABLE bqtools_lookup_keys AS ', v_keys_sql);
-      SET v_keys_sql = 'SELECT * FROM _SESSION.bqtools_lookup_keys';
+  -- To ask first whether it requires a filter would bill every comparison.
+  LOOP
+    SET v_keys_sql = FORMAT(
+      '''SELECT key_hash, SUM(CAST(row_hash AS NUMERIC)) AS rows_hash, COUNT(*) AS row_count
+      FROM (%s) GROUP BY key_hash''',
+      v_rows_sql
+    );
+    BEGIN
+      IF ARRAY_LENGTH(p_key) > 0 THEN
+        EXECUTE IMMEDIATE CONCAT('CREATE OR REPLACE TEMP TABLE bqtools_lookup_keys AS ', v_keys_sql);
+        SET v_keys_sql = 'SELECT * FROM _SESSION.bqtools_lookup_keys';
+      END IF;
+      EXECUTE IMMEDIATE FORMAT(
+        '''SELECT FARM_FINGERPRINT(CAST(IFNULL(SUM(rows_hash), 0) AS STRING)), IFNULL(SUM(row_count), 0)
+        FROM (%s) WHERE {{ result_cache.bypass }}''',
+        v_keys_sql
+      )
+      INTO v_content, v_rows;
+      LEAVE;
+    EXCEPTION WHEN ERROR THEN
+      IF STRPOS(@@error.message, 'Cannot query over table') = 0 THEN
+        -- Any other message may quote a row, and this one goes into the log.
+        RAISE USING MESSAGE = FORMAT(
+          'The lookup %s cannot be read. Check its key and columns, and that a SELECT on it works. %s',
+          p_lookup.id,
+          IFNULL(
+            REGEXP_EXTRACT(@@error.message, r'(?:Access Denied|Not found|Name \S+ not found|Query exceeded).*'), ''
+          )
+        );
+      END IF;
+    END;
+
+    IF v_is_sharded OR v_storage IS NOT NULL THEN
+      SET p_comparison = `{{ library }}.by_version`(p_lookup);
+      RETURN;
     END IF;
-    EXECUTE IMMEDIATE FORMAT(
-      '''SELECT FARM_FINGERPRINT(CAST(IFNULL(SUM(rows_hash), 0) AS STRING)), IFNULL(SUM(row_count), 0)
-      FROM (%s) WHERE {{ result_cache.bypass }}''',
-      v_keys_sql
-    )
-    INTO v_content, v_rows;
-  EXCEPTION WHEN ERROR THEN
-    IF STRPOS(@@error.message, 'Cannot query over table') = 0 THEN
-      -- Any other message may quote a row, and this one goes into the log.
-      RAISE USING MESSAGE = FORMAT(
-        'The lookup %s cannot be read. Check its key and columns, and that a SELECT on it works. %s',
-        p_lookup.id,
-        IFNULL(REGEXP_EXTRACT(@@error.message, r'(?:Access Denied|Not found|Name \S+ not found|Query exceeded).*'), '')
-      );
-    END IF;
-    SET p_comparison = `{{ library }}.by_version`(p_lookup);
-    RETURN;
-  END;
+    CALL `{{ library }}.describe_storage`(p_lookup.id, v_storage);
+    SET v_rows_sql = CONCAT(v_rows_sql, ' WHERE ', `{{ library }}.all_partitions_sql`(v_storage));
+  END LOOP;
 
   IF ARRAY_LENGTH(p_key) > 0 THEN
     CALL `{{ library }}.follow_keys`(p_flow, p_lookup, p_key, p_previous, v_content, v_changed_dates);

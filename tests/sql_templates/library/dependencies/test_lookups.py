@@ -153,14 +153,15 @@ def test_all_shards_of_a_prefix_are_one_lookup(bq):
     assert flow.rows() == {1: [5]}
 
 
-def test_a_lookup_that_requires_a_filter_goes_by_its_version(bq):
+def test_a_lookup_that_requires_a_filter_is_compared_by_content_too(bq):
     bq.query(f"""CREATE TABLE `{bq.id("rates")}` PARTITION BY d OPTIONS (require_partition_filter = TRUE)
         AS SELECT DATE '2020-01-01' AS d, 2 AS rate""")
     flow = Flow(bq).put({1: [1]})
     flow.define(f"SELECT day, n * rate AS n FROM source, `{bq.id('rates')}` WHERE d = '2020-01-01'")
     flow.carry({"lookups": [bq.id("rates")]})
     flow.run()
-    assert flow.run()["status"] == "idle"
+    bq.query(f"UPDATE `{bq.id('rates')}` SET rate = 2 WHERE d = '2020-01-01'")
+    assert flow.run()["dates"] == []
     bq.query(f"UPDATE `{bq.id('rates')}` SET rate = 3 WHERE d = '2020-01-01'")
     flow.run()
     assert flow.rows() == {1: [3]}
