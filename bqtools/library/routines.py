@@ -29,6 +29,7 @@ _MODEL_FOLDERS = ("library/files/", "library/ga4/")
 # A template is rendered once, with these in place of what differs between datasets and versions.
 _LIBRARY, _DESCRIPTION = "<library>", "<description>"
 _CALL = re.compile(rf"`{_LIBRARY}\.(\w+)`(?=\()")
+_LAYOUT = re.compile(r"^ *--.*\n|^ +", re.MULTILINE)
 _OPENING = re.compile(r"/\*(.*?)\*/\s*(?:\{%.*%\}\s*)*?CREATE OR REPLACE\s+(\w+)", re.DOTALL)
 
 
@@ -145,7 +146,9 @@ def _under_content_name(dataset_id: str, template: Template) -> Routine:
     if template.is_pinned:
         about += f"\n\n{PINNED_MARK}"
     name = content_name(template.name)
-    return _routine(dataset_id, name, _linked(template.name, name), about)
+    ddl = _linked(template.name, name)
+    # Without its indentation and comments, the library fits into the one script that installs it from the console.
+    return _routine(dataset_id, name, ddl if template.is_pinned else _LAYOUT.sub("", ddl), about)
 
 
 def _manifest(dataset_id: str, generation: list[Routine]) -> Routine:
