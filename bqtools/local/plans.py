@@ -9,7 +9,7 @@ import hashlib
 import json
 import re
 import uuid
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -70,7 +70,12 @@ class Plan:
 
 
 _plans: dict[tuple[Any, ...], Plan] = {}
-_alike: dict[tuple[Any, ...], deque[tuple[renaming.Names, Plan]]] = defaultdict(lambda: deque(maxlen=4))
+
+
+@functools.lru_cache(maxsize=MAX_PLANS)
+def _alike(pattern: str, surroundings: object) -> deque[tuple[renaming.Names, Plan]]:
+    """The last plans of statements that differ only in names. Callers add to it."""
+    return deque(maxlen=4)
 
 
 @functools.lru_cache(maxsize=MAX_PLANS)
@@ -175,9 +180,8 @@ def plan(text: str, scope: Scope, expression: bool = False, derive: Callable[[No
         return found
     if len(_plans) > MAX_PLANS:
         _plans.clear()
-        _alike.clear()
     pattern, names = renaming.pattern(text)
-    earlier = _alike[pattern, surroundings]
+    earlier = _alike(pattern, surroundings)
     moves = (_moved(old, renaming.Move(old_names, names), surroundings) for old_names, old in list(earlier))
     if (found := next(filter(None, moves), None)) is None:
         tree = parse(text, expression)

@@ -35,7 +35,7 @@ def starter(cli, tmp_path_factory):
 @pytest.fixture
 def project(starter, load):
     """A project over the starter's library and source, with every destination in a fresh dataset, `marts`."""
-    marts = f"m{secrets.token_hex(4)}"
+    marts = f"d{secrets.token_hex(6)}"
 
     def project(flows, **sql):
         head = f"project: {PROJECT}\nregions: [eu]\nname: {marts}\ndefaults: {{source: sample.raw_orders}}\nflows:\n"

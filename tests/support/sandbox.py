@@ -12,7 +12,7 @@ from bqtools.library.routines import deployed_id
 from bqtools.sql.routine import Routine
 
 DATASET_PREFIX = "bqtools_test_"
-DATASET_PATTERN = rf"{DATASET_PREFIX}[0-9a-f]{{12}}"
+DATASET_PATTERN = rf"(?:{DATASET_PREFIX}|\bd)[0-9a-f]{{12}}"
 
 # bool is an int and datetime is a date, so the narrower type comes first.
 _TYPES = {

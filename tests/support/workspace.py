@@ -17,7 +17,8 @@ SELECT = "SELECT {{ bqtools.shard_date() }} AS day, n FROM {{ source }} WHERE {{
 class Workspace:
     def __init__(self, engine, folder):
         self.engine, self.folder = engine, folder
-        self.name = f"data_{secrets.token_hex(4)}"
+        # Twelve hex digits mark a scratch dataset, so that translations and type checks carry over between tests.
+        self.name = f"d{secrets.token_hex(6)}"
         self.dataset = f"{PROJECT}.{self.name}"
         self.client = engine.client(PROJECT)
         self.create_dataset(self.dataset, "EU")
