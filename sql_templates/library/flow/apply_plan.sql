@@ -22,6 +22,8 @@ BEGIN
   DECLARE v_created_at TIMESTAMP DEFAULT p_plan.facts.table_created_at;
   DECLARE v_existing, v_layout {{ types.layout }};
   DECLARE v_lock {{ types.lock }};
+  DECLARE v_mended {{ types.flow }};
+  DECLARE v_problem STRING;
 
   SET p_outcome = {{ outcomes.nothing() }};
   SET p_must_plan = FALSE;
@@ -30,8 +32,16 @@ BEGIN
   END IF;
 
   IF v_has_work OR NOT v_exists OR NOT p_destination.has_state THEN
+    CALL `{{ library }}.mend_wildcards`(
+      p_flow, p_observation.sources, p_plan.dates[SAFE_OFFSET(0)],
+      p_plan.dates[SAFE_ORDINAL(ARRAY_LENGTH(p_plan.dates))], v_mended, v_problem
+    );
+    IF v_problem IS NOT NULL THEN
+      SET p_outcome = {{ outcomes.nothing(outcomes.error('wildcard', 'v_problem')) }};
+      RETURN;
+    END IF;
     CALL `{{ library }}.prepare_destination`(
-      p_flow.transform_id, p_flow.destination_id, v_exists, p_flow.options.execution_mode = 'full',
+      v_mended.transform_id, p_flow.destination_id, v_exists, p_flow.options.execution_mode = 'full',
       p_flow.options.on_schema_change, p_flow.table_options, p_plan.dates, v_existing, v_layout, v_needs_swap
     );
   END IF;
@@ -72,20 +82,20 @@ BEGIN
     END IF;
     IF v_needs_swap THEN
       CALL `{{ library }}.rebuild_by_swap`(
-        p_flow, p_run.run_id, v_existing, v_layout, p_observation, p_plan, p_outcome, p_must_plan
+        v_mended, p_run.run_id, v_existing, v_layout, p_observation, p_plan, p_outcome, p_must_plan
       );
     END IF;
     -- While a successor is built, the previous days come from the old table. So such a flow goes over it once more. If
     -- that stops, the next run goes on, since no date is newer than the one before it.
     IF v_needs_swap AND p_flow.options.previous_days > 0 AND ARRAY_LENGTH(p_outcome.dates) > 0 THEN
       CALL `{{ library }}.prepare_destination`(
-        p_flow.transform_id, p_flow.destination_id, TRUE, FALSE, 'extend', NULL, p_plan.dates, v_existing, v_layout,
+        v_mended.transform_id, p_flow.destination_id, TRUE, FALSE, 'extend', NULL, p_plan.dates, v_existing, v_layout,
         v_needs_swap
       );
     END IF;
     IF NOT v_needs_swap THEN
       CALL `{{ library }}.write_batches`(
-        p_flow, v_lock, p_flow.destination_id, v_layout, p_observation, p_plan.batches, p_plan.guarded, p_outcome
+        v_mended, v_lock, p_flow.destination_id, v_layout, p_observation, p_plan.batches, p_plan.guarded, p_outcome
       );
     END IF;
   END IF;
