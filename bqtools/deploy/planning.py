@@ -28,6 +28,7 @@ from bqtools.deploy.plain_names import as_if_pinned, unchanged_functions
 from bqtools.deploy.probe import Probe
 from bqtools.deploy.rebuilds import Decision, plan_rebuilds
 from bqtools.deploy.schedules import plan_schedules, scheduled_tables
+from bqtools.deploy.wildcards import wildcard_hints, without_siblings
 from bqtools.library.routines import render_library
 
 
@@ -99,6 +100,7 @@ def _plan_region(
         plan.problems += filter(None, [billing_problem(client)])
     if flows and not plan.problems:
         live, flows = LiveObjects(client), side_by_side(partial(_fitted, client), flows)
+        flows = side_by_side(partial(without_siblings, live), flows)
         unchanged = unchanged_functions(live_library)
         datasets |= {id_: as_if_pinned(datasets[id_], library, unchanged) for id_ in written}
         fitted, flows = fit_flows(site, flows, datasets, plan, live)
@@ -121,6 +123,8 @@ def _plan_region(
                 pending[str(routine.id)] = routine
         probe = Probe(client, pending, shared=live)
         plan.extend(FlowPlanner(site, region, datasets, probe, check_unchanged).plan(flows))
+        if plan.problems:
+            plan.problems.extend(wildcard_hints(client, flows))
     return plan, [flow for flow in site.flows if flow.region == region], datasets
 
 

@@ -23,6 +23,7 @@ BEGIN
   DECLARE v_existing, v_layout {{ types.layout }};
   DECLARE v_lock {{ types.lock }};
   DECLARE v_mended {{ types.flow }};
+  DECLARE v_mended_at TIMESTAMP DEFAULT CURRENT_TIMESTAMP();
   DECLARE v_problem STRING;
 
   SET p_outcome = {{ outcomes.nothing() }};
@@ -32,10 +33,7 @@ BEGIN
   END IF;
 
   IF v_has_work OR NOT v_exists OR NOT p_destination.has_state THEN
-    CALL `{{ library }}.mend_wildcards`(
-      p_flow, p_observation.sources, p_plan.dates[SAFE_OFFSET(0)],
-      p_plan.dates[SAFE_ORDINAL(ARRAY_LENGTH(p_plan.dates))], v_mended, v_problem
-    );
+    CALL `{{ library }}.mend_wildcards`(p_flow, p_observation.sources, p_plan.dates, v_mended, v_problem);
     IF v_problem IS NOT NULL THEN
       SET p_outcome = {{ outcomes.nothing(outcomes.error('wildcard', 'v_problem')) }};
       RETURN;
@@ -98,6 +96,9 @@ BEGIN
         v_mended, v_lock, p_flow.destination_id, v_layout, p_observation, p_plan.batches, p_plan.guarded, p_outcome
       );
     END IF;
+    CALL `{{ library }}.recheck_wildcards`(
+      p_flow, v_lock, p_observation, p_plan.dates, v_mended.transform_id, v_mended_at, p_outcome
+    );
   END IF;
 
   IF p_must_plan THEN

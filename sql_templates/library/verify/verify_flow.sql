@@ -1,6 +1,6 @@
 /*
 Compares a table with its transform on the newest dates and a sample of older ones, and says of each date that differs
-whether the table is stale or the transform depends on its range. It writes nothing.
+whether the table is stale or the transform depends on its range. It writes to no table.
 
 - `source_table_id`, `transform_resource_id`, `destination_table_id`: as for `run_flow`.
 - `execution_options`: as for an incremental `run_flow`, or NULL. `dry_run` gives the price and reads no rows, and past
@@ -24,7 +24,7 @@ BEGIN
     IFNULL(JSON_TYPE(execution_options), 'null') = 'null', JSON '{}', execution_options
   );
   DECLARE v_is_dry_run BOOL DEFAULT IFNULL(TO_JSON_STRING(execution_options.dry_run), 'null') NOT IN ('null', 'false');
-  DECLARE v_flow {{ types.flow }};
+  DECLARE v_flow, v_mended {{ types.flow }};
   DECLARE v_destination {{ types.destination }};
   DECLARE v_observation {{ types.observation }};
   DECLARE v_inspection {{ types.inspection }};
@@ -64,7 +64,18 @@ BEGIN
     IF v_problem IS NOT NULL THEN
       RAISE USING MESSAGE = v_problem;
     END IF;
-    CALL `{{ library }}.verify_chunks`(v_flow, v_choice.chunks, v_settings.ignore_columns, v_verdicts, v_left_out);
+    CALL `{{ library }}.mend_wildcards`(
+      v_flow, v_observation.sources,
+      ARRAY(
+        SELECT edge FROM UNNEST(v_choice.chunks) AS c, UNNEST(c.wide) AS r, UNNEST([r.start_date, r.end_date]) AS edge
+        ORDER BY edge
+      ),
+      v_mended, v_problem
+    );
+    IF v_problem IS NOT NULL THEN
+      RAISE USING MESSAGE = v_problem;
+    END IF;
+    CALL `{{ library }}.verify_chunks`(v_mended, v_choice.chunks, v_settings.ignore_columns, v_verdicts, v_left_out);
   END IF;
 
   SELECT

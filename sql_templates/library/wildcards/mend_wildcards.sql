@@ -3,12 +3,12 @@ Internal: the flow to build some dates with. A wildcard takes its schema from th
 matches a view or nothing. Where that would harm these dates, the flow gets copies of its transform and assertions that
 read the shards through narrower wildcards. Its revision stays, since they give what the originals are meant to.
 
-`p_problem` has the cause and the fix if the dates cannot be built rightly.
+`p_dates` are in order. `p_problem` has the cause and the fix if the dates cannot be built rightly.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.mend_wildcards`(
-  p_flow {{ types.flow }}, p_sources {{ types.source_facts }}, p_first_date DATE, p_last_date DATE,
-  OUT p_mended {{ types.flow }}, OUT p_problem STRING
+  p_flow {{ types.flow }}, p_sources {{ types.source_facts }}, p_dates ARRAY<DATE>, OUT p_mended {{ types.flow }},
+  OUT p_problem STRING
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -26,8 +26,10 @@ BEGIN
     SET v_source_id = p_flow.sources[OFFSET(v_index)].id;
     SET v_is_doubtful = FALSE;
     IF p_flow.sources[OFFSET(v_index)].is_sharded THEN
-      SET v_first_date = DATE_SUB(p_first_date, INTERVAL p_sources[OFFSET(v_index)].lookback_days DAY);
-      SET v_last_date = DATE_ADD(p_last_date, INTERVAL p_sources[OFFSET(v_index)].lookahead_days DAY);
+      SET v_first_date = DATE_SUB(p_dates[SAFE_OFFSET(0)], INTERVAL p_sources[OFFSET(v_index)].lookback_days DAY);
+      SET v_last_date = DATE_ADD(
+        p_dates[SAFE_ORDINAL(ARRAY_LENGTH(p_dates))], INTERVAL p_sources[OFFSET(v_index)].lookahead_days DAY
+      );
       CALL `{{ library }}.doubt_wildcards`(p_flow, v_source_id, v_first_date, v_last_date, v_is_doubtful);
     END IF;
     IF v_is_doubtful THEN

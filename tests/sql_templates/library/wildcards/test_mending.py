@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from google.api_core.exceptions import BadRequest
 
-from tests.support.flows import Flow, day, found
+from tests.support.flows import Flow, day, found, observing
 
 pytestmark = pytest.mark.slow
 
@@ -186,3 +186,23 @@ def test_what_cannot_be_mended_is_refused_with_the_fix_and_goes_on_after_it(bq, 
 
     shop.new(13).run()
     assert shop.stored("coupon") == [(None,), ("c11",), ("c12",), ("c13",)]
+
+
+def test_a_shard_that_is_restored_during_a_run_makes_the_later_batches_due(engine, shop):
+    shop.reads("SELECT day, JSON_VALUE(TO_JSON(basket), '$.lines[0].colour') AS colour FROM {shards} WHERE {in_range}")
+    shop.new(13)
+    commits = []
+
+    def restore(step):
+        if step.kind == "transaction" and step.text.startswith("COMMIT"):
+            commits.append(step)
+        if step.kind == "expression" and "batch_sql" in step.text and len(commits) == 2:
+            commits.append(step)
+            shop.old(2)
+
+    with observing(engine, restore):
+        result = shop.run(batch_days=1)
+    assert shop.stored("colour") == [("red",), ("red",), (None,)]
+    assert found(result)["wildcard_changed"] == [12, 13]
+    shop.run()
+    assert shop.stored("colour") == [(None,), ("red",), ("red",), ("red",)]
