@@ -69,6 +69,6 @@ def _hint(client: bigquery.Client, source: ResourceId) -> str | None:
     if client.get_table(str(newest)).schema == client.get_table(str(latest)).schema:
         return None
     return (
-        f"{source}* has the schema of {newest}, which was created last and differs from the latest shard. If the SQL is "
-        f"refused for that, create {latest} again as a copy of itself, or deploy after the next shard."
+        f"{source}* has the schema of {newest}, which was created last and differs from the latest shard. If the SQL "
+        f"is refused for that, create {latest} again as a copy of itself, or deploy after the next shard."
     )

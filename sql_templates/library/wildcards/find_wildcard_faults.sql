@@ -5,6 +5,7 @@ one, and how to read their tables rightly. It bills two INFORMATION_SCHEMA views
 {% import 'library/ids.sql' as ids %}
 {% import 'library/wildcards/matches.sql' as matches with context %}
 {% import 'library/wildcards/types.sql' as wildcard_types %}
+{% set steps = 'described used_fields misreadings members objections readers objected unmatched' %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.find_wildcard_faults`(
   p_source_id STRING, p_export_types ARRAY<STRING>, p_first_date DATE, p_last_date DATE,
   p_usage {{ wildcard_types.usage }}, OUT p_faults {{ wildcard_types.faults }}
@@ -23,9 +24,12 @@ BEGIN
       ''',
       v_dataset_id, v_prefix, v_dataset_id, v_prefix
     ),
-    r"""{% include 'library/wildcards/steps/misreadings.sql' %},
-{% include 'library/wildcards/steps/readers.sql' %},
-{% include 'library/wildcards/steps/objected.sql' +%}
+    r"""
+{% for step in steps.split() %}
+{{ step }} AS (
+{% include 'library/wildcards/steps/' ~ step ~ '.sql' +%}
+){{ '' if loop.last else ',' }}
+{% endfor %}
 {% include 'library/wildcards/steps/faults.sql' %}"""
   )
   INTO p_faults

@@ -1,6 +1,6 @@
 /*
 Internal: puts copies in place of those table functions whose wildcards would misread the shards of one source, or gives
-the cause and the fix if that cannot be done. Only a function's own text can be mended, not a view or function behind it.
+the cause and the fix if that cannot be done. Only a function's own text is mended, not what it reads through.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
@@ -42,7 +42,9 @@ BEGIN
     WHILE v_obstacle IS NULL AND v_index < ARRAY_LENGTH(v_texts) DO
       SET v_text = v_texts[OFFSET(v_index)];
       SET v_index = v_index + 1;
-      SET v_body = `{{ library }}.replace_wildcards`(v_text.text, v_project, p_source_id, v_faults.wildcards, v_queries);
+      SET v_body = `{{ library }}.replace_wildcards`(
+        v_text.text, v_project, p_source_id, v_faults.wildcards, v_queries
+      );
       IF v_body = v_text.text THEN
         CONTINUE;
       ELSEIF v_text.id NOT IN UNNEST(p_function_ids) THEN

@@ -36,10 +36,14 @@ BEGIN
       IF v_function_ids IS NULL THEN
         SET v_function_ids = ARRAY_CONCAT(
           [p_flow.transform_id],
-          ARRAY(SELECT a.function_id FROM UNNEST(p_flow.options.assertions) AS a WITH OFFSET AS position ORDER BY position)
+          ARRAY(
+            SELECT a.function_id FROM UNNEST(p_flow.options.assertions) AS a WITH OFFSET AS position ORDER BY position
+          )
         );
       END IF;
-      CALL `{{ library }}.mend_source`(v_source_id, p_flow.options, v_first_date, v_last_date, v_function_ids, p_problem);
+      CALL `{{ library }}.mend_source`(
+        v_source_id, p_flow.options, v_first_date, v_last_date, v_function_ids, p_problem
+      );
     END IF;
     SET v_index = v_index + 1;
   END WHILE;

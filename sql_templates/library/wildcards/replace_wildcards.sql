@@ -25,6 +25,7 @@ AS ((
     SELECT *, LAG(is_star AND next_word = 'EXCEPT', 2) OVER (ORDER BY position) AS opens_exceptions
     FROM `{{ library }}.wildcard_tokens`(p_text, p_project, p_source_id, p_ids)
   ) AS token
-  LEFT JOIN (SELECT id, position FROM UNNEST(p_ids) AS id WITH OFFSET AS position) AS listed ON token.wildcard = listed.id
+  LEFT JOIN (SELECT id, position FROM UNNEST(p_ids) AS id WITH OFFSET AS position) AS listed
+    ON token.wildcard = listed.id
 ))
 OPTIONS (description = {{ description | literal }})

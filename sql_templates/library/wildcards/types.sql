@@ -5,7 +5,7 @@
 {% set max_formats = 30 %}
 {% set max_pieces = 500 %}
 
-{# What can speak against reading through a wildcard, weightiest first. steps/readers.sql tells them apart. #}
+{# What can speak against reading through a wildcard, weightiest first. steps/objections.sql tells them apart. #}
 {% set objections = 'unmatched view layout current clash foreign older tie' %}
 
 {# The SQL of a routine or view. `signature` is what stands between a table function's name and its options. #}
@@ -17,7 +17,8 @@
 
 {# A narrower wildcard or a single table, as a query that gives its rows and their `bqtools_suffix`. It has the schema
    of the table `giver_name`. `wanted_date` is that of the latest shard in it that the run needs. #}
-{% set pieces = 'ARRAY<STRUCT<wildcard STRING, query STRING, format_key INT64, giver_name STRING, wanted_date DATE>>' %}
+{% set pieces = 'ARRAY<STRUCT<wildcard STRING, query STRING, format_key INT64, giver_name STRING,'
+  ~ ' wanted_date DATE>>' %}
 
 {# The `wildcards` that do not give the shards as they are, and the `pieces` that do. `problem` has the cause and the fix
    for the worst. They are `is_current` if they give the latest shards rightly, and only lack what older ones had. #}

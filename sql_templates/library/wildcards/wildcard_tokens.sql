@@ -1,5 +1,5 @@
 /*
-Internal: SQL cut into tokens, which add up to its text in brackets, with what each has to do with the wildcards of a source.
+Internal: SQL cut into tokens, which add up to its text in brackets, and what each has to do with a source's wildcards.
 
 - `wildcard`: the id of the wildcard that the token names.
 - `is_star`: a `*` that selects a wildcard's columns.
@@ -8,8 +8,8 @@ Internal: SQL cut into tokens, which add up to its text in brackets, with what e
 With `p_only`, other wildcards than those do not count.
 */
 {% import 'library/wildcards/matches.sql' as matches with context %}
-{% set after_table = 'CROSS EXCEPT FOR FULL GROUP HAVING INNER INTERSECT JOIN LEFT LIMIT ON ORDER OUTER QUALIFY' %}
-{% set after_table = after_table ~ ' RIGHT TABLESAMPLE UNION USING WHERE WINDOW' %}
+{% set after_table = 'AS CROSS EXCEPT FOR FULL GROUP HAVING INNER INTERSECT JOIN LEFT LIMIT ON ORDER OUTER' %}
+{% set after_table = after_table ~ ' QUALIFY RIGHT TABLESAMPLE UNION USING WHERE WINDOW' %}
 {% set token = '(?:(?:(?:`[^`\\n]*`|[\\w-]+)\\.)+(?:`[^`\\n]*\\*`|\\w+\\*)|' ~ token_pattern ~ ')' %}
 {% set space = '(?:\\s|--[^\\n]*|#[^\\n]*|/\\*[\\s\\S]*?\\*/)*' %}
 CREATE OR REPLACE TABLE FUNCTION `{{ library }}.wildcard_tokens`(
@@ -44,10 +44,16 @@ AS (
       LAG(word) OVER (ORDER BY position) AS previous,
       LEAD(word) OVER (ORDER BY position) AS next_word,
       COUNTIF(word = '(') OVER (ORDER BY position) - COUNTIF(word = ')') OVER (ORDER BY position) AS depth,
-      REGEXP_CONTAINS(word, r'^\w+$') AND word NOT IN ('AS', '{{ after_table.split() | join("', '") }}')
-      AND LAG(wildcard IS NOT NULL, 1, FALSE) OVER (ORDER BY position)
-      OR (LAG(word) OVER (ORDER BY position) = 'AS' AND LAG(wildcard IS NOT NULL, 2, FALSE) OVER (ORDER BY position))
-        AS is_alias
+      IF(
+        LAG(word) OVER (ORDER BY position) = 'AS',
+        LAG(wildcard, 2) OVER (ORDER BY position) IS NOT NULL,
+        LAG(wildcard) OVER (ORDER BY position) IS NOT NULL AND REGEXP_CONTAINS(word, r'^\w+$')
+        AND word NOT IN (
+{% for keyword_line in after_table.split() | batch(10) %}
+          '{{ keyword_line | join("', '") }}'{{ '' if loop.last else ',' }}
+{% endfor %}
+        )
+      ) AS is_alias
     FROM named
   ),
 

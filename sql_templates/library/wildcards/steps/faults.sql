@@ -7,7 +7,9 @@ SELECT STRUCT(
       WHEN objection = 'unmatched'
         THEN FORMAT('%s matches no shard. Read a wider wildcard, or wait for a shard.', wildcard)
       WHEN objection = 'view'
-        THEN FORMAT('%s is a view or an external table, which fails every query of %s. {{ move }}', table_name, wildcard)
+        THEN FORMAT(
+          '%s is a view or an external table, which fails every query of %s. {{ move }}', table_name, wildcard
+        )
       WHEN objection = 'layout'
         THEN FORMAT(
           '%s is partitioned or clustered unlike the latest shard, which fails every query of %s. %s',
@@ -16,7 +18,9 @@ SELECT STRUCT(
       WHEN objection = 'clash'
         THEN FORMAT('%s is no shard, and its types clash with the others under %s. {{ move }}', table_name, wildcard)
       WHEN objection IS NOT NULL AND NOT giver_is_shard
-        THEN FORMAT('%s is no shard, but was created last, so it sets the schema of %s. {{ move }}', giver_name, wildcard)
+        THEN FORMAT(
+          '%s is no shard, but was created last, so it sets the schema of %s. {{ move }}', giver_name, wildcard
+        )
       WHEN objection IS NOT NULL
         THEN FORMAT(
           '%s was created last, so it sets the schema of %s, but it lacks %s as %s has it. %s',

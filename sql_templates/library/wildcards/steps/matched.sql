@@ -1,5 +1,5 @@
--- Every table under the source's prefix. The latest shard of each kind shows the `is_current` format, unless the kind has
--- died out. A run must read those rightly, and the shards of its window.
+-- Every table under the source's prefix. The latest shard of each kind shows the `is_current` format, unless the kind
+-- has died out. A run must read those rightly, and the shards of its window.
 SELECT *, is_current OR (counts AND source_date BETWEEN @first_date AND @last_date) AS is_wanted
 FROM (
   SELECT
