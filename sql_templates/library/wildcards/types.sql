@@ -20,6 +20,7 @@
 {% set pieces = 'ARRAY<STRUCT<wildcard STRING, query STRING, format_key INT64, giver_name STRING,'
   ~ ' wanted_date DATE>>' %}
 
-{# The `wildcards` that do not give the shards as they are, and the `pieces` that do. `problem` has the cause and the fix
-   for the worst. They are `is_current` if they give the latest shards rightly, and only lack what older ones had. #}
+{# The `wildcards` that do not give the shards as they are, and the `pieces` that do. `problem` has the cause and the
+   fix for the worst. They are `is_current` if they give the latest shards rightly, and only lack what older ones
+   had. #}
 {% set faults = 'STRUCT<wildcards ARRAY<STRING>, problem STRING, is_current BOOL, pieces ' ~ pieces ~ '>' %}

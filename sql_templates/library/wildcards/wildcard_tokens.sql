@@ -8,8 +8,6 @@ Internal: SQL cut into tokens, which add up to its text in brackets, and what ea
 With `p_only`, other wildcards than those do not count.
 */
 {% import 'library/wildcards/matches.sql' as matches with context %}
-{% set after_table = 'AS CROSS EXCEPT FOR FULL GROUP HAVING INNER INTERSECT JOIN LEFT LIMIT ON ORDER OUTER' %}
-{% set after_table = after_table ~ ' QUALIFY RIGHT TABLESAMPLE UNION USING WHERE WINDOW' %}
 {% set token = '(?:(?:(?:`[^`\\n]*`|[\\w-]+)\\.)+(?:`[^`\\n]*\\*`|\\w+\\*)|' ~ token_pattern ~ ')' %}
 {% set space = '(?:\\s|--[^\\n]*|#[^\\n]*|/\\*[\\s\\S]*?\\*/)*' %}
 CREATE OR REPLACE TABLE FUNCTION `{{ library }}.wildcard_tokens`(
@@ -49,9 +47,8 @@ AS (
         LAG(wildcard, 2) OVER (ORDER BY position) IS NOT NULL,
         LAG(wildcard) OVER (ORDER BY position) IS NOT NULL AND REGEXP_CONTAINS(word, r'^\w+$')
         AND word NOT IN (
-{% for keyword_line in after_table.split() | batch(10) %}
-          '{{ keyword_line | join("', '") }}'{{ '' if loop.last else ',' }}
-{% endfor %}
+          'AS', 'CROSS', 'EXCEPT', 'FOR', 'FULL', 'GROUP', 'HAVING', 'INNER', 'INTERSECT', 'JOIN', 'LEFT', 'LIMIT',
+          'ON', 'ORDER', 'OUTER', 'QUALIFY', 'RIGHT', 'TABLESAMPLE', 'UNION', 'USING', 'WHERE', 'WINDOW'
         )
       ) AS is_alias
     FROM named
