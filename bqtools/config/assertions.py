@@ -51,10 +51,12 @@ def _offending_rows(assertion: AssertionConfig, table: ResourceId, date: DateCol
         shown[date.name] = date.day(date.alias)
         conditions.insert(0, date.in_range(date.alias))
     for value, column in values.items():
-        shown[_unused(_plain(column), shown)] = value
+        shown[_unused(_plain(column), shown)] = f"ANY_VALUE({value})" if assertion.unique else value
     grouping = []
     if assertion.unique:
-        grouping = [f"GROUP BY {', '.join(map(str, range(1, len(shown) + 1)))}", "HAVING COUNT(*) > 1"]
+        # As JSON, ids that differ only in case stay apart under a collation too.
+        keys = [*(["1"] if date else []), *(f"TO_JSON_STRING({value})" for value in values)]
+        grouping = [f"GROUP BY {', '.join(keys)}", "HAVING COUNT(*) > 1"]
         shown[_unused("copies", shown)] = "COUNT(*)"
     return "\n".join(
         [

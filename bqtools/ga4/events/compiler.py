@@ -18,7 +18,7 @@ def compile_events(options: EventsOptions, context: FlowContext) -> Transform:
         raise ConfigError(f"ga4_events reads a sharded export: write the source as {context.source.sibling('events_')}")
     export = wildcards(context.source, options.included_export_types.kinds, context.absent_export_types)
     return Transform(
-        sql=transform_sql(options, export, context.destination.project),
+        sql=transform_sql(options, export, context.destination.project, context.exact_lookups),
         execution_options=_execution_options(options, context.destination.project),
         destination_table_options=_table_options(options, context),
         checks=_checks(options, export, context.destination),

@@ -43,7 +43,7 @@ def transform_sql(
     options: EventsOptions,
     wildcards: Sequence[Wildcard],
     project: str,
-    exact_lookups: Mapping[ResourceId, str] | None = None,
+    exact_lookups: Mapping[ResourceId, str],
 ) -> str:
     """`project` holds the lookups that name none."""
     layout = choose_layout(options)
@@ -58,7 +58,7 @@ def transform_sql(
         options=options,
         # lookup.sql
         lookup_tables=[(enrichment, enrichment.table(project)) for enrichment in options.enrichments],
-        exact_lookups=exact_lookups or {},
+        exact_lookups=exact_lookups,
         # read.sql
         scans=[scan for wildcard in wildcards for scan in _scans(options, layout, wildcard, dates_read)],
         better=better_shards(wildcards, dates_read),

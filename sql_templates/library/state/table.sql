@@ -31,9 +31,13 @@ SELECT
 {%- endfor %}
 {%- endmacro %}
 
-{# SQL that gives a query for a table of any format, with the columns that it lacks as NULL. #}
+{# SQL that gives a query for a table of any format, with the columns that it lacks as NULL. One that was created in
+   format 1 may have its dataset's collation, which functions refuse. #}
 {% macro any_format(id, more={}) -%}
-FORMAT("SELECT * FROM `%s` FULL UNION ALL BY NAME SELECT * FROM ({{ lock_row(more) }}) WHERE FALSE", {{ id }})
+{% set exact %}{% for name, type in columns.items() if type == 'STRING' %}
+{{- ', ' if not loop.first }}COLLATE({{ name }}, '') AS {{ name }}{% endfor %}{% endset %}
+{% set rows = 'SELECT * FROM `%s` FULL UNION ALL BY NAME SELECT * FROM (' ~ lock_row(more) ~ ') WHERE FALSE' %}
+FORMAT("SELECT * REPLACE ({{ exact }}) FROM ({{ rows }})", {{ id }})
 {%- endmacro %}
 
 {# SQL that gives a query for the state of a table, which is that of a new one if it has no state table. #}

@@ -69,3 +69,12 @@ def test_a_collated_key_finds_its_dates(ci):
     flow.run()
     ci.query(f"UPDATE `{ci.id('tiers')}` SET tier = 7 WHERE COLLATE(id, '') = 'k2'")
     assert (flow.run()["dates"], flow.rows()) == (days(2), {1: [1], 2: [7]})
+
+
+def test_a_state_table_that_took_the_default_can_be_surveyed(bq):
+    flow = Flow(bq).put({1: [1], 2: [2]})
+    flow.run()
+    for column in ("revision", "source_options"):
+        bq.query(f"""ALTER TABLE `{flow.state}` DROP COLUMN {column};
+            ALTER TABLE `{flow.state}` ADD COLUMN {column} STRING COLLATE 'und:ci'""")
+    assert flow.put({2: [3]}).run(dry_run=True)["dates"] == days(2)
