@@ -5,10 +5,12 @@ Equal values share a cell. So an expression that reads no table is computed once
 jobs that get the same connection.
 """
 
+import bisect
 import contextlib
 import itertools
 import logging
 import re
+import threading
 from collections.abc import Callable, Iterator
 from datetime import datetime
 from typing import Any
@@ -166,18 +168,19 @@ class Connection:
 
 
 IDLE: list[Connection] = []
+"""The last has kept the most plans, and is the next to be used."""
+_idle_lock = threading.Lock()
 
 
 @contextlib.contextmanager
 def borrow() -> Iterator[Connection]:
-    try:
-        connection = IDLE.pop()
-    except IndexError:
-        connection = Connection(database.connection().cursor())
+    with _idle_lock:
+        connection = IDLE.pop() if IDLE else Connection(database.connection().cursor())
     try:
         yield connection
     finally:
         if connection.end_script():
-            IDLE.append(connection)
+            with _idle_lock:
+                bisect.insort(IDLE, connection, key=lambda each: len(each._kept_plans))
         else:
             connection.cursor.close()

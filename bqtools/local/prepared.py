@@ -139,6 +139,9 @@ class KeptPlans:
         self._kept: OrderedDict[tuple[str, tuple[Input, ...]], Kept | None] = OrderedDict()
         self._numbers = itertools.count()
 
+    def __len__(self) -> int:
+        return len(self._kept)
+
     def call(self, query: str) -> str | None:
         """Return a statement that gives the query's rows from a kept plan, or None if there is no such plan."""
         template = _template(query) if len(query) >= LONG and "\0" not in query else None
