@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from bqtools.operations.graph import Graph
     from bqtools.operations.history import FlowHistory
     from bqtools.operations.ingest import IngestResult
+    from bqtools.operations.probes import ProbeReport
     from bqtools.operations.run import RunResult
     from bqtools.operations.status import FlowStatus
     from bqtools.operations.verify import Verification
@@ -156,6 +157,18 @@ class Project(Site):
         from bqtools.operations.doctor import diagnose
 
         return diagnose(*self._as_deployed(flows))
+
+    def doctor_live(
+        self,
+        probes: Iterable[str] = (),
+        *,
+        regions: Iterable[str] = (),
+        on_progress: Callable[[str], object] | None = None,
+    ) -> "list[ProbeReport]":
+        """Try what bqtools assumes of BigQuery, in a scratch dataset in each region. What failed is in the reports."""
+        from bqtools.operations.probes import try_assumptions
+
+        return try_assumptions(self, probes, regions, on_progress or (lambda _: None))
 
     def verify(
         self,

@@ -1,6 +1,7 @@
 """sqlfluff on rendered SQL, for the templates that need options or arguments and so are in .sqlfluffignore."""
 
 import sys
+from datetime import date
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ from bqtools.ga4.sample import shard_sql
 from bqtools.ga4.sessions import Ga4Sessions
 from bqtools.ga4.transactions import Ga4Transactions
 from bqtools.library.shards import INFIXES
-from bqtools.library.templates import render_template
+from bqtools.library.templates import ROOT, render_template
 from bqtools.sql import ResourceId
 from bqtools.transform import FlowContext
 from tests.ga4.export import SCHEMA
@@ -138,6 +139,14 @@ def test_the_queries_of_past_runs_and_the_install_script(faults):
     place = {"library": "acme-data.eu", "location": "EU", "version": "1"}
     install = render_template("scripts/install.sql", **place, routines=[], plain_names=["run_flow"])
     assert faults(history, last_runs, install) == []
+
+
+def test_the_scripts_of_the_probes(faults):
+    ids = dict.fromkeys(("table", "destination", "assertion", "shards", "partitions"), str(DESTINATION))
+    given = {"library": "acme-data.eu", "prefix": DESTINATION, "day": date(2026, 1, 1), "insert": "SELECT 1", **ids}
+    scripts = [render_template(f"scripts/probes/{file.name}", **given) for file in ROOT.glob("scripts/probes/*.sql")]
+    assert scripts
+    assert faults(*scripts) == []
 
 
 def test_the_script_that_adopts_an_events_table(faults, engine, tmp_path, monkeypatch):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from bqtools.cli.common import flow_selection, json_option, pass_project, print_json
+from bqtools.cli.doctor_live import live_options, show_probes
 from bqtools.cli.findings import paragraph
 from bqtools.text import first_few, plural, printable
 
@@ -22,12 +23,26 @@ _MOST_IN_FULL = 10
 @click.command()
 @flow_selection
 @json_option
+@live_options
 @pass_project
-def command(project: "Project", names: tuple[str, ...], tags: tuple[str, ...], as_json: bool) -> None:
+def command(
+    project: "Project",
+    names: tuple[str, ...],
+    tags: tuple[str, ...],
+    as_json: bool,
+    live: bool,
+    live_regions: tuple[str, ...],
+) -> None:
     """Find what would stop a flow from working, lose its rows or make it dear.
 
     It writes nothing, and exits with 1 if it finds an error. Use --impersonate to see what the runner sees.
+
+    With --live it instead tries what bqtools assumes of BigQuery, in a scratch dataset that it removes, for under one
+    cent a region. That needs no project file and no deploy. Its arguments name probes; by default it tries all.
     """
+    if live:
+        show_probes(project, names, live_regions, as_json)
+        return
     diagnoses = project.doctor(project.select(names, tags))
     levels = [diagnosis.level for diagnosis in diagnoses]
     if as_json:
