@@ -6,7 +6,7 @@ UV := $(shell uv --version >/dev/null 2>&1 && echo uv || echo .uv/bin/uv)
 export NO_GCE_CHECK := true
 export AWS_EC2_METADATA_DISABLED := true
 
-.PHONY: demo test test-long lint bench pins setup
+.PHONY: demo test test-long test-lowest lint bench pins setup
 
 demo: setup
 	$(BIN)/bqtools demo
@@ -16,6 +16,21 @@ test: setup
 
 test-long: setup
 	$(BIN)/pytest -q -n 2 --dist worksteal --long -m 'not packaging'
+
+# Between them, these use every dependency but those of the engine.
+LOWEST := .cache/lowest
+LOWEST_TESTS := tests/packaging/test_lower_bounds.py tests/cli/test_usage.py tests/config tests/library tests/stores \
+	tests/files/test_dates.py tests/files/test_reading.py tests/outputs/test_posting.py \
+	tests/cloud/test_answers.py tests/cloud/test_lost_jobs.py tests/cloud/test_retries.py \
+	tests/deploy/test_schedule_faults.py tests/deploy/inputs/test_discovery.py tests/deploy/inputs/test_recent.py
+
+test-lowest: setup
+	$(UV) venv --quiet --clear --python 3.11 $(LOWEST)
+	$(UV) pip compile pyproject.toml --extra files --extra schedule --resolution lowest-direct --python $(LOWEST) \
+		--quiet --output-file $(LOWEST)/pins.txt
+	$(UV) pip install --quiet --python $(LOWEST) --requirement $(LOWEST)/pins.txt \
+		pytest hypothesis jsonschema 'moto[s3]' flask flask-cors
+	$(LOWEST)/bin/pytest -q -m '' -p tests.support.outside_engine --no-type-check $(LOWEST_TESTS)
 
 lint: setup
 	$(BIN)/ruff check .

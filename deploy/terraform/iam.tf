@@ -11,7 +11,7 @@ locals {
   }
 
   schedule_permissions = {
-    deployer = ["bigquery.transfers.get", "bigquery.transfers.update"]
+    deployer = ["bigquery.datasets.get", "bigquery.transfers.get", "bigquery.transfers.update"]
     reader   = ["bigquery.transfers.get"]
   }
 }

@@ -30,6 +30,12 @@ variable "destination_datasets" {
   type        = set(string)
 }
 
+variable "pubsub_topics" {
+  description = "Names of the existing topics in this project that schedules have as `pubsub_topic`."
+  type        = set(string)
+  default     = []
+}
+
 variable "github_repository_id" {
   description = "The number of the repository that holds bqtools.yaml: `gh api repos/OWNER/NAME --jq .id`. Unlike a name, it cannot pass to someone else."
   type        = number

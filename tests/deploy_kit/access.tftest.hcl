@@ -8,6 +8,7 @@ run "plan" {
     region               = "europe-west1"
     source_datasets      = ["example.com:other.raw"]
     destination_datasets = ["marts"]
+    pubsub_topics        = ["runs"]
   }
 
   assert {
@@ -29,6 +30,21 @@ run "plan" {
       name if grant.role != "roles/bigquery.dataViewer"
     ] == ["deployer", "deployer marts", "runner marts"]
     error_message = "Only the deployer may change the library, and the reader nothing."
+  }
+
+  assert {
+    condition     = google_service_account_iam_member.transfer_agent_acts_as_runner.role == "roles/iam.serviceAccountTokenCreator"
+    error_message = "The transfer service must be able to get the runner's token."
+  }
+
+  assert {
+    condition     = contains(google_project_iam_custom_role.schedules["deployer"].permissions, "bigquery.datasets.get")
+    error_message = "Creating a scheduled query takes bigquery.datasets.get."
+  }
+
+  assert {
+    condition     = [for grant in google_pubsub_topic_iam_member.deployer : grant.topic] == ["runs"]
+    error_message = "The deployer may change the policy of the named topics, and of no other."
   }
 
   assert {

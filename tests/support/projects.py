@@ -4,7 +4,6 @@ import textwrap
 
 import pytest
 from click.testing import CliRunner
-from local_bigquery.errors import STATUSES
 from requests.adapters import HTTPAdapter
 
 from bqtools import ConfigError, Project
@@ -71,6 +70,8 @@ def sent(monkeypatch):
 @pytest.fixture
 def observe(engine, monkeypatch):
     """Call a function before each statement that the engine runs during the test. It may raise a rate limit."""
+    from local_bigquery.errors import STATUSES
+
     monkeypatch.setitem(STATUSES, "jobRateLimitExceeded", (400, "INVALID_ARGUMENT"))
     added = []
 

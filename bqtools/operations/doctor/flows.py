@@ -9,6 +9,7 @@ from google.api_core.exceptions import BadRequest, Forbidden, NotFound
 from google.cloud import bigquery
 
 from bqtools.cloud.client import location_of
+from bqtools.cloud.dry_runs import dry_run
 from bqtools.cloud.tables import FIRST_PARTITION, LAST_PARTITION, find_table, has_row_policies, row_filters
 from bqtools.config.flow import Flow
 from bqtools.config.site import Site
@@ -21,13 +22,14 @@ from bqtools.operations.doctor.diagnosis import Diagnosis, Remark, error, examin
 from bqtools.operations.remedies import with_remedies
 from bqtools.operations.views import view_edit, view_fault
 from bqtools.records import deployment_gap, findings_of, preview, range_bytes
-from bqtools.sql import ResourceId
+from bqtools.sql import ResourceId, identifier
 from bqtools.text import size
 
 # No source has rows there.
 _EMPTY_DAYS = (FIRST_PARTITION, LAST_PARTITION)
 _CENTURY = (date(2000, 1, 1), date(2099, 12, 31))
 _DAY_MS = 86_400_000
+_DRIVE = ("https://docs.google.com/", "https://drive.google.com/")
 
 
 def examine_flow(site: Site, discovery: Discovery, flow: Flow) -> list[Diagnosis]:
@@ -177,6 +179,9 @@ class _Checks:
         shards = [source.sibling(t.table_id) for source, all_ in self.matched.items() for t in all_[:1] + all_[-1:]]
         for id_ in dict.fromkeys([*shards, *read, self.flow.destination]):
             table = find_table(self.client, id_)
+            if table and _is_on_drive(table):
+                dry_run(self.client, f"SELECT * FROM {identifier(id_)}")
+                yield "note", f"{id_} is a file on Google Drive: share it with the account that runs the flow."
             if table is None or table.table_type != "TABLE":
                 continue
             try:
@@ -228,6 +233,11 @@ class _Checks:
 
 def _layout(table: bigquery.table.TableListItem) -> tuple[bool, list[str]]:
     return bool(table.time_partitioning or table.to_api_repr().get("rangePartitioning")), table.clustering_fields or []
+
+
+def _is_on_drive(table: bigquery.Table) -> bool:
+    external = table.external_data_configuration
+    return bool(external) and any(uri.startswith(_DRIVE) for uri in external.source_uris or ())
 
 
 def _alter(table: ResourceId, option: str, kind: str = "TABLE") -> str:

@@ -3,7 +3,6 @@
 import json
 
 import pytest
-from local_bigquery.errors import BigQueryError
 
 from bqtools.deploy.draft import Draft
 from bqtools.deploy.first_run import check_inputs
@@ -217,6 +216,8 @@ def test_a_declared_view_stands_for_the_tables_behind_it(find):
 
 
 def test_a_view_that_hides_a_table_is_the_lookup(find, space, observe):
+    from local_bigquery.errors import BigQueryError
+
     """The engine enforces no permissions, so an observer refuses to read the other dataset."""
 
     def refuse(statement):
