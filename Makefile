@@ -28,7 +28,7 @@ test-lowest: setup
 	$(UV) venv --quiet --clear --python 3.11 $(LOWEST)
 	$(UV) pip compile pyproject.toml --extra files --extra schedule --resolution lowest-direct --python $(LOWEST) \
 		--quiet --output-file $(LOWEST)/pins.txt
-	$(UV) pip install --quiet --python $(LOWEST) --requirement $(LOWEST)/pins.txt \
+	$(UV) pip install --quiet --python $(LOWEST) --requirement $(LOWEST)/pins.txt --editable . \
 		pytest hypothesis jsonschema 'moto[s3]' flask flask-cors
 	$(LOWEST)/bin/pytest -q -m '' -p tests.support.outside_engine --no-type-check $(LOWEST_TESTS)
 
