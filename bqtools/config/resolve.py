@@ -25,7 +25,14 @@ from bqtools.sql.scan import tables_named
 from bqtools.transform import Check, FlowContext, Transform, UndatedContext, routine_id
 
 # Of a flow's options, those that also bind the tables it keeps for itself.
-_SHARED_WITH_HELPERS = ("max_source_gb", "max_rebuild_gb", "batch_days", "on_transform_change", "on_schema_change")
+_SHARED_WITH_HELPERS = (
+    "max_source_gb",
+    "max_rebuild_gb",
+    "max_overrun",
+    "batch_days",
+    "on_transform_change",
+    "on_schema_change",
+)
 
 
 Elsewhere = Mapping[str, Mapping[str, ResourceId]]

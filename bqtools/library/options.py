@@ -149,6 +149,8 @@ class ExecutionOptions(Options):
     """An incremental run that plans to read more than this, by the source's metadata, fails first."""
     max_rebuild_gb: Annotated[float, Field(ge=0)] = 100
     """The most that changed definitions and lookups may cost in 24 hours, unasked, by the source's metadata."""
+    max_overrun: Annotated[float, Field(ge=1)] = 10
+    """Stop after a batch whose transform read over this many times its planned bytes, which count as 0.1 GB or more."""
     max_source_age_hours: Annotated[float, Field(gt=0)] | None = None
     """Raise, after doing the work, if the source has not changed for this long."""
     on_schema_change: Annotated[Literal["extend", "fail", "ignore"], ANY_CASE] = "extend"

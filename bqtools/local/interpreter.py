@@ -12,7 +12,7 @@ from local_bigquery.jobs import query
 from local_bigquery.models import JobStatistics2
 from local_bigquery.sql import js, script
 
-from bqtools.local import grants, load_data, observation, plans, routines, statements, types, variable_sizes
+from bqtools.local import grants, load_data, observation, plans, quotas, routines, statements, types, variable_sizes
 from bqtools.local.clock import CLOCK
 from bqtools.local.corrections.functions import type_of
 from bqtools.local.corrections.jobs import Child
@@ -262,6 +262,7 @@ class Interpreter(script.Interpreter):  # type: ignore[misc]
                     parameters[name] = self.bind(f"using:{name}", None, value)
         if text is None:
             raise _invalid("EXECUTE IMMEDIATE sql string cannot be NULL")
+        quotas.check_text(text)
         found = parse_script(text)
         if len(found) != 1 or found[0].kind not in ("SQL", "ROUTINE", "TEMP_ROUTINE", "TEMP_FUNCTION"):
             raise _invalid("EXECUTE IMMEDIATE takes one query, DML or DDL statement")

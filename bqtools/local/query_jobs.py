@@ -11,7 +11,7 @@ from local_bigquery.jobs import query, runner
 from local_bigquery.models import JobStatistics2, TableReference
 from local_bigquery.sql import params
 
-from bqtools.local import plans, results, types
+from bqtools.local import plans, quotas, results, types
 from bqtools.local.clock import CLOCK
 from bqtools.local.connection import Connection, borrow
 from bqtools.local.corrections import expiry, jobs
@@ -74,7 +74,9 @@ def _execute(
 
 
 def _run(scope: Scope, project: str, job_id: str | None, config: Any, dry_run: bool) -> tuple[Any, list[Any], Any]:
+    quotas.check_text(config.query or "")
     cursor, statements = scope.connection.cursor, parse_script(config.query or "")
+    quotas.check_nesting(statements)
     counted = [statement.kind for statement in statements if not statement.kind.startswith("TEMP_")]
     scripted = counted not in ([], ["SQL"], ["ROUTINE"], ["TRANSACTION"])
 

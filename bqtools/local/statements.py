@@ -17,7 +17,7 @@ from local_bigquery.sql.dialect import BigQueryDialect
 from local_bigquery.sql.rules import ddl
 from sqlglot import exp
 
-from bqtools.local import catalog, plans, prepared, sources, streaming, transaction, types
+from bqtools.local import catalog, plans, prepared, quotas, sources, streaming, transaction, types
 from bqtools.local.scope import Scope
 from bqtools.local.script_parser import split_create
 from bqtools.local.types import Node
@@ -102,12 +102,16 @@ def _write(tree: Node, sql: str, reference: catalog.Reference | None, scope: Sco
     return counts
 
 
-def _write_around_buffer(tree: Node, sql: str, reference: Any, scope: Scope) -> Counter[tuple[str, Any]]:
-    """Run DML, and undo it if it reached the streaming buffer."""
+def _write_or_undo(tree: Node, sql: str, reference: Any, scope: Scope) -> Counter[tuple[str, Any]]:
+    """Run DML, and undo it if it reached the streaming buffer, or too many partitions."""
     current = scope.connection.transaction or transaction.Transaction(scope.connection.cursor)
+    census = f"SELECT count(DISTINCT {catalog.partition_id(catalog.table(reference))}) FROM {tables.name(*reference)}"
     try:
         counts = _write(tree, sql, reference, scope)
-        streaming.refuse_changes(reference, {key for action, key in counts if action != "INSERT"})
+        if streaming.buffered(reference):
+            streaming.refuse_changes(reference, {key for action, key in counts if action != "INSERT"})
+        if not isinstance(tree, exp.TruncateTable):
+            quotas.check_partitions({key for _, key in counts}, lambda: scope.connection.value(f"({census})"))
     except Exception:
         current.abandon()
         raise
@@ -137,7 +141,9 @@ def dml(text: str, scope: Scope, dry_run: bool) -> Any:
         if _changes_matched_rows(tree):
             _refuse_double_matches(text, source, scope)
         try:
-            write = _write_around_buffer if reference and streaming.buffered(reference) else _write
+            resource = reference and catalog.table(reference)
+            may_be_refused = reference and resource and (catalog.partition_column(resource) or streaming.buffered(reference))
+            write = _write_or_undo if may_be_refused else _write
             counts = write(tree, sql, reference, scope)
         except duckdb.TransactionException as error:
             if current:
@@ -269,6 +275,7 @@ def _check_rename(table: Any, label: str) -> None:
 
 def _permanent(tree: Node, body: str | None, reference: catalog.Reference, scope: Scope, dry_run: bool) -> Any:
     old, create = catalog.table(reference), isinstance(tree, exp.Create)
+    quotas.check_descriptions(tree)
     if create:
         datasets.get(*reference[:2])
         catalog.refuse_namesake(reference)

@@ -10,7 +10,7 @@ from local_bigquery.catalog import metadata, tables
 from local_bigquery.engine import database
 from local_bigquery.errors import BigQueryError
 
-from bqtools.local import catalog
+from bqtools.local import catalog, scale
 from bqtools.local.catalog import Partitions, Reference
 from bqtools.local.clock import CLOCK
 
@@ -52,8 +52,10 @@ def _without(whole: Partitions, part: Partitions) -> Partitions:
 
 
 def stored(reference: Reference) -> Partitions:
-    """Return a table's partitions without the rows in its buffer."""
-    return _without(catalog.partitions(reference), buffered(reference))
+    """Return a table's partitions without the rows in its buffer, at the size that the meter gives them."""
+    factor = scale.of(".".join(reference))
+    found = _without(catalog.partitions(reference), buffered(reference))
+    return {key: (rows, round(size * factor)) for key, (rows, size) in found.items()}
 
 
 def receive(reference: Reference, before: Partitions) -> None:

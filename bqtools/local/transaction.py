@@ -10,7 +10,7 @@ import duckdb
 from local_bigquery.errors import BigQueryError
 from local_bigquery.models import Table
 
-from bqtools.local import catalog
+from bqtools.local import catalog, quotas
 from bqtools.local.catalog import Reference
 from bqtools.local.clock import CLOCK
 
@@ -66,6 +66,11 @@ class Transaction:
             ):
                 self.abandon()
                 raise aborted("{}:{}.{}".format(*reference))
+            try:
+                quotas.check_transaction({*self._written, reference})
+            except BigQueryError:
+                self.abandon()
+                raise
             if mutated:
                 _holders[reference] = self
             self._written[reference] |= partitions

@@ -23,6 +23,7 @@ _FOR_HELPERS = {
     "batch_days",
     "max_source_gb",
     "max_rebuild_gb",
+    "max_overrun",
     "allow_history_loss",
     "decision",
     "on_transform_change",

@@ -1,6 +1,5 @@
 """Which dates an output lacks. Asking needs no extra, no secret and no contact with the output."""
 
-import json
 from datetime import date
 from typing import Any
 
@@ -26,5 +25,6 @@ def due_dates(
     """Each with `day`, `version` and `row_count`, oldest first. Unless `dry_run`, they are marked as under way."""
     arguments = ", ".join(map(literal, [str(table), output, resend, dry_run]))
     claim = f"CALL {identifier(deployed_id(library, 'export_claim_dates'))}({arguments}, due)"
-    [[due]] = run_repeatable(client, f"DECLARE due JSON; {claim}; SELECT TO_JSON_STRING(due)")
-    return json.loads(due) or []
+    [[due]] = run_repeatable(client, f"DECLARE due STRING; {claim}; SELECT due")
+    entries = (line.split() for line in due.splitlines())
+    return [{"day": day, "version": version, "row_count": int(rows)} for day, version, rows in entries]

@@ -4,6 +4,7 @@
    is an array of dates, or is packed into text. #}
 {% set max_dates = 15000 %}
 {% set max_batches = 1000 %}
+{% set max_sources = 100 %}
 {# Reading a lookup, or checking a date against it, is too cheap to count below this many bytes. #}
 {% set small_bytes = 1000000000 %}
 
@@ -83,7 +84,7 @@ STRUCT<
    the `comparisons` that it has made, and what a date that is built now is `built_with`. #}
 {% set source_facts = 'ARRAY<STRUCT<source INT64, is_versioned BOOL, is_utc BOOL, modified_at TIMESTAMP,'
   ~ ' undated_rows INT64, lookback_days INT64, lookahead_days INT64>>' %}
-{% set observation = 'STRUCT<inputs STRING, sources ' ~ source_facts ~ ', problem STRING, comparisons ARRAY<'
+{% set observation = 'STRUCT<inputs BYTES, sources ' ~ source_facts ~ ', problem STRING, comparisons ARRAY<'
   ~ comparison ~ '>, built_with ' ~ built_with ~ '>' %}
 
 {# A closer look at the destination, which is billed; NULL if the state is taken at its word. `partitions` packs the
@@ -131,9 +132,9 @@ STRUCT<
 
 {# The `dates` to build. The `guarded` among them have rows that a rebuild must not halve. `history` is every date
    whose rows are held, in the run's range or not. `touched` are the dependencies that must be compared before the plan
-   can stand. #}
-{% set plan = 'STRUCT<dates ARRAY<DATE>, reasons ARRAY<STRUCT<reason STRING, dates ARRAY<DATE>>>, batches ' ~ batches
-  ~ ', guarded ARRAY<DATE>, history ARRAY<DATE>, source_bytes INT64, findings ' ~ findings
+   can stand. text/day_lists.sql packs the `days` of a reason, and `guarded`. #}
+{% set plan = 'STRUCT<dates ARRAY<DATE>, reasons ARRAY<STRUCT<reason STRING, days STRING>>, batches ' ~ batches
+  ~ ', guarded STRING, history ARRAY<DATE>, source_bytes INT64, findings ' ~ findings
   ~ ', is_refused BOOL, rebuild_status STRING, touched ARRAY<INT64>, built_with ' ~ built_with
   ~ ', needs_notes BOOL,'
   ~ ' needs_inspection BOOL, writer STRING, format_version INT64, is_damaged BOOL, facts ' ~ flow_facts ~ '>' %}

@@ -52,10 +52,12 @@ class Tables:
         return self.bq.value(self.prepare_sql(True, dates=dates, options=options) + "SELECT v_swap")
 
     def succeed_sql(self, *replaced, keeps=None, allows_loss=False, options=None) -> str:
+        lease = f"STRUCT('{self.bq.id('bqtools_state_old')}', 'a test', NULL, FALSE, 60, NULL)"
         return f"""{self.prepare_sql(True, dates=replaced, options=options)}
+            CALL {self.bq.routine("ensure_state")}('{self.old}', FALSE, NULL);
             CALL {self.bq.routine("create_successor")}(
-              '{self.old}', TRUE, v_existing, v_layout, {literal(options)}, {dates_sql(replaced)}, {dates_sql(keeps)},
-              {allows_loss});
+              '{self.old}', {lease}, TRUE, v_existing, v_layout, {literal(options)}, {dates_sql(replaced)},
+              {dates_sql(keeps)}, {allows_loss});
             {self.insert_sql(self.new)}"""
 
     def succeed(self, *replaced, **arguments):

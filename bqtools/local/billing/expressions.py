@@ -26,6 +26,15 @@ _HANDS_ON: dict[type[exp.Expr], tuple[str, ...]] = {
     exp.PropertyEQ: ("expression",),
 }
 _NOT_CONSTANT = (exp.Query, exp.AggFunc, exp.Window, exp.Rand, exp.Uuid)
+# Google's "Query partitioned tables" lists the functions. Conversions between times are taken to prune, as DATE does.
+_PRUNES_THROUGH = (
+    *(exp.Paren, exp.And, exp.Or, exp.Not, exp.Is, exp.In, exp.Between, exp.EQ, exp.NEQ),
+    *(exp.LT, exp.LTE, exp.GT, exp.GTE, exp.NullSafeEQ, exp.NullSafeNEQ),
+    *(exp.DateAdd, exp.DateSub, exp.DateDiff, exp.DateTrunc, exp.DatetimeDiff, exp.DatetimeTrunc),
+    *(exp.TimestampAdd, exp.TimestampSub, exp.TimestampDiff, exp.TimestampTrunc),
+    *(exp.Date, exp.Datetime, exp.Timestamp, exp.AtTimeZone, exp.TsOrDsToDate, exp.TsOrDsToDatetime),
+    exp.TsOrDsToTimestamp,
+)
 
 
 class NotConstantError(Exception):
@@ -117,16 +126,27 @@ class ExpressionTracer(ABC):
             raise NotConstantError
 
         formula = node.transform(substitute)
-        if access.key != "_table_suffix" and any(_hides(access.key, part) for part in formula.walk()):
+        keys = (column for column in formula.find_all(exp.Column) if column.name in (access.key, "_partitiondate"))
+        if access.key != "_table_suffix" and not all(map(_is_isolated, keys)):
             raise NotConstantError
         return formula
 
 
-def _hides(key: str | None, node: exp.Expr) -> bool:
-    """Arithmetic on the partition column, or extracting a number from it, stops pruning."""
-    is_number = isinstance(node, exp.Extract) and node.name.upper() != "DATE"
-    names = (column.name for column in node.find_all(exp.Column))
-    return (is_number or isinstance(node, exp.Add | exp.Sub)) and any(name in (key, "_partitiondate") for name in names)
+def _is_isolated(column: exp.Expr) -> bool:
+    """Whether only comparisons, and the functions that BigQuery prunes through, stand around the partition column."""
+    while around := column.parent:
+        if isinstance(around, exp.Extract):
+            prunes = around.name.upper() in ("DATE", "YEAR")
+        elif isinstance(around, exp.TimeToStr):
+            prunes = around.args["format"].name in ("%F", "%Y-%m-%d", "%Y%m%d")
+        elif isinstance(around, exp.Cast):
+            prunes = around.to.is_type(*exp.DataType.TEMPORAL_TYPES)
+        else:
+            prunes = isinstance(around, _PRUNES_THROUGH)
+        if not prunes:
+            return False
+        column = around
+    return True
 
 
 def _renamed(value: Value, kind: exp.DataType) -> Value:

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from fnmatch import fnmatchcase
 
 from bqtools.errors import BqtoolsError
+from bqtools.local import scale
 from bqtools.local.billing.bill import MINIMUM, Bill, Rules, Scan
 from bqtools.local.billing.queries import Tracer
 from bqtools.local.billing.routines import may_read
@@ -25,11 +25,22 @@ class Meter:
 
     def __init__(self) -> None:
         self.rules = Rules()
-        self.scale: dict[str, float] = {}
-        """Factors by name pattern, such as `{"p.d.events*": 1000}`, so that small tables stand for large ones."""
+        self.scale = {}
         self.prices_jobs = True
         """If false, only dry runs and recorded statements are priced, which saves a fifth of a small run's time."""
         self._recording: list[tuple[Observation, Bill | Exception]] | None = None
+
+    @property
+    def scale(self) -> dict[str, float]:
+        """Factors by name pattern, such as `{"p.d.events*": 1000}`, so that small tables stand for large ones.
+
+        They apply to bills, and to the sizes in metadata.
+        """
+        return scale.FACTORS
+
+    @scale.setter
+    def scale(self, factors: dict[str, float]) -> None:
+        scale.FACTORS = factors
 
     def __call__(self, observation: Observation) -> None:
         if not (self.prices_jobs or observation.dry_run or self._recording is not None):
@@ -88,7 +99,7 @@ class Meter:
             elif not name.endswith(".__TABLES__"):
                 target = traced.rewrites if traced.rewrites in accesses else None
                 storage = Storage(observation, name, next(iter(accesses)).key)
-                table = _Table(storage, accesses, target, self._factor(name))
+                table = _Table(storage, accesses, target, scale.of(name))
                 if target and traced.by_key_alone:
                     deletes_whole_partitions = storage.covers_whole_parts(target.filters)
                 scans += table.scans()
@@ -97,9 +108,6 @@ class Meter:
         kind = "SELECT" if observation.kind in ("query", "expression") else observation.tree.key.upper()
         context = (observation.text, kind, observation.procedure, observation.job_id)
         return Bill(*context, tuple(scans), shared_bytes, rewritten, deletes_whole_partitions)
-
-    def _factor(self, name: str) -> float:
-        return next((factor for pattern, factor in self.scale.items() if fnmatchcase(name, pattern)), 1)
 
 
 class _Table:

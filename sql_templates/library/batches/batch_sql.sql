@@ -1,6 +1,8 @@
 /*
 Internal: the SQL of one batch, in one job. Dates with at most `p_gap_days` between them share a call of the transform,
 which then reads no more than two calls would.
+
+Each call lists every column. If that makes the INSERT too long, it fails as any batch that is too large, and is halved.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE FUNCTION `{{ library }}.batch_sql`(
@@ -11,22 +13,18 @@ RETURNS {{ types.batch_sql }}
 AS ((
   SELECT AS STRUCT
     ranges,
-    condition,
-    `{{ library }}.insert_sql`(
-      p_table_id, p_layout, p_transform_id, ranges, IF(has_gaps, condition, NULL), p_drops_strays
+    `{{ library }}.dates_filter_sql`(p_layout.date_column, p_layout.date_type, p_dates) AS condition,
+    IF(
+      BYTE_LENGTH(insert_sql) <= 800000,
+      insert_sql,
+      "SELECT ERROR('Resources exceeded: the INSERT is longer than BigQuery allows.')"
     ) AS insert_sql,
     `{{ library }}.count_sql`(p_table_id, p_layout, p_dates) AS count_sql
   FROM (
     SELECT
-      *,
-      (
-        SELECT SUM(DATE_DIFF(r.end_date, r.start_date, DAY) + 1) FROM UNNEST(ranges) AS r
-      ) > ARRAY_LENGTH(p_dates) AS has_gaps
-    FROM (
-      SELECT
-        `{{ library }}.date_ranges`(p_dates, p_gap_days) AS ranges,
-        `{{ library }}.dates_filter_sql`(p_layout.date_column, p_layout.date_type, p_dates) AS condition
-    )
+      ranges,
+      `{{ library }}.insert_sql`(p_table_id, p_layout, p_transform_id, ranges, p_dates, p_drops_strays) AS insert_sql
+    FROM (SELECT `{{ library }}.date_ranges`(p_dates, p_gap_days) AS ranges)
   )
 ))
 OPTIONS (description = {{ description | literal }})

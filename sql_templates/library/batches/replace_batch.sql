@@ -3,15 +3,17 @@ Internal: replaces some dates of a batch in one transaction, or changes nothing 
 and INSERT rather than MERGE, which bills the old partitions and does not conflict with a rival when it only inserts.
 
 If `p_table_id` is the successor of a swap, there is nothing to delete, and the assertions and records come later.
+`p_reading` is given only if the INSERT read enough to be an overrun, and rides on the statement that counts the rows.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/report/outcomes.sql' as outcomes %}
+{% import 'library/batches/overruns.sql' as overruns %}
 {% import 'library/state/table.sql' as state %}
 {% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.replace_batch`(
   p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_table_id STRING, p_layout {{ types.layout }},
-  p_observation {{ types.observation }}, p_batch {{ types.batch }}, p_dates ARRAY<DATE>, p_guarded ARRAY<DATE>,
-  OUT p_outcome {{ types.outcome }}
+  p_observation {{ types.observation }}, p_batch {{ types.batch }}, p_dates ARRAY<DATE>, p_guarded STRING,
+  OUT p_outcome {{ types.outcome }}, OUT p_reading {{ overruns.reading }}
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -23,12 +25,14 @@ BEGIN
   DECLARE v_step STRING DEFAULT 'taking the lock';
   DECLARE v_findings {{ types.findings }} DEFAULT [];
   DECLARE v_counts {{ types.row_counts }};
-  DECLARE v_rows INT64;
+  DECLARE v_rows, v_bytes_before, v_read_bytes INT64;
   DECLARE v_built_at TIMESTAMP;
   DECLARE v_is_sound, v_lookup_shrank BOOL;
   DECLARE v_values_sql STRING;
+  DECLARE v_shrunken ARRAY<DATE>;
   DECLARE v_built_with {{ types.built_with }};
 
+  SET p_reading = NULL;
   BEGIN
   {% call locks.locked('p_lock') %}
     SET v_built_at = CURRENT_TIMESTAMP();
@@ -41,6 +45,7 @@ BEGIN
       EXECUTE IMMEDIATE FORMAT('DELETE FROM `%s` AS bqtools_row WHERE %s', p_table_id, v_sql.condition);
     END IF;
 
+    SET v_bytes_before = @@script.bytes_processed;
     BEGIN
       EXECUTE IMMEDIATE v_sql.insert_sql;
     EXCEPTION WHEN ERROR THEN
@@ -49,20 +54,35 @@ BEGIN
       SET p_outcome = {{ outcomes.nothing(findings='v_findings') }};
       RETURN;
     END;
+    SET v_read_bytes = @@script.bytes_processed - v_bytes_before;
 
     SET v_step = 'counting the rows';
     EXECUTE IMMEDIATE FORMAT(
-      'SELECT ARRAY_AGG(STRUCT(partition_date, row_count)), SUM(row_count) FROM (%s)', v_sql.count_sql
+      'SELECT ARRAY_AGG(STRUCT(partition_date, row_count)), SUM(row_count), %s FROM (%s)',
+      IF(
+        v_read_bytes > p_flow.options.max_overrun * {{ overruns.least_bytes }},
+        '(SELECT reading FROM `{{ library }}.measure_reading`(@flow, @observation, @ranges, @read_bytes))',
+        'CAST(NULL AS {{ overruns.reading }})'
+      ),
+      v_sql.count_sql
     )
-    INTO v_counts, v_rows
-    USING p_dates AS dates;
+    INTO v_counts, v_rows, p_reading
+    USING
+      p_dates AS dates, p_flow AS flow, p_observation AS observation, v_sql.ranges AS ranges,
+      v_read_bytes AS read_bytes;
 
     SET v_step = 'checking for lost history';
     CALL `{{ library }}.confirm_lookups`(p_flow, p_observation.built_with, v_built_with, v_lookup_shrank);
-    IF p_batch.replaces_rows AND v_lookup_shrank THEN
-      SET v_findings = [`{{ library }}.date_finding`('source_shrank', p_dates, NULL)];
-    ELSEIF p_batch.replaces_rows THEN
-      CALL `{{ library }}.guard_history`(p_flow, p_observation, p_dates, v_counts, p_guarded, v_findings);
+    IF p_batch.replaces_rows THEN
+      SET v_shrunken = p_dates;
+      IF NOT v_lookup_shrank THEN
+        CALL `{{ library }}.find_shrunken_dates`(p_flow, p_observation, p_dates, v_shrunken);
+      END IF;
+      IF ARRAY_LENGTH(v_shrunken) > 0 THEN
+        SET v_findings = [`{{ library }}.date_finding`('source_shrank', v_shrunken, NULL)];
+      ELSEIF p_guarded != '' THEN
+        CALL `{{ library }}.guard_history`(p_lock.state_id, v_counts, p_guarded, v_findings);
+      END IF;
     END IF;
     IF v_values_sql IS NOT NULL AND ARRAY_LENGTH(v_findings) = 0 THEN
       CALL `{{ library }}.guard_values`(v_values_sql, p_layout.columns, p_batch.lookup_risk, v_findings);

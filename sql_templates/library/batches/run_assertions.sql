@@ -60,6 +60,9 @@ BEGIN
       RETURN;
     END;
     SET p_findings = ARRAY_CONCAT(p_findings, v_found);
+    IF ARRAY_LENGTH(p_dates) > 0 AND LENGTH(TO_JSON_STRING(p_findings)) > 100000 THEN
+      SET p_findings = `{{ library }}.fewer_findings`(p_findings);
+    END IF;
     SET p_is_sound = p_is_sound AND NOT (v_assertion.is_fatal AND ARRAY_LENGTH(v_found) > 0);
   END WHILE;
 END

@@ -3,10 +3,11 @@ Internal: writes the planned batches in order, and works around the dates that c
 
 An error comes back in the outcome, because a procedure that raises cannot also tell what it finished. A swap needs
 every date, so the building of a successor ends at the first that is set aside. With `previous_days`, the run ends at
-the first date that fails.
+the first date that fails. It also ends after a batch that has read many times what was planned.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/report/outcomes.sql' as outcomes %}
+{% import 'library/batches/overruns.sql' as overruns %}
 {% import 'library/state/table.sql' as state %}
 {% macro dates_to_come(condition, first) -%}
 ARRAY(
@@ -18,7 +19,7 @@ ARRAY(
 {%- endmacro %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.write_batches`(
   p_flow {{ types.flow }}, p_lock {{ types.lock }}, p_table_id STRING, p_layout {{ types.layout }},
-  p_observation {{ types.observation }}, p_batches {{ types.batches }}, p_guarded ARRAY<DATE>,
+  p_observation {{ types.observation }}, p_batches {{ types.batches }}, p_guarded STRING,
   OUT p_outcome {{ types.outcome }}
 )
 OPTIONS (description = {{ description | literal }})
@@ -31,9 +32,11 @@ BEGIN
   DECLARE v_result {{ types.outcome }};
   DECLARE v_next {{ types.next_step }};
   DECLARE v_findings {{ types.findings }} DEFAULT [];
+  DECLARE v_reading {{ overruns.reading }};
+  DECLARE v_overrun {{ overruns.columns.overrun }};
 
   BEGIN
-    WHILE v_done < ARRAY_LENGTH(v_queue) DO
+    WHILE v_done < ARRAY_LENGTH(v_queue) AND v_overrun.times IS NULL DO
       SET v_batch = v_queue[OFFSET(v_done)];
       SET v_done = v_done + 1;
       -- Probes take the newest date, the oldest, and then any, so that runs do not all try the same.
@@ -46,13 +49,22 @@ BEGIN
 
       IF v_batch.is_update THEN
         CALL `{{ library }}.settle_batch`(p_flow, p_lock, p_layout, v_tried, v_result);
+        SET v_reading = NULL;
       ELSE
         CALL `{{ library }}.replace_batch`(
-          p_flow, p_lock, p_table_id, p_layout, p_observation, v_batch, v_tried, p_guarded, v_result
+          p_flow, p_lock, p_table_id, p_layout, p_observation, v_batch, v_tried, p_guarded, v_result, v_reading
         );
       END IF;
       SET v_built = ARRAY_CONCAT(v_built, v_result.dates);
       SET v_rows = v_rows + v_result.rows_written;
+      IF
+        {{ overruns.times('v_reading') | indent(8) }} > p_flow.options.max_overrun
+      THEN
+        CALL `{{ library }}.find_overrun`(p_flow, p_observation.built_with, v_tried, v_reading, v_overrun);
+        IF v_overrun.times IS NOT NULL THEN
+          CALL `{{ library }}.record_overrun`(p_lock, v_overrun);
+        END IF;
+      END IF;
       IF ARRAY_LENGTH(v_result.dates) = ARRAY_LENGTH(v_batch.dates) AND ARRAY_LENGTH(v_result.findings) = 0 THEN
         CONTINUE;
       END IF;
@@ -101,5 +113,8 @@ BEGIN
     SET v_findings = ARRAY_CONCAT(v_findings, {{ outcomes.stopped('@@error.message', 'p_flow') }});
   END;
 
+  IF v_overrun.times IS NOT NULL THEN
+    SET v_findings = ARRAY_CONCAT(v_findings, [{{ overruns.finding('v_overrun.message') | indent(4) }}]);
+  END IF;
   SET p_outcome = STRUCT(v_built AS dates, v_rows AS rows_written, v_findings AS findings);
 END

@@ -6,6 +6,9 @@ the search of the destination for changed keys. One that is larger than the whol
 is touched. A dry run reads no lookup that lacks a version, since nothing says how large that is.
 
 After an edit that no deploy has seen, the transform may read other columns of a lookup, or join it otherwise.
+
+The dates with changed keys must fit a variable. Once their lists are long, most dates are due anyway, and a further
+lookup that has changed makes all due.
 */
 {% import 'library/types.sql' as types %}
 {% import 'library/dependencies/dependencies.sql' as dependencies with context %}
@@ -62,6 +65,12 @@ BEGIN
       CALL `{{ library }}.compare_lookup`(
         p_flow, v_touched.item, IF(v_uses_key, v_touched.options.key, []),
         IF(v_is_edited, [], v_touched.options.columns), v_touched.previous, v_bytes, v_comparison
+      );
+    END IF;
+    IF LENGTH(TO_JSON_STRING(p_comparisons)) + LENGTH(v_comparison.changed_dates) > 100000 THEN
+      SET v_comparison = STRUCT(
+        v_comparison.dependency, v_comparison.content, v_comparison.row_count, v_comparison.names, v_comparison.bytes,
+        CAST(NULL AS INT64) AS previous, CAST(NULL AS STRING) AS changed_dates
       );
     END IF;
     SET v_room = v_room - v_comparison.bytes;

@@ -28,7 +28,9 @@ BEGIN
     CALL `{{ library }}.observe_sources`(v_flow, v_observation);
     CALL `{{ library }}.survey_flow`(v_flow, v_destination, v_observation, v_inspection, v_plan);
     IF v_plan.is_refused AND v_plan.rebuild_status = 'admitted' THEN
-      RAISE USING MESSAGE = (SELECT MAX(f.message) FROM UNNEST(v_plan.findings) AS f WHERE f.code = 'over_budget');
+      RAISE USING MESSAGE = (
+        SELECT MAX(f.message) FROM UNNEST(v_plan.findings) AS f WHERE f.code IN ('over_budget', 'overrun')
+      );
     END IF;
     BEGIN
       CALL `{{ library }}.note_dates`(

@@ -23,10 +23,10 @@ BEGIN
   DECLARE v_output STRING DEFAULT FORMAT('export to %s/ as %s', RTRIM(url, '/'), v_format);
   DECLARE v_run STRING
   DEFAULT FORMAT_TIMESTAMP('%Y%m%dT%H%M%S_', CURRENT_TIMESTAMP(), 'UTC') || LEFT(GENERATE_UUID(), 8);
-  DECLARE v_due JSON;
-  DECLARE v_entries ARRAY<JSON>;
+  DECLARE v_due STRING;
+  DECLARE v_entry ARRAY<STRING>;
   DECLARE v_sent ARRAY<JSON> DEFAULT [];
-  DECLARE v_done INT64 DEFAULT 0;
+  DECLARE v_done, v_count INT64 DEFAULT 0;
   DECLARE v_layout {{ types.layout }};
   DECLARE v_date DATE;
   DECLARE v_storage {{ table_types.storage }};
@@ -40,13 +40,13 @@ BEGIN
   END IF;
 
   CALL `{{ library }}.export_claim_dates`(v_table_id, v_output, FALSE, FALSE, v_due);
-  SET v_entries = JSON_QUERY_ARRAY(v_due);
-  IF ARRAY_LENGTH(v_entries) = 0 THEN
+  IF v_due = '' THEN
     RETURN;
   END IF;
+  SET v_count = ARRAY_LENGTH(SPLIT(v_due, CHR(10)));
 
   CALL `{{ library }}.describe_table`(v_table_id, v_layout);
-  SET v_is_whole = DATE(JSON_VALUE(v_entries[OFFSET(0)], '$.day')) = {{ whole.output_date }};
+  SET v_is_whole = CAST(LEFT(v_due, 10) AS DATE) = {{ whole.output_date }};
   IF v_is_whole THEN
     CALL `{{ library }}.describe_storage`(v_table_id, v_storage);
   ELSEIF v_layout.date_column IS NULL THEN
@@ -60,8 +60,9 @@ BEGIN
     WHERE c.data_type = 'JSON' AND v_format = 'parquet'
   );
 
-  WHILE v_done < ARRAY_LENGTH(v_entries) DO
-    SET v_date = DATE(JSON_VALUE(v_entries[OFFSET(v_done)], '$.day'));
+  WHILE v_done < v_count DO
+    SET v_entry = SPLIT(SPLIT(v_due, CHR(10))[OFFSET(v_done)], ' ');
+    SET v_date = CAST(v_entry[OFFSET(0)] AS DATE);
     SET v_folder = FORMAT('%s/%srun=%s/', RTRIM(url, '/'), IF(v_is_whole, '', FORMAT('dt=%t/', v_date)), v_run);
     EXECUTE IMMEDIATE FORMAT(
       'EXPORT DATA OPTIONS (uri = %T, format = %T, overwrite = TRUE) AS SELECT *%s FROM `%s` WHERE %s',
@@ -75,11 +76,16 @@ BEGIN
         `{{ library }}.date_filter_sql`(IFNULL(v_layout.date_column, 'none'), v_layout.date_type, v_date, v_date)
       )
     );
-    SET v_sent = ARRAY_CONCAT(v_sent, [JSON_SET(v_entries[OFFSET(v_done)], '$.location', v_folder)]);
+    SET v_sent = ARRAY_CONCAT(
+      v_sent,
+      [TO_JSON(
+        STRUCT(v_date AS day, v_entry[OFFSET(1)] AS version, v_entry[OFFSET(2)] AS row_count, v_folder AS location)
+      )]
+    );
     SET v_done = v_done + 1;
 
     -- Recording is a billed statement, so it covers many dates.
-    IF ARRAY_LENGTH(v_sent) = 50 OR v_done = ARRAY_LENGTH(v_entries) THEN
+    IF ARRAY_LENGTH(v_sent) = 50 OR v_done = v_count THEN
       CALL `{{ library }}.export_record_dates`(v_table_id, v_output, TO_JSON(v_sent));
       SET v_sent = [];
     END IF;

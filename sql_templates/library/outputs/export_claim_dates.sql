@@ -7,13 +7,13 @@ A table that is replaced whole counts as one date. What it sent as another kind 
 
 - `p_resend`: take every date as due.
 - `p_dry_run`: write nothing.
-- `p_due`: objects with `day`, `version` and `row_count`, oldest first.
+- `p_due`: a line for each date, oldest first, with the date, its version and its rows. As JSON they would not fit.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/state/table.sql' as state %}
 {% import 'library/whole/types.sql' as whole %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.export_claim_dates`(
-  p_destination_id STRING, p_output STRING, p_resend BOOL, p_dry_run BOOL, OUT p_due JSON
+  p_destination_id STRING, p_output STRING, p_resend BOOL, p_dry_run BOOL, OUT p_due STRING
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -29,7 +29,7 @@ BEGIN
     LIMIT 0
   )""";
 
-  SET p_due = JSON '[]';
+  SET p_due = '';
   EXECUTE IMMEDIATE FORMAT(
     'SELECT IFNULL(ARRAY_AGG(t.id), []) FROM UNNEST(%s) AS t', `{{ library }}.tables_sql`([v_state_id, v_deliveries_id])
   )
@@ -84,14 +84,14 @@ BEGIN
         AND built.has_vanished IS NOT TRUE
         AND (@resend OR sent.version IS DISTINCT FROM IFNULL(built.version, '0'))
     )
-    SELECT TO_JSON(ARRAY(SELECT AS STRUCT day, version, row_count FROM changed ORDER BY day))""",
+    SELECT IFNULL(STRING_AGG(FORMAT('%%t %%s %%d', day, version, row_count), CHR(10) ORDER BY day), '') FROM changed""",
     {{ state.any_format('v_state_id', whole.columns) }}, v_deliveries
   ) INTO p_due USING p_output AS output_name, p_resend AS resend;
 
-  IF NOT p_dry_run AND ARRAY_LENGTH(JSON_QUERY_ARRAY(p_due)) > 0 THEN
+  IF NOT p_dry_run AND p_due != '' THEN
     EXECUTE IMMEDIATE FORMAT("""
       MERGE %s AS kept
-      USING (SELECT DATE(JSON_VALUE(entry, '$.day')) AS day FROM UNNEST(JSON_QUERY_ARRAY(@due)) AS entry) AS claimed
+      USING (SELECT CAST(LEFT(line, 10) AS DATE) AS day FROM UNNEST(SPLIT(@due, CHR(10))) AS line) AS claimed
         ON kept.output = @output_name AND kept.partition_date = claimed.day
       WHEN MATCHED THEN UPDATE SET version = NULL
       WHEN NOT MATCHED THEN

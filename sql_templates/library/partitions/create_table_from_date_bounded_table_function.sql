@@ -11,6 +11,7 @@ a range that includes one is refused, and its next run builds the others again.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/types.sql' as types %}
+{% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.create_table_from_date_bounded_table_function`(
   destination_table_id STRING, source_table_function_id STRING, start_date DATE, end_date DATE, table_options JSON
 )
@@ -26,6 +27,7 @@ BEGIN
   DECLARE v_batch_start DATE DEFAULT start_date;
   DECLARE v_findings {{ types.findings }};
   DECLARE v_is_swapped BOOL;
+  DECLARE v_error STRING;
 
   CALL `{{ library }}.check_date_range`(start_date, end_date);
   CALL `{{ library }}.check_options`(NULL, table_options, NULL);
@@ -44,19 +46,29 @@ BEGIN
   CALL `{{ library }}.begin_swap`(v_table_id, GENERATE_UUID(), TRUE, v_lease);
   BEGIN
     CALL `{{ library }}.create_successor`(
-      v_table_id, v_table.created_at IS NOT NULL, v_existing, v_layout, table_options,
+      v_table_id, v_lease, v_table.created_at IS NOT NULL, v_existing, v_layout, table_options,
       GENERATE_DATE_ARRAY(start_date, end_date), v_held, FALSE
     );
     WHILE v_batch_start <= end_date DO
-      EXECUTE IMMEDIATE `{{ library }}.insert_sql`(
-        {{ ids.own_table('v_table_id', 'new') }}, v_layout, v_function_id,
-        [STRUCT(v_batch_start AS start_date, LEAST(v_batch_start + 365, end_date) AS end_date)], NULL, FALSE
-      );
-      CALL `{{ library }}.hold_lease`(v_lease);
+    {% call locks.locked('v_lease') %}
+      BEGIN
+        EXECUTE IMMEDIATE `{{ library }}.insert_sql`(
+          {{ ids.own_table('v_table_id', 'new') }}, v_layout, v_function_id,
+          [STRUCT(v_batch_start AS start_date, LEAST(v_batch_start + 365, end_date) AS end_date)], NULL, FALSE
+        );
+      EXCEPTION WHEN ERROR THEN
+        SET v_error = @@error.message;
+        {{ locks.roll_back() | indent(8) }}
+        LEAVE;
+      END;
+    {% endcall %}
+      IF v_error IS NOT NULL THEN
+        RAISE USING MESSAGE = v_error;
+      END IF;
       SET v_batch_start = v_batch_start + 366;
     END WHILE;
     EXECUTE IMMEDIATE FORMAT(
-      """CREATE TABLE `%s` AS
+      """CREATE TABLE `%s` DEFAULT COLLATE '' AS
       SELECT
         * REPLACE (TRUE AS is_stale, CAST(NULL AS STRING) AS stale_reason),
         CAST([] AS {{ types.assertions }}) AS assertions, '' AS date_column

@@ -3,12 +3,16 @@
 {% import 'library/types.sql' as types with context %}
 {% import 'library/state/table.sql' as state with context %}
 
-{# The codes that open the message of a lost lock: another run holds it, or has written since the plan was made. #}
+{# The codes that open the message of a lost lock: another run holds it, has written since the plan was made, or has a
+   lease that is past its time but may be alive. #}
 {% set busy = 'lock_busy' %}
 {% set overtaken = 'lock_overtaken' %}
+{% set lapsed = 'lock_lapsed' %}
+{% set codes = [busy, overtaken, lapsed] | join('|') %}
+{% set lease_minutes = 60 %}
 
 {% macro is_lost(message) -%}
-REGEXP_CONTAINS({{ message }}, r'^(?:Query error: )?(?:{{ busy }}|{{ overtaken }}): ')
+REGEXP_CONTAINS({{ message }}, r'^(?:Query error: )?(?:{{ codes }}): ')
 {%- endmacro %}
 
 {% macro is_overtaken(message) -%}
@@ -57,18 +61,18 @@ END;
 {% macro locked(lock) %}
   BEGIN
     DECLARE v_give_up_at TIMESTAMP DEFAULT TIMESTAMP_ADD(CURRENT_TIMESTAMP(), INTERVAL 5 MINUTE);
-    DECLARE v_lock_error STRING;
+    DECLARE v_lock_error, v_dead_writer STRING;
     LOOP
       -- Outside the handler: if the caller has a transaction open, this fails and leaves it alone.
       BEGIN TRANSACTION;
       BEGIN
-        CALL `{{ library }}.take_lock`({{ lock }});
+        CALL `{{ library }}.take_lock`({{ lock }}, v_dead_writer);
     {{ caller() | indent(4) }}
         COMMIT TRANSACTION;
         LEAVE;
       EXCEPTION WHEN ERROR THEN
         SET v_lock_error = COALESCE(
-          REGEXP_EXTRACT(@@error.message, r'(?:{{ busy }}|{{ overtaken }}): .*'),
+          REGEXP_EXTRACT(@@error.message, r'(?:{{ codes }}): .*'),
           CONCAT(
             '{{ busy }}: Another run holds the bqtools lock on this destination. Try again when it has finished. ',
             REGEXP_EXTRACT(@@error.message, r'.*(?:aborted due to concurrent update|Could not serialize access).*')
@@ -77,6 +81,8 @@ END;
         {{ roll_back() | indent(8) }}
         IF v_lock_error IS NULL THEN
           RAISE;
+        ELSEIF STARTS_WITH(v_lock_error, '{{ lapsed }}: ') AND v_dead_writer IS NULL THEN
+          CALL `{{ library }}.find_dead_writer`({{ lock }}.state_id, v_dead_writer);
         ELSEIF NOT {{ lock }}.waits OR {{ is_overtaken('v_lock_error') }} OR CURRENT_TIMESTAMP() > v_give_up_at THEN
           RAISE USING MESSAGE = v_lock_error;
         END IF;

@@ -16,7 +16,7 @@ BEGIN
   {% call locks.locked('v_bare_lock') %}
     CALL `{{ library }}.merge_notes`(p_flow, p_observation, p_inspection, p_marks);
     IF p_lock.facts.source_id IS NOT NULL THEN
-      CALL `{{ library }}.take_lock`(p_lock);
+      CALL `{{ library }}.take_lock`(p_lock, NULL);
     END IF;
   {% endcall %}
 END

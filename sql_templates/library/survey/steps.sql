@@ -10,7 +10,7 @@
   'calendar', 'date_facts', 'date_rebuilds', 'date_verdicts', 'previous_dates', 'ordered_verdicts', 'judged_dates'
 ] %}
 {# These turn the verdicts into the work of one run. #}
-{% set planning = ['budgeted_dates', 'chosen_dates', 'batched_dates', 'date_lists'] %}
+{% set planning = ['budgeted_dates', 'chosen_dates', 'batched_dates', 'date_lists', 'standing_overrun'] %}
 
 {% macro common_tables(names, folder='survey') -%}
 {% for name in names %},

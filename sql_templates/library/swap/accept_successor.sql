@@ -33,15 +33,16 @@ BEGIN
     CALL `{{ library }}.accept_whole`(p_destination_id, p_lease, p_findings, p_is_sound);
     RETURN;
   END IF;
-  CALL `{{ library }}.run_assertions`(
-    v_assertions, v_date_column, v_dates, `{{ library }}.date_ranges`(v_dates, 366), p_findings, p_is_sound
-  );
-  IF NOT p_is_sound THEN
-    RETURN;
-  END IF;
 
   CALL `{{ library }}.find_destination`(p_destination_id, v_destination);
   {% call locks.locked('p_lease') %}
+    CALL `{{ library }}.run_assertions`(
+      v_assertions, v_date_column, v_dates, `{{ library }}.date_ranges`(v_dates, 366), p_findings, p_is_sound
+    );
+    IF NOT p_is_sound THEN
+      {{ locks.roll_back() | indent(6) }}
+      RETURN;
+    END IF;
     EXECUTE IMMEDIATE FORMAT(
       '''MERGE `%s` AS kept USING (SELECT * FROM (%s) WHERE partition_date IS NOT NULL) AS record
       {{ state.merge_clauses('record.inputs') }}''',

@@ -8,9 +8,11 @@ For a layout without a date column, the caller must have checked the `partition_
 {% import 'library/ids.sql' as ids %}
 {% import 'library/tables/types.sql' as table_types %}
 {% import 'library/types.sql' as types %}
+{% import 'library/state/locks.sql' as locks with context %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.create_successor`(
-  p_destination_id STRING, p_exists BOOL, p_existing {{ types.layout }}, INOUT p_layout {{ types.layout }},
-  p_table_options JSON, p_replaced ARRAY<DATE>, p_keeps ARRAY<DATE>, p_allows_loss BOOL
+  p_destination_id STRING, p_lease {{ types.lock }}, p_exists BOOL, p_existing {{ types.layout }},
+  INOUT p_layout {{ types.layout }}, p_table_options JSON, p_replaced ARRAY<DATE>, p_keeps ARRAY<DATE>,
+  p_allows_loss BOOL
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
@@ -54,6 +56,7 @@ BEGIN
     END IF;
     SET v_values = ARRAY_CONCAT(`{{ library }}.table_option_values`(p_table_options), v_values);
     SET v_fields = `{{ library }}.flat_fields`(p_layout.columns);
+    CALL `{{ library }}.hold_lease`(p_lease);
     CALL `{{ library }}.create_empty_successor`(
       p_destination_id, p_layout, v_partitioning, v_fields, v_descriptions, v_values, v_grants
     );
@@ -62,17 +65,19 @@ BEGIN
     END IF;
 
     IF p_keeps IS NULL OR ARRAY_LENGTH(p_keeps) > 0 THEN
+    {% call locks.locked('p_lease') %}
       CALL `{{ library }}.find_history`(
         p_destination_id, p_existing, v_storage, p_layout, p_replaced, p_keeps, p_allows_loss, v_history
       );
-    END IF;
-    IF v_history.condition IS NOT NULL THEN
-      SET v_old_fields = `{{ library }}.flat_fields`(p_existing.columns);
-      SET v_changes = `{{ library }}.field_changes`(p_existing.columns, p_layout.columns);
-      IF p_allows_loss IS NOT TRUE THEN
-        CALL `{{ library }}.refuse_loss_of_values`(p_destination_id, v_history, v_old_fields, v_changes);
+      IF v_history.condition IS NOT NULL THEN
+        SET v_old_fields = `{{ library }}.flat_fields`(p_existing.columns);
+        SET v_changes = `{{ library }}.field_changes`(p_existing.columns, p_layout.columns);
+        IF p_allows_loss IS NOT TRUE THEN
+          CALL `{{ library }}.refuse_loss_of_values`(p_destination_id, v_history, v_old_fields, v_changes);
+        END IF;
+        CALL `{{ library }}.find_kept_fields`(p_destination_id, v_history, v_old_fields, v_changes, v_kept);
       END IF;
-      CALL `{{ library }}.find_kept_fields`(p_destination_id, v_history, v_old_fields, v_changes, v_kept);
+    {% endcall %}
     END IF;
 
     -- SQL cannot add a field to a struct, so the table is made again.
@@ -88,9 +93,13 @@ BEGIN
     -- Before the copy, or a default partition expiry would delete old dates as they arrive.
     CALL `{{ library }}.override_default_expiry`(v_new_id, v_values, p_destination_id);
     IF v_history.condition IS NOT NULL THEN
+    {% call locks.locked('p_lease') %}
       CALL `{{ library }}.copy_history`(p_destination_id, p_existing, v_history, v_columns, p_layout.date_type);
+    {% endcall %}
     END IF;
   EXCEPTION WHEN ERROR THEN
+    -- Without the lease, the successor may be another run's.
+    CALL `{{ library }}.hold_lease`(p_lease);
     EXECUTE IMMEDIATE FORMAT('DROP TABLE IF EXISTS `%s`', v_new_id);
     RAISE;
   END;

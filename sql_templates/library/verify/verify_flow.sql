@@ -60,6 +60,8 @@ BEGIN
       v_most_bytes / 1e9, v_flow.options.max_source_gb
     );
   END IF;
+  -- A transform that does not prune would read its whole source for every date.
+  SET v_problem = IFNULL((SELECT MAX(f.message) FROM UNNEST(v_plan.findings) AS f WHERE f.code = 'overrun'), v_problem);
   IF NOT v_is_dry_run THEN
     IF v_problem IS NOT NULL THEN
       RAISE USING MESSAGE = v_problem;

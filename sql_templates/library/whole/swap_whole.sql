@@ -21,13 +21,19 @@ BEGIN
   DECLARE v_is_swapped BOOL;
 
   CALL `{{ library }}.hold_lease`(
-    {{ locks.lock('p_flow.destination_id', 'p_lock.run_id', 'p_lock.waits', 'p_lock.seen_writer', 60) | indent(4) }}
+    {{ leases.first('p_flow.destination_id', 'p_lock.run_id', 'p_lock.waits', 'p_lock.seen_writer') | indent(4) }}
   );
   BEGIN
     CALL `{{ library }}.create_successor`(
-      p_flow.destination_id, TRUE, p_job.shape.existing, v_layout, v_table_options, [], [], FALSE
+      p_flow.destination_id, v_lease, TRUE, p_job.shape.existing, v_layout, v_table_options, [], [], FALSE
     );
+  {% call locks.locked('v_lease') %}
     CALL `{{ library }}.fill_table`(p_flow, p_job, {{ ids.own_table('p_flow.destination_id', 'new') }}, p_result);
+    IF NOT p_result.is_sound THEN
+      {{ locks.roll_back() | indent(6) }}
+      LEAVE;
+    END IF;
+  {% endcall %}
     CALL `{{ library }}.hold_lease`(v_lease);
     IF p_result.is_sound THEN
       SET p_result = {{ whole.value_of(whole.result_fields, 'p_result', is_written='TRUE') | indent(6) }};

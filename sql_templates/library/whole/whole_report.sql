@@ -8,7 +8,7 @@ AS ((
   SELECT AS STRUCT
     blank.* REPLACE (
       ARRAY<DATE>[] AS dates,
-      IF(p_reason IS NULL, [], [STRUCT(p_reason AS reason, ARRAY<DATE>[] AS dates)]) AS reasons,
+      IF(p_reason IS NULL, [], [STRUCT(p_reason AS reason, '' AS days)]) AS reasons,
       p_price AS source_bytes,
       p_findings AS findings
     )

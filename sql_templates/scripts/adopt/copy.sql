@@ -140,7 +140,7 @@ IF ARRAY_LENGTH(v_dates) > 0 THEN
   CALL `{{ library }}.survey_dates`(v_flow, v_destination, v_observation, v_inspection, v_plan);
   CALL `{{ library }}.merge_notes`(v_flow, v_observation, v_inspection, {{ state_table.marks() }});
   CALL `{{ library }}.take_lock`(
-    {{ locks.lock('v_flow.destination_id', 'v_run_id', waits='TRUE', facts='v_plan.facts') | indent(4) }}
+    {{ locks.lock('v_flow.destination_id', 'v_run_id', waits='TRUE', facts='v_plan.facts') | indent(4) }}, NULL
   );
 END IF;
 {% endcall %}

@@ -1,10 +1,11 @@
 {% import 'library/types.sql' as types with context %}
 {% import 'library/sources/kinds.sql' as kinds %}
+{% import 'library/sources/packing.sql' as packing %}
 -- Packs the rows of all sources, as `source_days` reads them, and says what is wrong with a source.
 SELECT
   STRUCT(
-    IF(
-      SUM(input_count) > {{ types.max_dates }}, '', IFNULL(STRING_AGG(inputs, ';' ORDER BY position), '')
+    FROM_HEX(
+      IF(SUM(input_count) > {{ types.max_dates }}, '', IFNULL(STRING_AGG(inputs, '' ORDER BY position), ''))
     ) AS inputs,
     ARRAY_AGG(
       STRUCT(source, is_versioned, is_utc, modified_at, undated_rows, lookback_days, lookahead_days) ORDER BY position
@@ -65,20 +66,15 @@ FROM (
     SELECT
       source_position,
       STRING_AGG(
-        FORMAT(
-          '%d %d %d %d %d %x %x %x %x %s %x%s',
-          source_position, UNIX_DATE(source_date), days,
-          CASE kind
-{% for kind in kinds.names %}
-            WHEN '{{ kind }}' THEN {{ loop.index }}
-{% endfor %}
-            ELSE 0
-          END,
-          version, row_count, hours, size_bytes, IFNULL(UNIX_MILLIS(modified_at), 0),
-          IF(is_streaming, 's', IFNULL(LEFT(upstream_says, 1), '')), IFNULL(UNIX_MILLIS(whole_since), 0),
-          IFNULL(CONCAT(' ', LEFT(lacks_column, 1)), '')
-        ),
-        ';' ORDER BY source_date
+        {{ packing.packed(
+          position='source_position', day_number="DATE_DIFF(source_date, DATE '0001-01-01', DAY)", days='days',
+          kind=packing.place('kind', kinds.names), is_negative='IF(version < 0, 1, 0)',
+          version='IF(version < 0, -(version + 1), version)', row_count='row_count', hours='hours',
+          size_bytes='size_bytes', modified_at='IFNULL(UNIX_MILLIS(modified_at), 0)',
+          says=packing.place("IF(is_streaming, 'streaming', upstream_says)", packing.sayings),
+          whole_since='IFNULL(UNIX_MILLIS(whole_since), 0)', lacks_column=packing.place('lacks_column', packing.lacks)
+        ) | indent(8) }},
+        '' ORDER BY source_date
       ) AS inputs,
       SUM(IF(source_date IS NULL, 0, days)) AS input_count,
       MAX(modified_at) AS modified_at,

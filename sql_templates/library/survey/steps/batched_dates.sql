@@ -1,12 +1,15 @@
 -- Cuts the chosen dates into batches: by days, then by source bytes, then by the calls of the transform that they
 -- take. One call covers dates whose windows touch. Updates, dates that failed before, and those that a definition or
 -- lookup makes due have lanes of their own, in that order. Within each, so do those whose values are checked.
--- With `previous_days`, each date is a lane.
+-- With `previous_days`, each date is a lane. A batch's filter names each run of dates, so it has 500 of those at most.
 SELECT
   *,
   IF(
     is_chosen,
-    DENSE_RANK() OVER (PARTITION BY is_chosen ORDER BY lane, by_days, by_bytes, DIV(call_number, calls_per_batch)),
+    DENSE_RANK() OVER (
+      PARTITION BY is_chosen
+      ORDER BY lane, by_days, by_bytes, DIV(call_number, calls_per_batch), DIV(run_number, 500)
+    ),
     NULL
   ) AS batch_number,
   CASE
@@ -18,6 +21,8 @@ FROM (
     *,
     COUNTIF(days_skipped > @flow.options.lookback_days + @flow.options.lookahead_days)
       OVER (PARTITION BY is_chosen, lane, by_days, by_bytes ORDER BY partition_date) AS call_number,
+    COUNTIF(days_skipped > 0)
+      OVER (PARTITION BY is_chosen, lane, by_days, by_bytes ORDER BY partition_date) AS run_number,
     -- Each call is a copy of the transform in one statement, and BigQuery refuses a statement that is too complex.
     LEAST(50, 1 + DIV(50000, @flow.transform_length)) AS calls_per_batch
   FROM (

@@ -1,8 +1,10 @@
+{% import 'library/text/day_lists.sql' as day_lists %}
 -- Sorts the dates into lists: by batch, by reason, and by what there is to report of them. Every date is in `all`.
 SELECT
   list.purpose,
   list.name,
   ARRAY_AGG(partition_date ORDER BY partition_date) AS dates,
+  {{ day_lists.packed('partition_date') }} AS days,
   MIN(batch_number) AS batch_number,
   LOGICAL_OR(is_update) AS is_update,
   MAX(checked_risk) AS lookup_risk,

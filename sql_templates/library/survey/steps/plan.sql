@@ -1,4 +1,5 @@
 {% import 'library/types.sql' as types with context %}
+{% import 'library/batches/overruns.sql' as overruns %}
 -- The plan, in one row. Past a limit it raises, since the lists would not fit into a variable.
 SELECT
   CASE
@@ -29,7 +30,7 @@ SELECT
       IFNULL(chosen, []) AS dates,
       IFNULL(reasons, []) AS reasons,
       IFNULL(batches, []) AS batches,
-      IFNULL(guarded, []) AS guarded,
+      IFNULL(guarded, '') AS guarded,
       IFNULL(history, []) AS history,
       source_bytes,
       ARRAY_CONCAT(
@@ -37,6 +38,7 @@ SELECT
           @flow, @observation.sources, IF(is_refused, capped_bytes, NULL), ARRAY_LENGTH(chosen)
         ),
         `{{ library }}.dependency_findings`(IF(f.has_records, w.touched_ids, NULL), w.edited_ids, w.unlisted_names),
+        IF(overrun_message IS NULL, [], [{{ overruns.finding('overrun_message') | indent(8) }}]),
         IFNULL(findings, []),
         ARRAY(
           SELECT AS STRUCT
@@ -47,7 +49,7 @@ SELECT
           ORDER BY caveat
         )
       ) AS findings,
-      is_refused,
+      is_refused OR overrun_message IS NOT NULL AS is_refused,
       rebuild_status,
       -- A date's record must name what it was built with, also of a lookup that may change at any time unseen.
       IF(
@@ -95,7 +97,7 @@ FROM (
     ) AS flow_has_news
   FROM (
     SELECT
-      ARRAY_AGG(IF(purpose = 'reason', STRUCT(name AS reason, dates), NULL) IGNORE NULLS) AS reasons,
+      ARRAY_AGG(IF(purpose = 'reason', STRUCT(name AS reason, days), NULL) IGNORE NULLS) AS reasons,
       ARRAY_AGG(
         IF(
           purpose = 'batch',
@@ -105,7 +107,7 @@ FROM (
         IGNORE NULLS ORDER BY batch_number
       ) AS batches,
       ARRAY_CONCAT_AGG(IF(purpose = 'chosen', dates, NULL)) AS chosen,
-      ARRAY_CONCAT_AGG(IF(purpose = 'guard', dates, NULL)) AS guarded,
+      MAX(IF(purpose = 'guard', days, NULL)) AS guarded,
       ARRAY_CONCAT_AGG(IF(purpose = 'history', dates, NULL)) AS history,
       ARRAY_AGG(IF(purpose = 'report', finding, NULL) IGNORE NULLS ORDER BY name) AS findings,
       IFNULL(SUM(IF(purpose = 'batch', read_bytes, 0)), 0) AS source_bytes,
@@ -136,4 +138,5 @@ FROM (
   )
   CROSS JOIN (SELECT facts AS f FROM flow_facts AS facts)
   CROSS JOIN (SELECT facts AS w FROM dependency_facts AS facts)
+  CROSS JOIN standing_overrun
 )

@@ -1,5 +1,6 @@
 {% import 'library/rules/dates.sql' as dates %}
 {% import 'library/report/messages.sql' as messages %}
+{% import 'library/text/day_lists.sql' as day_lists %}
 -- The dates of the calendar, the table and the plan, with what a run would do or say of each. The days up to today that
 -- look back to a source date are among them, since the transform may give them rows. A date that neither the table nor
 -- a source has `is_padding`.
@@ -29,7 +30,7 @@ FROM (
 FULL JOIN (SELECT * FROM partitions WHERE partition_date IS NOT NULL) AS p USING (partition_date)
 FULL JOIN (
   SELECT partition_date, MIN(r.reason) AS reason
-  FROM UNNEST(@plan.reasons) AS r, UNNEST(r.dates) AS partition_date
+  FROM UNNEST(@plan.reasons) AS r, UNNEST({{ day_lists.unpacked('r.days') }}) AS partition_date
   GROUP BY partition_date
 ) AS due USING (partition_date)
 LEFT JOIN (
