@@ -84,6 +84,7 @@ def _run(scope: Scope, project: str, job_id: str | None, config: Any, dry_run: b
         plan = plans.plan(text, scope)
         scope.referenced |= plan.referenced
         if dry_run:
+            plan.require_filters()
             fields = results.schema(plans.columns(plan, scope))
             return JobStatistics2(statementType="SELECT", schema={"fields": fields}), None
         sql = plans.prepare(plan, scope)

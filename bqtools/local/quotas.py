@@ -1,4 +1,4 @@
-"""BigQuery's numeric limits on SQL text, scripts, descriptions and partitions. Those on values are in variable_sizes."""
+"""BigQuery's limits on SQL text, scripts, descriptions and partitions. Those on values are in variable_sizes."""
 
 from collections.abc import Callable, Collection, Iterable
 from typing import Any
@@ -39,14 +39,18 @@ def check_descriptions(ddl: exp.Expr) -> None:
         value = option.args.get("value") or option.args.get("expression")
         is_option = not option.find_ancestor(exp.Query) and option.this and option.name.lower() == "description"
         if is_option and isinstance(value, exp.Literal | exp.RawString):
-            limit = MAX_COLUMN_DESCRIPTION if option.find_ancestor(exp.ColumnDef, AlterColumnOptions) else MAX_DESCRIPTION
+            limit = (
+                MAX_COLUMN_DESCRIPTION if option.find_ancestor(exp.ColumnDef, AlterColumnOptions) else MAX_DESCRIPTION
+            )
             _hold(len(value.name), limit, "The description has {count} characters, but the maximum is {limit}")
 
 
 def check_partitions(changed: Collection[object], count_all: Callable[[], int]) -> None:
     """`count_all` gives the partitions of the table after the change."""
     _hold(len(changed), MAX_CHANGED_PARTITIONS, "Too many partitions produced by query, allowed {limit}, got {count}")
-    message = "Resources exceeded during query execution: the table will have {count} partitions, exceeding limit {limit}"
+    message = (
+        "Resources exceeded during query execution: the table will have {count} partitions, exceeding limit {limit}"
+    )
     _hold(count_all(), MAX_PARTITIONS, message)
 
 

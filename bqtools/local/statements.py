@@ -142,7 +142,9 @@ def dml(text: str, scope: Scope, dry_run: bool) -> Any:
             _refuse_double_matches(text, source, scope)
         try:
             resource = reference and catalog.table(reference)
-            may_be_refused = reference and resource and (catalog.partition_column(resource) or streaming.buffered(reference))
+            may_be_refused = (
+                reference and resource and (catalog.partition_column(resource) or streaming.buffered(reference))
+            )
             write = _write_or_undo if may_be_refused else _write
             counts = write(tree, sql, reference, scope)
         except duckdb.TransactionException as error:

@@ -6,6 +6,7 @@ The meter makes each byte count as ten million, so a source row of 16 bytes stan
 import pytest
 from google.api_core.exceptions import BadRequest
 
+from tests.sql_templates.library.verify.test_verify_flow import verify
 from tests.support.flows import Flow, day, days, found, observing
 
 pytestmark = [pytest.mark.billed, pytest.mark.slow]
@@ -49,9 +50,7 @@ def test_a_run_stops_after_the_batch_and_later_runs_read_nothing_until_the_trans
     assert "overrun" in found(flow.run(dry_run=True))
     assert source_reads(flow, engine, stopped(flow)) == 0
     with pytest.raises(BadRequest, match=STOPPED):
-        flow.bq.query(
-            f"CALL {flow.bq.routine('verify_flow')}('{flow.source}', '{flow.transform}', '{flow.destination}', NULL, NULL)"
-        )
+        verify(flow)
     assert source_reads(flow, engine, stopped(flow, "date_range", start_date=day(2), end_date=day(2))) == 0
 
     assert found(flow.define().run()) == {}

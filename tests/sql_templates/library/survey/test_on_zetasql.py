@@ -14,6 +14,8 @@ from tests.support.zetasql.evaluate import evaluate
 def as_sql(value, kind: str) -> str:
     if value is None:
         return f"CAST(NULL AS {kind})"
+    if isinstance(value, bytes):
+        return f"FROM_HEX('{value.hex()}')"
     if element := types.element(kind):
         return f"{kind}[{', '.join(as_sql(each, element) for each in value)}]"
     if members := types.members(kind):

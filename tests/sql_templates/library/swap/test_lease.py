@@ -18,7 +18,7 @@ class Crash(BaseException):
 
 
 class SlowStatements:
-    """Has each statement that reads rows take two hours. A rival comes during it, and as soon as its transaction ends."""
+    """Has the marked statements take two hours. A rival comes during each, and as soon as its transaction ends."""
 
     def __init__(self, engine, rival, *marks):
         self.engine, self.rival, self.marks = engine, rival, marks
