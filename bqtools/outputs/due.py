@@ -26,5 +26,5 @@ def due_dates(
     arguments = ", ".join(map(literal, [str(table), output, resend, dry_run]))
     claim = f"CALL {identifier(deployed_id(library, 'export_claim_dates'))}({arguments}, due)"
     [[due]] = run_repeatable(client, f"DECLARE due STRING; {claim}; SELECT due")
-    entries = (line.split() for line in due.splitlines())
+    entries = (entry.split() for entry in due.split(";") if entry)
     return [{"day": day, "version": version, "row_count": int(rows)} for day, version, rows in entries]

@@ -23,8 +23,8 @@ AS (
       ) >= {{ types.max_dates }}
       THEN 'The range has more than {{ types.max_dates }} days, the most that a flow can track. Name fewer.'
     WHEN ARRAY_LENGTH(p_options.additional_sources) >= {{ types.max_sources }}
-      THEN 'The flow has more than {{ types.max_sources }} sources, the most that one query can look at. Put some of them'
-      || ' together in a flow of their own.'
+      THEN 'The flow has more than {{ types.max_sources }} sources, the most that one query can look at. Put some of'
+      || ' them together in a flow of their own.'
     WHEN REGEXP_CONTAINS({{ ids.name('p_destination_id') }}, r'^{{ own_prefix }}(runs$|state_|keys_|new_|old_|staged_)')
       THEN FORMAT('The name of %s is kept for tables of bqtools. Choose another destination.', p_destination_id)
     WHEN EXISTS (

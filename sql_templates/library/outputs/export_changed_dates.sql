@@ -43,7 +43,7 @@ BEGIN
   IF v_due = '' THEN
     RETURN;
   END IF;
-  SET v_count = ARRAY_LENGTH(SPLIT(v_due, CHR(10)));
+  SET v_count = ARRAY_LENGTH(SPLIT(v_due, ';'));
 
   CALL `{{ library }}.describe_table`(v_table_id, v_layout);
   SET v_is_whole = CAST(LEFT(v_due, 10) AS DATE) = {{ whole.output_date }};
@@ -61,7 +61,7 @@ BEGIN
   );
 
   WHILE v_done < v_count DO
-    SET v_entry = SPLIT(SPLIT(v_due, CHR(10))[OFFSET(v_done)], ' ');
+    SET v_entry = SPLIT(SPLIT(v_due, ';')[OFFSET(v_done)], ' ');
     SET v_date = CAST(v_entry[OFFSET(0)] AS DATE);
     SET v_folder = FORMAT('%s/%srun=%s/', RTRIM(url, '/'), IF(v_is_whole, '', FORMAT('dt=%t/', v_date)), v_run);
     EXECUTE IMMEDIATE FORMAT(

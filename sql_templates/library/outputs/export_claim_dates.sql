@@ -7,7 +7,7 @@ A table that is replaced whole counts as one date. What it sent as another kind 
 
 - `p_resend`: take every date as due.
 - `p_dry_run`: write nothing.
-- `p_due`: a line for each date, oldest first, with the date, its version and its rows. As JSON they would not fit.
+- `p_due`: `<date> <version> <rows>` for each date, oldest first, with `;` between. As JSON they would not fit.
 */
 {% import 'library/ids.sql' as ids %}
 {% import 'library/state/table.sql' as state %}
@@ -84,14 +84,14 @@ BEGIN
         AND built.has_vanished IS NOT TRUE
         AND (@resend OR sent.version IS DISTINCT FROM IFNULL(built.version, '0'))
     )
-    SELECT IFNULL(STRING_AGG(FORMAT('%%t %%s %%d', day, version, row_count), CHR(10) ORDER BY day), '') FROM changed""",
+    SELECT IFNULL(STRING_AGG(FORMAT('%%t %%s %%d', day, version, row_count), ';' ORDER BY day), '') FROM changed""",
     {{ state.any_format('v_state_id', whole.columns) }}, v_deliveries
   ) INTO p_due USING p_output AS output_name, p_resend AS resend;
 
   IF NOT p_dry_run AND p_due != '' THEN
     EXECUTE IMMEDIATE FORMAT("""
       MERGE %s AS kept
-      USING (SELECT CAST(LEFT(line, 10) AS DATE) AS day FROM UNNEST(SPLIT(@due, CHR(10))) AS line) AS claimed
+      USING (SELECT CAST(LEFT(line, 10) AS DATE) AS day FROM UNNEST(SPLIT(@due, ';')) AS line) AS claimed
         ON kept.output = @output_name AND kept.partition_date = claimed.day
       WHEN MATCHED THEN UPDATE SET version = NULL
       WHEN NOT MATCHED THEN

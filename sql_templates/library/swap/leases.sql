@@ -1,4 +1,4 @@
-{# A lease keeps other runs out during DDL, which cannot be in a transaction. It ends an hour after its last transaction,
+{# A lease keeps other runs out during DDL, which cannot be in a transaction. It ends an hour after its last commit,
    so that a cancelled run does not block the destination for good.
 
    A statement may run for six hours. So under a lease, whatever reads or writes rows goes into a transaction: while

@@ -1,4 +1,4 @@
-{# Dates packed into text, as days since 1970. A date then takes 6 bytes of a variable, where it takes 16 in an array. #}
+{# Dates packed into text, as days since 1970. A date then takes 6 bytes of a variable, and 16 in an array. #}
 
 {# An aggregate. #}
 {% macro packed(date) -%}

@@ -8,6 +8,8 @@ SELECT
     o.overrun.message,
     NULL
   ) AS overrun_message
-FROM (SELECT ARRAY_AGG(overrun IGNORE NULLS ORDER BY overrun.stopped_at DESC)[SAFE_OFFSET(0)] AS overrun FROM state) AS o
+FROM (
+  SELECT ARRAY_AGG(s.overrun IGNORE NULLS ORDER BY s.overrun.stopped_at DESC)[SAFE_OFFSET(0)] AS overrun FROM state AS s
+) AS o
 CROSS JOIN flow_facts AS f
 CROSS JOIN dependency_facts AS w
