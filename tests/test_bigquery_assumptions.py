@@ -6,7 +6,7 @@ Only `pytest --bigquery-project P` settles these. On the embedded engine they sh
 import pytest
 
 from bqtools import Project
-from bqtools.operations.probes import PROBES, scratch, tables
+from bqtools.operations.probes import PROBES, scratch, wildcards
 from bqtools.operations.probes.jobs import CAP
 from tests.support.sandbox import DATASET_PREFIX
 
@@ -21,7 +21,7 @@ def project(request, real_project, open_sandbox):
         if not real_project:
             patch.setenv("BIGQUERY_EMULATOR_HOST", request.getfixturevalue("engine").endpoint)
         if not real_project and not request.config.getoption("long"):
-            patch.setattr(tables, "MANY", 20)
+            patch.setattr(wildcards, "MANY", 20)
         region = request.config.getoption("bigquery_location").lower()
         yield Project.from_dict({"project": real_project or "test-project", "regions": [region]})
 
@@ -41,6 +41,6 @@ def test_it_holds(report, name):
 
 def test_trying_them_all_costs_under_a_cent_and_leaves_nothing(project, report):
     assert 0 < report.bytes_billed < 0.85 * CAP, "leave room for what BigQuery bills and the model does not"
-    assert project.price(CAP) < 0.0075
+    assert project.price(CAP) < 0.0085, "leave room for the statements that are under way"
     assert report.errors == []
     assert report.dataset not in [f"{each.project}.{each.dataset_id}" for each in project.client().list_datasets()]

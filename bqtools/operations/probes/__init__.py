@@ -10,7 +10,7 @@ from bqtools.cloud.jobs import Tell
 from bqtools.cloud.parallel import REQUESTS_AT_ONCE
 from bqtools.config.site import Site
 from bqtools.errors import BqtoolsError, ConfigError
-from bqtools.operations.probes import billing, ga4, metadata, routines, tables, transactions
+from bqtools.operations.probes import billing, ga4, metadata, routines, tables, transactions, wildcards
 from bqtools.operations.probes.jobs import STATEMENT_CAP
 from bqtools.operations.probes.probe import Probe, ProbeResult, describe
 from bqtools.operations.probes.scratch import Scratch
@@ -25,7 +25,7 @@ _SIDE_BY_SIDE = (
     billing.separate_scans,
     ga4.negated_pruning,
     ga4.field_pruning,
-    ga4.older_shards,
+    wildcards.older_shards,
     metadata.cached_tables,
     metadata.cached_functions,
     routines.routine_list,
@@ -37,6 +37,7 @@ _SIDE_BY_SIDE = (
     ga4.ga4_transform,
     routines.first_run,
     transactions.simultaneous_runs,
+    wildcards.restored_shard,
     transactions.lock,
     transactions.wildcard_in_transaction,
     transactions.own_writes,
@@ -51,10 +52,11 @@ _SIDE_BY_SIDE = (
     routines.routines_read_back,
     transactions.conflict_message,
     transactions.simultaneous_finish,
+    wildcards.restored_pruning,
     ga4.ga4_pruning,
 )
 # Each of these changes the dataset in a way that could upset another probe.
-_ALONE = (tables.default_collation, tables.many_shards)
+_ALONE = (tables.default_collation, wildcards.many_shards)
 PROBES = {probe.name: probe for probe in (*_SIDE_BY_SIDE, *_ALONE)}
 
 WATCH_SECONDS = 5.0

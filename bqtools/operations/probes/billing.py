@@ -38,6 +38,11 @@ def statements(scratch: Scratch, script: Done, statement_type: str) -> list[bigq
     return found
 
 
+def largest_insert(scratch: Scratch, run: Done) -> bigquery.QueryJob:
+    """That of the transform's rows. A run also writes to its own tables."""
+    return max(statements(scratch, run, "INSERT"), key=lambda job: job.total_bytes_processed or 0)
+
+
 def _statement_of(
     scratch: Scratch, replace: Callable[[Scratch], Replacement], statement_type: str
 ) -> bigquery.QueryJob:

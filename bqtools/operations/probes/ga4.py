@@ -14,7 +14,7 @@ from bqtools.ga4.sample import SampleExport
 from bqtools.ga4.schema import FIELDS
 from bqtools.library.templates import environment
 from bqtools.operations.probes import samples
-from bqtools.operations.probes.billing import REPORT, bytes_read, expect_to_read, statements
+from bqtools.operations.probes.billing import REPORT, bytes_read, expect_to_read, largest_insert
 from bqtools.operations.probes.probe import expect, preparing, probe
 from bqtools.operations.probes.samples import COLUMN_BYTES, MIDDLE
 from bqtools.operations.probes.scratch import Scratch
@@ -102,8 +102,7 @@ def _build_one_day(scratch: Scratch) -> _Build:
     [assertion] = routines.assertions.values()
     scratch.run(assertion.ddl)
     offending = scratch.run(f"SELECT * FROM {identifier(assertion.id)}({literal(MIDDLE)}, {literal(MIDDLE)})").rows
-    insert = max(statements(scratch, run, "INSERT"), key=lambda job: job.total_bytes_processed or 0)
-    return _Build(run.rows[0]["rows_written"], len(offending), insert)
+    return _Build(run.rows[0]["rows_written"], len(offending), largest_insert(scratch, run))
 
 
 @probe(
@@ -169,20 +168,3 @@ def field_pruning(scratch: Scratch) -> None:
     sql = f"SELECT {packed(FIELDS['items'], only=['item_id'])} AS items, platform FROM {scan}"
     read = bytes_read(_read_one_day(scratch, sql, _FAR_DAY))
     expect(read < _PADDING, f"For one item's id it read {read:,} bytes, which include fields that it does not use.")
-
-
-@probe(
-    "A wildcard matches the fields of structs by name, and gives NULL for one that an older shard lacks.",
-    "wrong_rows",
-    "Dates from before Google last added a field to the export could fail, or get values in the wrong fields.",
-    f"Set `earliest_date` to a day that has today's schema. {REPORT}",
-)
-def older_shards(scratch: Scratch) -> None:
-    prefix = scratch.new_id("nested_")
-    with preparing("two shards"):
-        for suffix, fields in (("old", "1 AS b, 2 AS a"), ("new", "3 AS a, 4 AS added, 5 AS b")):
-            scratch.run(f"CREATE TABLE {identifier(prefix + suffix)} AS SELECT [STRUCT({fields})] AS items")
-    old = scratch.run(
-        f"SELECT item.* FROM {identifier(prefix + '*')}, UNNEST(items) AS item WHERE _TABLE_SUFFIX = 'old'"
-    )
-    expect(old.rows == [{"a": 2, "added": None, "b": 1}], f"A struct with b = 1 and a = 2 came as {old.rows}.")

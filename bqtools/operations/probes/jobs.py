@@ -17,7 +17,7 @@ from bqtools.text import size
 
 MIB = 2**20
 # One cent buys 1,678 MiB at $6.25 a TiB. What the cap leaves of that is for the statements that are under way.
-CAP = 1200 * MIB
+CAP = 1400 * MIB
 STATEMENT_CAP = 100 * MIB
 _SCRIPT_CAP = 400 * MIB
 _JOB_SECONDS = 900

@@ -1,21 +1,14 @@
-"""Probes of what tables can be: kept for good, under row access policies, and very many."""
+"""Probes of what tables can be: kept for good, under row access policies, and in a dataset with a collation."""
 
-from datetime import date, timedelta
-
-from google.cloud import bigquery
-
-from bqtools.cloud.parallel import side_by_side
 from bqtools.cloud.tables import has_row_policies
 from bqtools.library.own_tables import state_table
 from bqtools.operations.probes import samples
 from bqtools.operations.probes.billing import REPORT
 from bqtools.operations.probes.jobs import Refused
 from bqtools.operations.probes.probe import expect, preparing, probe
-from bqtools.operations.probes.samples import DAYS, MIDDLE, ROWS
+from bqtools.operations.probes.samples import DAYS, MIDDLE
 from bqtools.operations.probes.scratch import Scratch
 from bqtools.sql import ResourceId, identifier, literal
-
-MANY = 1001
 
 
 @probe(
@@ -85,28 +78,3 @@ def default_collation(scratch: Scratch) -> None:
     scratch.run(samples.call(scratch, "run_flow", source, transform, destination, options, layout))
     matches = scratch.run(f"SELECT COUNTIF(name = 'a') FROM {identifier(destination)}").value
     expect(matches == 1, f"Of `a` and `A`, {matches} equal `a`.")
-
-
-@probe(
-    "A source can have more than 1,000 shards.",
-    "failed_runs",
-    "A flow over a sharded source stops when that has about three years of daily shards. Nothing is lost.",
-    f"Keep fewer shards under the prefix, or copy them into a partitioned table. {REPORT}",
-)
-def many_shards(scratch: Scratch) -> None:
-    """All but the first and the last are empty: a request makes one of those much faster than a job would."""
-    days = [date(2020, 1, 1) + timedelta(number) for number in range(MANY)]
-    source = samples.new_shards(scratch, (days[0], days[-1]))
-    schema = [bigquery.SchemaField(name, "INT64") for name in ("a", "b")]
-
-    def add_empty_shard(day: date) -> None:
-        scratch.jobs.raise_if_stopped()
-        scratch.client.create_table(bigquery.Table(f"{source.id}{day:%Y%m%d}", schema), exists_ok=True)
-
-    with preparing(f"{MANY:,} shards"):
-        side_by_side(add_empty_shard, days[1:-1])
-    every_day = f"{identifier(source.transform)}({literal(days[0])}, {literal(days[-1])})"
-    read = scratch.run(f"SELECT COUNT(a) FROM {every_day}").value
-    expect(read == 2 * ROWS, f"The transform read {read} of {2 * ROWS} rows.")
-    listed = scratch.run(samples.script(scratch, "shards", prefix=ResourceId.parse(source.id))).value
-    expect(listed == MANY, f"The library found {listed:,} of {MANY:,} shards.")

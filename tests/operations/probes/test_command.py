@@ -17,6 +17,7 @@ from bqtools.local.billing.bill import Rules
 from bqtools.operations import probes
 from bqtools.operations.probes import ga4, jobs, samples, scratch
 from tests.docs.pages import ROOT
+from tests.support.proxy import after_it_arrives, hang_up, refusal
 
 pytestmark = [pytest.mark.billed, pytest.mark.no_type_check]
 PROJECT = "live-project"
@@ -67,9 +68,6 @@ def raising(reason, message, applies):
 
 def test_it_needs_no_project_file_and_touches_only_its_own_dataset(engine, proxy, datasets):
     engine.client(PROJECT).create_dataset("bqtools_scratch_of_a_colleague")
-    created, paths = [], []
-    proxy.answer = lambda request: paths.append(request.path)
-    proxy.edit = lambda request, reply: created.append(reply) if request.path.endswith("/datasets") else None
 
     result = live("row_count older_shards")
 
@@ -78,13 +76,13 @@ def test_it_needs_no_project_file_and_touches_only_its_own_dataset(engine, proxy
         f"{PROJECT} in eu: for information\n  ok        row_count\n"
         "2 ok, 0 failed, 0 not tried; billed 10.0 MiB (under $0.01)\n"
     )
-    [dataset] = created
+    [dataset] = [call.request.json for call in proxy.seen(r"^POST \S+/datasets$")]
     name = dataset["datasetReference"]["datasetId"]
     assert (dataset["location"], dataset["defaultTableExpirationMs"]) == ("EU", "86400000")
     assert list(dataset["labels"]) == ["bqtools_scratch"]
     assert "2 of 2" in result.stderr
     assert f"removed {PROJECT}.{name}" in result.stderr
-    assert {path.split("/")[6] for path in paths if "/datasets/" in path} == {name}
+    assert {call.request.path.split("/")[6] for call in proxy.seen(r"^\w+ \S+/datasets/")} == {name}
     assert datasets() == ["bqtools_scratch_of_a_colleague"]
 
 
@@ -127,11 +125,8 @@ def test_the_last_resort_is_the_project_of_the_login(monkeypatch):
     ],
 )
 def test_bad_usage_sends_nothing(proxy, line, message):
-    requests = []
-    proxy.answer = requests.append
-
     assert message in doctor(line, 2).stderr
-    assert requests == []
+    assert proxy.calls == []
 
 
 def test_only_a_failure_that_bqtools_relies_on_fails_the_command(engine, observe, monkeypatch):
@@ -158,20 +153,16 @@ def test_a_project_without_billing_gets_one_message(observe, datasets):
     assert datasets() == []
 
 
-@pytest.mark.parametrize(("path", "permission"), [("/jobs", "jobs.create"), ("/datasets", "datasets.create")])
+@pytest.mark.parametrize(("path", "permission"), [("(jobs|queries)", "jobs.create"), ("datasets", "datasets.create")])
 def test_a_missing_permission_gets_one_message_and_nothing_is_deleted(proxy, path, permission):
-    methods, denial = [], f"Access Denied: User does not have bigquery.{permission} permission in project {PROJECT}."
+    denial = f"Access Denied: User does not have bigquery.{permission} permission in project {PROJECT}."
+    proxy.on(rf"^POST \S+/{path}", refusal(403, "accessDenied", denial), times=None)
 
-    def answer(request):
-        methods.append(request.method)
-        return proxy.error(403, "accessDenied", denial) if request.path.endswith(path) else None
-
-    proxy.answer = answer
     result = live("", 1)
 
     assert (result.stdout, result.stderr.count(permission)) == ("", 1)
     assert "docs/permissions.md" in result.stderr
-    assert "DELETE" not in methods
+    assert proxy.seen("^DELETE") == []
 
 
 @pytest.mark.slow
@@ -286,14 +277,20 @@ def test_a_fault_in_a_probe_is_raised_and_the_dataset_removed(datasets, monkeypa
 
 
 def test_a_dataset_that_cannot_be_removed_is_named(proxy, datasets):
-    denial = proxy.error(403, "accessDenied", "Permission bigquery.datasets.delete denied")
-    proxy.answer = lambda request: denial if request.method == "DELETE" else None
+    proxy.on("^DELETE", refusal(403, "accessDenied", "Permission bigquery.datasets.delete denied"))
 
     result = live("row_count", 1)
 
     [left] = datasets()
     assert "1 ok" in result.stdout
     assert f"DROP SCHEMA `{PROJECT}.{left}` CASCADE" in result.stderr
+
+
+def test_a_dataset_whose_creation_got_no_answer_is_used_and_removed(proxy, datasets):
+    lost = proxy.on(r"^POST \S+/datasets$", after_it_arrives(hang_up))
+
+    assert "1 ok" in live("row_count").stdout
+    assert (lost.played, datasets()) == (1, [])
 
 
 def test_a_dataset_of_the_same_name_is_left_alone(engine, datasets, monkeypatch):

@@ -17,7 +17,8 @@ from bqtools.local.billing.queries import Tracer
 from bqtools.local.billing.values import Relation
 from bqtools.local.corrections import wildcards
 from bqtools.local.interpreter import Interpreter
-from bqtools.operations.probes import PROBES, ga4, samples, tables
+from bqtools.operations.probes import PROBES, ga4, samples
+from tests.support.proxy import reply
 
 pytestmark = [pytest.mark.billed, pytest.mark.slow, pytest.mark.no_type_check]
 DEPLOY_LIBRARY = samples.deploy_library
@@ -41,6 +42,14 @@ class World:
     def wrap(self, owner, name, wrapper):
         original = getattr(owner, name)
         self.patch(owner, name, lambda *arguments: wrapper(original, *arguments))
+
+    def edit_replies(self, pattern, edit):
+        def answer(call):
+            body = call.forward().json
+            edit(body)
+            return reply(body)
+
+        self.proxy.on(pattern, answer, times=None)
 
     def stop_pruning_through(self, hides):
         def formula(original, tracer, node, *rest):
@@ -80,7 +89,7 @@ def arguments_do_not_prune(world):
     world.stop_pruning_through(lambda node: isinstance(node, exp.Column) and node.name == "start_date")
 
 
-@fails(ga4_pruning="half a year before", ga4_transform=None, dry_run_pruning=None)
+@fails(ga4_pruning="half a year before", restored_pruning="where 800", ga4_transform=None, dry_run_pruning=None)
 def concat_does_not_prune(world):
     world.patch(ga4, "every_option", lambda _: {})
     world.stop_pruning_through(lambda node: isinstance(node, exp.Concat))
@@ -109,6 +118,11 @@ def unions_read_whole_structs_and_the_planner_gives_up(world):
 @fails(free_delete="read 2,400 bytes", separate_scans="3,200 bytes where 1,600", partition_pruning=None)
 def the_dearer_prices_hold(world):
     world.patch(world.engine.meter, "rules", Rules(free_delete=False, shared_scans=True))
+
+
+@fails(restored_shard="Reserved name")
+def no_column_may_be_called_like_the_suffix(world):
+    world.refuse(lambda seen: seen.kind == "ddl" and "AS _TABLE_SUFFIX" in seen.text, "Reserved name")
 
 
 @fails(older_shards="Cannot read field items")
@@ -182,15 +196,18 @@ def a_statement_of_a_run_is_refused(world):
 def the_cache_answers_whatever_it_has_seen(world):
     first_jobs, answers = {}, {}
 
-    def answer(request):
-        if request.method == "POST" and request.path.endswith("/jobs"):
-            query, job = request.json["configuration"]["query"], request.json["jobReference"]["jobId"]
-            if query.get("useQueryCache", True):
-                answers[job] = first_jobs.setdefault(query["query"], job)
-        start, _, job = request.path.rpartition("/")
-        return world.proxy.forward(request, f"{start}/{answers.get(job, job)}") if start.endswith("/queries") else None
+    def start(call):
+        job = call.request.json["jobReference"]["jobId"]
+        if call.query.get("useQueryCache", True):
+            answers[job] = first_jobs.setdefault(call.query["query"], job)
+        return call.forward()
 
-    world.proxy.answer = answer
+    def results(call):
+        job = call.request.path.rpartition("/")[2]
+        return call.forward(call.request.full_path.replace(job, answers.get(job, job)))
+
+    world.proxy.on(r"^POST \S+/jobs ", start, times=None)
+    world.proxy.on(r"^GET \S+/queries/", results, times=None)
 
 
 @fails(partition_changes="did not show the UPDATE.")
@@ -224,11 +241,10 @@ def a_table_cannot_shed_the_default_collation(world):
 
 @fails(far_expiry="expires on 2100-01-01")
 def expiries_are_cut_short(world):
-    def edit(request, reply):
-        if "expirationTime" in reply:
-            reply["expirationTime"] = str(min(int(reply["expirationTime"]), 4102444800000))
+    def edit(table):
+        table["expirationTime"] = str(min(int(table["expirationTime"]), 4102444800000))
 
-    world.proxy.edit = edit
+    world.edit_replies(r"^GET \S+/tables/", edit)
 
 
 @fails(row_policies="would not notice")
@@ -248,22 +264,24 @@ def wildcards_have_a_limit(world):
             raise BigQueryError("resourcesExceeded", "Too many tables for query")
         return found
 
-    world.patch(tables, "MANY", 11)
+    world.patch("bqtools.operations.probes.wildcards.MANY", 11)
     world.wrap(wildcards, "matches", matches)
 
 
 @fails(routines_read_back="A second deploy would write", routine_list=None)
 def bodies_are_reformatted(world):
-    def edit(request, reply):
-        for routine in reply.get("routines", []):
-            routine["definitionBody"] = " ".join(routine["definitionBody"].split())
+    def edit(listing):
+        for routine in listing["routines"]:
+            routine["definitionBody"] = routine["definitionBody"].lower()
 
-    world.proxy.edit = edit
+    world.edit_replies(r"^GET \S+/routines$", edit)
 
 
 @fails(routine_list="They came without")
 def the_mask_is_ignored(world):
-    world.proxy.edit = lambda request, reply: [each.pop("definitionBody") for each in reply.get("routines", [])]
+    world.edit_replies(
+        r"^GET \S+/routines$", lambda listing: [each.pop("definitionBody") for each in listing["routines"]]
+    )
 
 
 @fails(row_count="It was NULL")
