@@ -2,6 +2,7 @@
 
 import pytest
 from google.api_core.exceptions import BadRequest
+from google.cloud import bigquery
 
 MERGE = "MERGE t USING (SELECT 1 AS m) AS s ON {} WHEN MATCHED THEN DELETE"
 
@@ -52,3 +53,12 @@ def test_any_other_is_refused(guarded):
     ]:
         with pytest.raises(BadRequest, match="partition elimination"):
             guarded(statement)
+
+
+def test_a_view_that_is_created_through_the_api_leaves_the_filter_to_its_readers(guarded):
+    view = bigquery.Table(f"{guarded.dataset}.every")
+    view.view_query = f"SELECT * FROM `{guarded.dataset}.t`"
+    guarded.client.create_table(view)
+    assert guarded("SELECT n FROM every WHERE ts > '2025-01-01'") == []
+    with pytest.raises(BadRequest, match="partition elimination"):
+        guarded.job("SELECT n FROM every", dry_run=True)

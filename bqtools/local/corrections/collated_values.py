@@ -52,6 +52,13 @@ def _either(one: Collated, other: Collated) -> Collated:
     return one or other
 
 
+def _any(values: Iterable[Collated]) -> Collated:
+    found: Collated = False
+    for value in values:
+        found = _either(found, value)
+    return found
+
+
 def _member(value: Collated, name: str) -> Collated:
     return value.get(name.lower(), False) if isinstance(value, dict) else value
 
@@ -92,7 +99,7 @@ class _Walk:
         places = {part.arg_key for part, _ in collated}
         is_branch = isinstance(node, exp.Case) and "this" not in places
         if isinstance(node, CARRIERS) or is_branch or (isinstance(node, WRAPPERS) and places == {"this"}):
-            return functools.reduce(_either, (value for _, value in collated))
+            return _any(value for _, value in collated)
         raise _refusal(node)
 
     def _source(self, node: Node, seen: Names) -> Collated:
@@ -197,7 +204,7 @@ class _Walk:
 
 
 def _of_shards(wildcard: catalog.Reference) -> Names:
-    return _members(functools.reduce(_either, map(catalog.collated, wildcards.matches(wildcard)), {}))
+    return _members(_any(map(catalog.collated, wildcards.matches(wildcard))))
 
 
 def _of_table(table: Node, scope: Scope) -> Names:

@@ -9,13 +9,11 @@ from typing import Any
 
 from local_bigquery.catalog import names, tables
 from local_bigquery.errors import BigQueryError
-from local_bigquery.jobs import query
-from local_bigquery.sql import translate
 from local_bigquery.sql.rules import tables as table_rules
 from sqlglot import exp
 
 from bqtools.local import catalog, plans, sources
-from bqtools.local.patching import replace, wrap
+from bqtools.local.patching import wrap
 from bqtools.local.scope import Scope, UnfilteredRead
 from bqtools.local.types import Node
 
@@ -161,14 +159,6 @@ def _check(original: Any, *arguments: Any) -> None:
             raise
 
 
-def _translate_view(project: str, dataset: str, sql: str) -> Any:
-    """The query of a view that is created through the API."""
-    tree = translate.parse(sql)[0]
-    tree.meta["unfiltered"] = True
-    return query.translate(tree, translate.Context(project, dataset))[0]
-
-
 def install() -> None:
     plans.SOURCE_RULES.append(_find)
-    replace(query, "translate_view", _translate_view)
     wrap(table_rules, "_check", _check)
