@@ -5,6 +5,7 @@ from bqtools.sql import literal
 from tests.support.flows import day, days
 
 LAYOUT = environment().get_template("library/types.sql").module.layout
+LOCK = environment().get_template("library/types.sql").module.lock
 
 
 def rows_sql(rows: dict) -> str:
@@ -52,7 +53,7 @@ class Tables:
         return self.bq.value(self.prepare_sql(True, dates=dates, options=options) + "SELECT v_swap")
 
     def succeed_sql(self, *replaced, keeps=None, allows_loss=False, options=None) -> str:
-        lease = f"STRUCT('{self.bq.id('bqtools_state_old')}', 'a test', NULL, FALSE, 60, NULL)"
+        lease = f"{LOCK}('{self.bq.id('bqtools_state_old')}', 'a test', NULL, FALSE, 60, NULL)"
         return f"""{self.prepare_sql(True, dates=replaced, options=options)}
             CALL {self.bq.routine("ensure_state")}('{self.old}', FALSE, NULL);
             CALL {self.bq.routine("create_successor")}(

@@ -102,3 +102,30 @@ def test_past_a_limit_a_run_refuses_at_once(bq):
     with pytest.raises(BadRequest, match="more than 15000 shards and partition dates"):
         flow.run(additional_sources=[bq.id("yearly")])
     assert flow.own_tables() == ["bqtools_runs", "yearly"]
+
+
+@pytest.mark.slow
+def test_the_most_sources_fit_into_one_query_and_take_little_room_in_the_flow(bq, engine):
+    """By the growth from two sources to four. The flow is held in up to eight variables at once."""
+    flow = Flow(bq, sharded=False).put({1: [1]}).define()
+    others = [bq.id(f"{'long_name_' * 5}{number}") for number in range(3)]
+    for table in others:
+        fill(bq, table, 1, 1)
+
+    def sizes(additional_sources):
+        seen = []
+
+        def measure(step):
+            if step.kind == "query" and step.text.startswith("WITH listed_inputs"):
+                seen.append(len(step.text))
+            elif step.kind == "expression" and "p_flow.observe_sql" in step.text:
+                seen.append(variable_sizes.physical(step.variables["p_flow"].value))
+
+        with observing(engine, measure):
+            flow.run(dry_run=True, additional_sources=additional_sources, time_zone="Asia/Tokyo")
+        return seen
+
+    few, more = sizes(others[:1]), sizes(others)
+    flow_size, sql_length = (low + (high - low) * 49 for low, high in zip(few, more, strict=True))
+    assert flow_size < MB / 6
+    assert sql_length < MB
