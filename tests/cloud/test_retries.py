@@ -111,7 +111,12 @@ def test_a_write_whose_answer_is_lost_is_made_once(space, proxy, client, error):
 def test_a_request_that_is_never_answered_times_out_and_is_sent_again(space, proxy, client, monkeypatch):
     monkeypatch.setattr(retrying, "TIMEOUT_SECONDS", 0.5)
     is_over = threading.Event()
-    proxy.on("GET", lambda call: is_over.wait(20) and reply({}))
+
+    def stall(call):
+        is_over.wait(5)
+        return refusal(400, "invalid", "The client went on waiting")(call)
+
+    proxy.on("GET", stall)
     try:
         assert client.get_table(f"{space.dataset}.t").table_id == "t"
     finally:
