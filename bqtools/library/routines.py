@@ -142,13 +142,13 @@ def _under_public_name(dataset_id: str, template: Template) -> Routine:
 
 
 def _under_content_name(dataset_id: str, template: Template) -> Routine:
-    about = f"{INTERNAL_MARK} a copy of {template.name} that never changes." if template.is_public else template.header
-    if template.is_pinned:
-        about += f"\n\n{PINNED_MARK}"
     name = content_name(template.name)
     ddl = _linked(template.name, name)
-    # Without its indentation and comments, the library fits into the one script that installs it from the console.
-    return _routine(dataset_id, name, ddl if template.is_pinned else _LAYOUT.sub("", ddl), about)
+    if not template.is_pinned:
+        # Without these headers, comments and indents, the library fits into one script for the console.
+        return _routine(dataset_id, name, _LAYOUT.sub("", ddl), f"{INTERNAL_MARK} {template.path}")
+    about = f"{INTERNAL_MARK} a copy of {template.name} that never changes." if template.is_public else template.header
+    return _routine(dataset_id, name, ddl, f"{about}\n\n{PINNED_MARK}")
 
 
 def _manifest(dataset_id: str, generation: list[Routine]) -> Routine:
