@@ -11,7 +11,7 @@ from google.cloud import bigquery
 from bqtools.cloud.parallel import side_by_side
 
 Resource = dict[str, Any]
-_ROUTINE_FIELDS = "routineType,lastModifiedTime,arguments,returnType,definitionBody,description"
+ROUTINE_FIELDS = "routineType,lastModifiedTime,arguments,returnType,definitionBody,description"
 
 
 def list_resources(client: bigquery.Client, parent_path: str, kind: str, **parameters: object) -> list[Resource]:
@@ -22,7 +22,7 @@ def list_resources(client: bigquery.Client, parent_path: str, kind: str, **param
 def list_routines(client: bigquery.Client, dataset: bigquery.Dataset) -> dict[str, Resource]:
     """By name, with their definitions. That is one request if BigQuery honours `readMask`, and else one a routine."""
     try:
-        listed = list_resources(client, dataset.path, "routines", maxResults=1000, readMask=_ROUTINE_FIELDS)
+        listed = list_resources(client, dataset.path, "routines", maxResults=1000, readMask=ROUTINE_FIELDS)
     except BadRequest:
         listed = list_resources(client, dataset.path, "routines", maxResults=1000)
     routines = {resource["routineReference"]["routineId"]: resource for resource in listed}

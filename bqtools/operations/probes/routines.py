@@ -1,6 +1,6 @@
 """Probes of how BigQuery takes the library's routines, gives them back and runs their scripts."""
 
-from bqtools.cloud.listing import _ROUTINE_FIELDS, list_resources
+from bqtools.cloud.listing import ROUTINE_FIELDS, list_resources
 from bqtools.deploy.library import library_writes
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_library import LiveLibrary
@@ -64,7 +64,7 @@ def routines_read_back(scratch: Scratch) -> None:
 def routine_list(scratch: Scratch) -> None:
     samples.partitions(scratch)
     dataset = scratch.client.get_dataset(scratch.dataset)
-    listed = list_resources(scratch.client, dataset.path, "routines", maxResults=1000, readMask=_ROUTINE_FIELDS)
+    listed = list_resources(scratch.client, dataset.path, "routines", maxResults=1000, readMask=ROUTINE_FIELDS)
     if not listed:
         raise NotTriedError("BigQuery listed no routine.")
     expect(all("definitionBody" in routine for routine in listed), "They came without.")

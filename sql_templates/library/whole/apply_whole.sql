@@ -20,7 +20,8 @@ BEGIN
   ) | indent(2) }};
   DECLARE v_census {{ whole.census }};
   DECLARE v_shape {{ whole.shape }};
-  DECLARE v_risk STRING;
+  DECLARE v_mended {{ types.flow }} DEFAULT p_flow;
+  DECLARE v_risk, v_problem STRING;
 
   SET p_pulses = p_plan.attempt.pulses;
   SET p_outcome = {{ outcomes.nothing() }};
@@ -34,9 +35,16 @@ BEGIN
     RETURN;
   END IF;
 
+  IF p_condition != 'view' AND NOT p_flow.options.dry_run THEN
+    CALL `{{ library }}.mend_wildcards`(p_flow, [], [], v_mended, v_problem);
+    IF v_problem IS NOT NULL THEN
+      SET p_outcome = {{ outcomes.nothing(outcomes.error('wildcard', 'v_problem')) }};
+      RETURN;
+    END IF;
+  END IF;
   IF p_condition != 'view' THEN
     CALL `{{ library }}.read_shape`(
-      p_flow.transform_id, p_flow.destination_id, p_flow.table_options, p_memory.build, v_shape
+      v_mended.transform_id, p_flow.destination_id, p_flow.table_options, p_memory.build, v_shape
     );
     CALL `{{ library }}.find_risk`(p_flow, p_condition, p_memory, v_census, v_risk);
   END IF;
@@ -59,7 +67,7 @@ BEGIN
     SET p_is_done = TRUE;
   ELSE
     CALL `{{ library }}.replace_whole`(
-      p_flow, v_lock, p_destination, p_memory, p_condition, p_plan, p_pulses, v_shape, v_census, v_risk, p_outcome,
+      v_mended, v_lock, p_destination, p_memory, p_condition, p_plan, p_pulses, v_shape, v_census, v_risk, p_outcome,
       p_is_done
     );
   END IF;

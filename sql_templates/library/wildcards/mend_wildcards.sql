@@ -3,7 +3,8 @@ Internal: the flow to build some dates with. A wildcard takes its schema from th
 matches a view or nothing. Where that would harm these dates, the flow gets copies of its transform and assertions that
 read the shards through narrower wildcards. Its revision stays, since they give what the originals are meant to.
 
-`p_dates` are in order. `p_problem` has the cause and the fix if the dates cannot be built rightly.
+A source is read for `p_dates`, which are in order, and a lookup for all its dates. `p_problem` has the cause and the
+fix if the rows cannot be built rightly.
 */
 {% import 'library/types.sql' as types %}
 CREATE OR REPLACE PROCEDURE `{{ library }}.mend_wildcards`(
@@ -12,9 +13,12 @@ CREATE OR REPLACE PROCEDURE `{{ library }}.mend_wildcards`(
 )
 OPTIONS (description = {{ description | literal }})
 BEGIN
+  DECLARE v_source_count INT64 DEFAULT ARRAY_LENGTH(p_flow.sources);
+  DECLARE v_lookup_ids ARRAY<STRING> DEFAULT [];
   DECLARE v_index INT64 DEFAULT 0;
-  DECLARE v_source_id STRING;
+  DECLARE v_id STRING;
   DECLARE v_first_date, v_last_date DATE;
+  DECLARE v_checked_ids ARRAY<STRING> DEFAULT [];
   DECLARE v_is_doubtful BOOL;
   DECLARE v_function_ids ARRAY<STRING>;
   DECLARE v_assertions {{ types.assertions }};
@@ -22,15 +26,37 @@ BEGIN
 
   SET p_mended = p_flow;
   SET p_problem = NULL;
-  WHILE p_problem IS NULL AND v_index < ARRAY_LENGTH(p_flow.sources) DO
-    SET v_source_id = p_flow.sources[OFFSET(v_index)].id;
-    SET v_is_doubtful = FALSE;
-    IF p_flow.sources[OFFSET(v_index)].is_sharded THEN
+  -- The test of the text saves most flows a job.
+  IF STRPOS(TO_JSON_STRING(p_flow.options.lookups), '_"') > 0 THEN
+    SET v_lookup_ids = ARRAY(
+      SELECT DISTINCT table_id
+      FROM UNNEST(p_flow.options.lookups) AS l, UNNEST(ARRAY_CONCAT([l.id], l.reads)) AS table_id
+      WHERE ENDS_WITH(table_id, '_')
+      ORDER BY table_id
+    );
+  END IF;
+
+  WHILE p_problem IS NULL AND v_index < v_source_count + ARRAY_LENGTH(v_lookup_ids) DO
+    IF v_index < v_source_count THEN
+      SET v_id = IF(p_flow.sources[OFFSET(v_index)].is_sharded, p_flow.sources[OFFSET(v_index)].id, NULL);
       SET v_first_date = DATE_SUB(p_dates[SAFE_OFFSET(0)], INTERVAL p_sources[OFFSET(v_index)].lookback_days DAY);
       SET v_last_date = DATE_ADD(
         p_dates[SAFE_ORDINAL(ARRAY_LENGTH(p_dates))], INTERVAL p_sources[OFFSET(v_index)].lookahead_days DAY
       );
-      CALL `{{ library }}.doubt_wildcards`(p_flow, v_source_id, v_first_date, v_last_date, v_is_doubtful);
+    ELSE
+      SET v_id = v_lookup_ids[OFFSET(v_index - v_source_count)];
+    END IF;
+    IF v_id IN UNNEST(v_lookup_ids) THEN
+      SET v_first_date = DATE '0001-01-01';
+      SET v_last_date = DATE '9999-12-31';
+    END IF;
+
+    SET v_is_doubtful = FALSE;
+    IF v_id IS NOT NULL AND v_id NOT IN UNNEST(v_checked_ids) THEN
+      SET v_checked_ids = ARRAY_CONCAT(v_checked_ids, [v_id]);
+      CALL `{{ library }}.doubt_wildcards`(
+        p_flow, v_id, v_index < v_source_count, v_first_date, v_last_date, v_is_doubtful
+      );
     END IF;
     IF v_is_doubtful THEN
       IF v_function_ids IS NULL THEN
@@ -41,9 +67,7 @@ BEGIN
           )
         );
       END IF;
-      CALL `{{ library }}.mend_source`(
-        v_source_id, p_flow.options, v_first_date, v_last_date, v_function_ids, p_problem
-      );
+      CALL `{{ library }}.mend_source`(v_id, p_flow.options, v_first_date, v_last_date, v_function_ids, p_problem);
     END IF;
     SET v_index = v_index + 1;
   END WHILE;

@@ -5,6 +5,9 @@
 -- a transform lack the star of a wildcard that has no backticks.
 SELECT
   CASE
+    -- Tables such as prices_fi and prices_se do not become shards by a dated backup beside them.
+    WHEN NOT @is_source AND COUNTIF(is_shard AND wildcard IS NULL) <= COUNTIF(NOT REGEXP_CONTAINS(table_id, r'\d{8}$'))
+      THEN NULL
     WHEN
       COUNTIF(NOT is_shard) > 0
       OR COUNTIF(is_wanted) > {{ wildcard_types.max_probed_shards }}

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from google.api_core.exceptions import BadRequest
 
+from tests.sql_templates.library.whole.support import Totals
 from tests.support.flows import Flow, day, found, observing
 
 pytestmark = pytest.mark.slow
@@ -207,3 +208,58 @@ def test_a_shard_that_is_restored_during_a_run_makes_the_later_batches_due(engin
     assert found(result)["wildcard_changed"] == [12, 13]
     shop.run()
     assert shop.stored("colour") == [(None,), ("red",), ("red",), ("red",)]
+
+
+COUPONS = "SELECT n, JSON_VALUE(TO_JSON(basket), '$.lines[0].colour') AS colour FROM `~.src_*`"
+
+
+def whole_table(bq, select=COUPONS):
+    totals = Totals(bq, select)
+    totals.options = {"lookups": [bq.id("src_")]}
+    return totals
+
+
+def test_a_restored_shard_takes_no_field_from_a_whole_table(bq, shop):
+    totals = whole_table(bq)
+    totals.run()
+    shop.old(2)
+
+    assert totals.run()["status"] == "ok"
+    assert totals.rows("n > 2") == [(11, "red"), (12, "red")]
+    assert totals.rows("n = 2") == [(2, None)]
+    assert totals.run()["status"] == "idle"
+
+
+def test_a_whole_table_that_cannot_be_mended_keeps_its_rows_until_the_next_shard(bq, shop):
+    totals = whole_table(bq, "SELECT n, JSON_VALUE(TO_JSON_STRING(t), '$.coupon') AS coupon FROM `~.src_*` AS t")
+    totals.run()
+    shop.old(2)
+    with pytest.raises(BadRequest, match="src_20240102 was created last"):
+        totals.run()
+    assert totals.rows() == [(11, "c11"), (12, "c12")]
+
+    shop.new(13)
+    totals.run()
+    assert totals.rows() == [(2, None), (11, "c11"), (12, "c12"), (13, "c13")]
+
+
+@pytest.mark.parametrize(("prefix", "count"), [("src_", 3), ("baskets_", 1)], ids=["also the source", "another prefix"])
+def test_a_restored_shard_takes_no_field_from_a_sharded_lookup(bq, shop, prefix, count):
+    lookup = Shop(bq)
+    lookup.source = bq.id(prefix)
+    lookup.new(10)
+    colours = f"SELECT COUNT(JSON_VALUE(TO_JSON(basket), '$.lines[0].colour')) FROM `{lookup.source}*`"
+    shop.reads(f"SELECT day, ({colours}) AS colours FROM {{shards}} WHERE {{in_range}} AND n > 10")
+    lookup.old(2)
+
+    shop.run(lookups=[lookup.source])
+    assert shop.stored("colours") == [(count,), (count,)]
+
+
+def test_a_dated_backup_does_not_set_the_schema_of_tables_that_are_no_shards(bq):
+    bq.query(f"CREATE TABLE `{bq.id('src_20240101')}` AS SELECT 1 AS n")
+    bq.query(f"CREATE TABLE `{bq.id('src_fi')}` AS SELECT 2 AS n, 'EUR' AS currency")
+    totals = whole_table(bq, "SELECT * FROM `~.src_*`")
+
+    totals.run()
+    assert totals.rows() == [(1, None), (2, "EUR")]
