@@ -3,6 +3,7 @@
 import pytest
 from google.api_core.exceptions import BadRequest
 
+from bqtools.sql import literal
 from tests.support.flows import Flow, days
 from tests.support.lookups import NAMES, NamingFlow
 
@@ -78,3 +79,17 @@ def test_a_state_table_that_took_the_default_can_be_surveyed(bq):
         bq.query(f"""ALTER TABLE `{flow.state}` DROP COLUMN {column};
             ALTER TABLE `{flow.state}` ADD COLUMN {column} STRING COLLATE 'und:ci'""")
     assert flow.put({2: [3]}).run(dry_run=True)["dates"] == days(2)
+
+
+def test_a_changed_key_rebuilds_the_dates_of_every_spelling_that_a_collation_takes_for_it(bq):
+    """The engine cannot join under a collation, so the transform maps the spellings itself."""
+    spellings = ["caf\u00e9", "CAFE\u0301", "ca\u2060f\u00e9", "\uff43\uff41\uff46\u00e9", "tea"]
+    flow, lookup = Flow(bq).put({n: [n] for n in range(1, 6)}), bq.id("drinks")
+    bq.query(f"CREATE TABLE `{lookup}` AS SELECT {literal(spellings[0])} AS drink, 1 AS price")
+    flow.define(f"""SELECT day, n, {literal(spellings)}[ORDINAL(n)] AS drink, price
+        FROM source LEFT JOIN `{lookup}` ON n < 5""")
+    flow.carry({"lookups": [{"table": lookup, "key": "drink"}]})
+    flow.run()
+
+    bq.query(f"UPDATE `{lookup}` SET price = 2 WHERE TRUE")
+    assert flow.run()["dates"] == days(1, 2, 3, 4)
