@@ -80,6 +80,13 @@ BEGIN
       SET v_lookup_tables_sql = {{ dependencies.no_tables() }};
     END;
   END LOOP;
+  -- A real run ends the swap first. A dry run would take the table for lost.
+  IF v_options.dry_run AND p_destination.is_swapping AND p_destination.created_at IS NULL THEN
+    RAISE USING MESSAGE = FORMAT(
+      '%s is being swapped, and its rows are safe in %s. If that run was cancelled, a run an hour later ends the swap.',
+      p_destination_id, {{ ids.own_table('p_destination_id', 'old') }}
+    );
+  END IF;
 
   SET p_flow = STRUCT(
     p_source_id AS source_id, p_transform.id AS transform_id, p_destination_id AS destination_id,

@@ -115,3 +115,15 @@ def test_the_lease_of_a_cancelled_run_ends_an_hour_after_its_last_commit(flow, e
     engine.set_clock(start + timedelta(hours=6, minutes=5))
     assert flow.run()["status"] == "idle"
     assert (flow.rows(), flow.own_tables()) == (ROWS, ["bqtools_runs", "bqtools_state_out", "out"])
+
+
+def test_a_dry_run_between_the_renames_says_where_the_rows_are(flow, engine):
+    def die(step):
+        if step.kind == "ddl" and "bqtools_new_out` RENAME TO" in step.text:
+            raise Crash
+
+    with observing(engine, die), pytest.raises(GoogleAPIError):
+        flow.run("full", table=SWAP)
+    with pytest.raises(BadRequest, match=r"rows are safe in .*bqtools_old_out"):
+        flow.run(dry_run=True)
+    assert flow.bq.value(f"SELECT COUNT(*) FROM `{flow.bq.id('bqtools_old_out')}`") == len(ROWS)
