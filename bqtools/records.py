@@ -120,6 +120,8 @@ class History:
     last_failure: LoggedRun | None = None
     standing_warnings: tuple[Finding, ...] = ()
     """About the rows that runs wrote, newest first. Each has only the dates that no later run has built."""
+    is_known: bool = True
+    """Whether the log could be read."""
 
 
 def deployment_gap(client: bigquery.Client, flow: Flow) -> str | None:

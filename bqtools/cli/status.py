@@ -170,7 +170,7 @@ def _runs(status: "FlowStatus") -> Iterator[tuple[str, str]]:
         summary = ", ".join([last.status, *work, f"{size(last.bytes_billed or 0)} billed"])
         yield "last run", f"{_when(status, last.finished_at)}: {summary}"
     else:
-        yield "last run", "never"
+        yield "last run", "never" if status.history.is_known else "unknown"
     if failure and failure != last:
         yield "last error", f"{_when(status, failure.finished_at)}: {failure.error}"
     if status.failed_job_url:

@@ -5,13 +5,14 @@ from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any
 
-from google.api_core.exceptions import Conflict, NotFound
+from google.api_core.exceptions import Conflict, Forbidden, NotFound, Unauthorized
+from google.auth.exceptions import GoogleAuthError
 from google.cloud import bigquery
 
 from bqtools.cloud import retrying
 from bqtools.cloud.explain import message_of, reason_of
 from bqtools.cloud.following import FAILED_REQUEST, JobLost, JobName, waiting_for
-from bqtools.cloud.retrying import GaveUp, Patience, is_passing, repeated
+from bqtools.cloud.retrying import GaveUp, Patience, is_passing, may_have_arrived, repeated
 from bqtools.cloud.statements import must_be_fresh, only_reads
 
 # Takes the place of the default where the official client would apply that itself, around `_call_api`.
@@ -85,6 +86,11 @@ class Client(bigquery.Client):
             raise
         except GaveUp as error:
             if error.may_have_arrived and not is_dry_run:
+                raise JobLost(job, error) from error
+            raise
+        except (Forbidden, Unauthorized, GoogleAuthError) as error:
+            # That this request was turned away says nothing of those before it.
+            if any(map(may_have_arrived, errors[:-1])) and not is_dry_run:
                 raise JobLost(job, error) from error
             raise
 

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from google.cloud.bigquery_datatransfer import TransferConfig
 
 _MARK = "-- Managed by bqtools; a deploy undoes edits. "
-_NO_SCHEDULES = (BqtoolsError, Forbidden, NotFound, MethodNotImplemented)
+_NO_SCHEDULES = (BqtoolsError, BadRequest, Forbidden, NotFound, MethodNotImplemented)
 
 
 class Marker(BaseModel):
@@ -141,10 +141,10 @@ def plan_schedules(site: Site, flows: Sequence[Flow], *, pause: bool = False) ->
 
 def _without_schedules(error: Exception, *, is_needed: bool) -> Plan:
     """A project that schedules nothing needs neither the extra, nor the API, nor a role in it."""
-    if not may_hide_schedules(error):
-        if is_needed:
-            raise error
+    if not (is_needed or may_hide_schedules(error)):
         return Plan()
+    if isinstance(error, Forbidden) and not may_hide_schedules(error):
+        raise error
     why = f"Cannot read the scheduled queries. {(explain(error) or str(error)).rstrip('.')}."
     if is_needed:
         return Plan(problems=[why], unread_schedules=why)
@@ -155,7 +155,7 @@ def may_hide_schedules(error: Exception) -> bool:
     """Whether scheduled queries may be running though we cannot list them. Where the service is off, none is."""
     if isinstance(error, Forbidden):
         return not (is_api_disabled(error) or lacks_billing(error))
-    return isinstance(error, BqtoolsError)
+    return isinstance(error, BqtoolsError | BadRequest)
 
 
 def _rivals(others: list[LiveSchedule], flows: Sequence[Flow]) -> list[str]:

@@ -81,6 +81,15 @@ def test_a_job_whose_start_is_never_confirmed_is_named(proxy, client):
     assert started(proxy) in str(raised.value)
 
 
+@pytest.mark.parametrize("answer", [refusal(403, "accessDenied"), refusal(401, "authError")])
+def test_a_job_is_named_if_its_answer_is_lost_and_the_next_request_refused(proxy, client, answer):
+    proxy.on("POST", after_it_arrives(hang_up))
+    proxy.on("POST", answer, times=None)
+    with pytest.raises(JobLost) as raised:
+        execute(client, "SELECT 1", print)
+    assert raised.value.job_id == started(proxy)
+
+
 def test_ctrl_c_names_a_job_that_it_does_not_cancel(proxy, client, interruptible):
     proxy.on("POST .*/cancel", refusal(403, "accessDenied"))
     for ask in (lambda: execute(client, "SELECT 1", print), lambda: client.query_and_wait("SELECT 1")):

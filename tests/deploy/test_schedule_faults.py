@@ -78,3 +78,21 @@ def test_no_command_calls_an_unreadable_schedule_up_to_date(space, proxy):
     space.write(orders={})
     for command in ("plan", "deploy"):
         assert space.cli(command).stdout.endswith("No changes, but the schedules were not checked.\n")
+
+
+@pytest.mark.parametrize("status", [400, 404])
+def test_any_refusal_to_list_them_says_what_was_asked(project, proxy, status):
+    proxy.on("GET", refusal(status), times=None)
+    with pytest.raises(BqtoolsError, match=r"Cannot read the scheduled queries\. Something went wrong"):
+        deploy(project("every 2 hours"))
+
+
+@pytest.mark.slow
+def test_a_log_that_cannot_be_read_is_not_taken_for_no_runs(space, proxy):
+    space.shard(2, 20)
+    space.deploy(orders={})
+    space.cli("run")
+    proxy.on("bqtools_runs", refusal(403, "accessDenied"), times=None)
+    shown = space.cli("status", "orders").stdout
+    assert "Cannot read the run log" in shown
+    assert "never" not in shown

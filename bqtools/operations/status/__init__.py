@@ -60,6 +60,7 @@ def _read_log(site: Site, statuses: dict[str, FlowStatus], flows: list[Flow]) ->
         histories = read_history(site.client(region), [flow.destination for flow in flows])
     except GoogleAPICallError as error:
         for flow in flows:
+            statuses[flow.name].history = History(is_known=False)
             statuses[flow.name].failures.append(f"Cannot read the run log: {explain(error)}")
         return
     for status in (statuses[flow.name] for flow in flows):
@@ -83,5 +84,5 @@ def _examine(site: Site, flow: Flow, status: FlowStatus, max_age: timedelta | No
             status.undelivered = undelivered(site, flow, status.checked_at, max_age)
     except (GoogleAPICallError, BqtoolsError) as error:
         status.failures.append(deployment_gap(client, flow) or explain(error) or str(error))
-    if flow.is_run:
+    if flow.is_run and status.history.is_known:
         judge_runs(flow, status, max_age)

@@ -92,6 +92,6 @@ class FlowStatus:
     def as_json(self) -> dict[str, Any]:
         fields = asdict(self)
         history = fields.pop("history")
-        del history["standing_warnings"]
+        del history["standing_warnings"], history["is_known"]
         by_date = {name: {str(day): value for day, value in fields[name].items()} for name in ("pending", "calendar")}
         return {"flow": self.flow, "health": self.health, **fields, **history, **by_date}
