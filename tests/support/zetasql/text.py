@@ -22,6 +22,7 @@ _ALTERED = re.compile(rf"(?i)\s*ALTER\s+(?:TABLE|VIEW)\s+(?:IF\s+EXISTS\s+)?((?:
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d(?: \d\d:\d\d:\d\d(?:\.\d{1,6})?)?")
 _RUN_ID = re.compile(r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{32,}\b")
 _HASH_IN_CALL = re.compile(r"_[0-9a-f]{12}(?=`\()")
+_DATASET = re.compile(rf"{DATASET_PATTERN}\w*")
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ def read(sql: str) -> Text:
     code = _TOKEN.sub(lambda token: token["quoted"] or " ", sql)
     shape = _DATE.sub(lambda date: "2000-01-01" + " 00:00:00" * (" " in date[0]), sql)
     # Numbering the datasets lets statements in different sandboxes share one parse.
-    datasets = list(dict.fromkeys(re.findall(DATASET_PATTERN, sql)))
-    shape = re.sub(DATASET_PATTERN, lambda name: f"scratch_{datasets.index(name[0])}", shape)
+    datasets = list(dict.fromkeys(_DATASET.findall(sql)))
+    shape = _DATASET.sub(lambda name: f"scratch_{datasets.index(name[0])}", shape)
     real = {f"scratch_{number}": name for number, name in enumerate(datasets)}
     tables = tuple(tuple(real.get(part, part) for part in path) for path in _table_names(shape))
     if altered := _ALTERED.match(code):  # ZetaSQL leaves this one out.
