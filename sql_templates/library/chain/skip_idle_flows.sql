@@ -35,8 +35,8 @@ BEGIN
 
   EXECUTE IMMEDIATE CONCAT('SELECT ', v_queries.free_sql) INTO v_free_versions;
   EXECUTE IMMEDIATE CONCAT(
-    'WITH versions AS (SELECT v.* FROM UNNEST(ARRAY_CONCAT(@free_versions, ', v_queries.billed_sql, ')) AS v),\n',
-    r"""{% include 'library/chain/steps/looks.sql' %}"""
+    'WITH versions AS (SELECT v.* FROM UNNEST(ARRAY_CONCAT(@free_versions, ', v_queries.billed_sql, ')) AS v)\n',
+    r"""SELECT looks FROM ({% include 'library/chain/steps/looks.sql' %})"""
   )
   INTO p_looks
   USING v_records AS records, v_free_versions AS free_versions;

@@ -1,7 +1,7 @@
 /*
 Internal: a hash of a row's key, over a row called `bqtools_row`. In the destination, `array.field` is a field of
-`bqtools_item`; in the lookup it is a column. Keys that some join could take for equal get the same hash: those that differ
-only in type, in padding, or in what a collation may ignore. That costs at worst a needless rebuild.
+`bqtools_item`; in the lookup it is a column. Keys that some join could take for equal get the same hash: those that
+differ only in type, in padding, or in what a collation may ignore. That costs at worst a needless rebuild.
 */
 {% set ignored = '[\\p{C}\\p{M}\\p{Hiragana}\\p{Katakana}]' %}
 CREATE OR REPLACE FUNCTION `{{ library }}.key_sql`(p_key ARRAY<STRING>, p_is_destination BOOL)

@@ -1,6 +1,6 @@
 {% import 'library/chain/types.sql' as chain with context %}
 -- A look for each flow. Its fingerprint also covers its entry in the list, and the library's code that runs it.
-items AS (
+WITH items AS (
   SELECT position, item
   FROM UNNEST(@records) AS r WITH OFFSET AS position, UNNEST(SPLIT(r.watch.watched, '\n')) AS item
 ),
