@@ -66,7 +66,10 @@ def _record(original: Any, project: str, dataset: str, name: str, table: Any) ->
 def _check_clauses(tree: Node, scope: Scope) -> None:
     is_stored = isinstance(tree, exp.Create | exp.Alter) and not tree.find(exp.TemporaryProperty)
     for node in tree.find_all(exp.Collate, exp.CollateProperty, exp.CollateColumnConstraint, exp.DataType):
-        given = node.args.get({exp.Collate: "expression", exp.DataType: "collate"}.get(type(node), "this"))
+        if isinstance(node, exp.DataType):
+            given = node.args.get("collate")
+        else:
+            given = node.expression if isinstance(node, exp.Collate) else node.this
         if given and given.name and not (is_stored and given.name == "und:ci"):
             message = "The embedded engine takes no collation but 'und:ci', and only on a dataset or a permanent table"
             raise BigQueryError("invalidQuery", message)

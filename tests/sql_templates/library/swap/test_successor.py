@@ -74,7 +74,7 @@ def test_a_conversion_that_alters_values_needs_leave(tables, old, new, converted
     with pytest.raises(BadRequest, match=r"Changing v\S* from .*\(2024-01-01\).*allow_history_loss") as refusal:
         tables.succeed(3)
     reason = refusal.value.errors[0]["message"].replace(tables.old, "")
-    assert ("secret" in reason, "1234" in reason, tables.names()) == (False, False, ["old"])
+    assert ("secret" in reason, "1234" in reason, tables.names()) == (False, False, ["bqtools_state_old", "old"])
     tables.succeed(3, allows_loss=True)
     assert tables.read(tables.new)[1] == {"v": converted}
 
@@ -163,7 +163,8 @@ def test_only_kept_partitions_are_read(tables):
         )
         return tables.define({2: "'1' AS n"}).succeed(2).total_bytes_processed
 
-    assert 0 < bytes_read(1) == bytes_read(1000)
+    # The lease's row varies by a few bytes. The 1,000 rows would add thousands.
+    assert 0 < bytes_read(1) == pytest.approx(bytes_read(1000), abs=100)
 
 
 def test_descriptions_survive_and_the_table_options_win(tables):
@@ -210,7 +211,7 @@ def test_grants_that_cannot_be_copied_refuse_the_swap_before_rows_are_read(grant
     ):
         granted.succeed(2)
     reads = [step.text for step in seen if f"FROM `{granted.old}`" in step.text and "TABLESAMPLE" not in step.text]
-    assert (reads, granted.names()) == ([], ["old"])
+    assert (reads, granted.names()) == ([], ["bqtools_state_old", "old"])
 
 
 def test_a_primary_key_is_refused_with_the_fix(tables):
