@@ -1,6 +1,7 @@
 """What removed flows leave behind, and `deploy --prune`."""
 
 import json
+import re
 
 import pytest
 
@@ -17,7 +18,7 @@ def contents(space, dataset=None):
 
 
 def leftovers(plan):
-    return [each.destination.partition(".")[2].removeprefix("data_")[8:] for each in plan.leftovers]
+    return [re.sub(r"^.*?\.d[0-9a-f]{12}", "", each.destination) for each in plan.leftovers]
 
 
 def test_pruning_removes_only_the_routines_and_state_of_removed_flows(space):
