@@ -15,7 +15,8 @@ def test_a_run_on_a_named_project_skips_engine_tests_and_leaves_no_dataset(engin
         done = subprocess.run(
             [
                 *(sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--bigquery-project", "stand-in"),
-                "tests/test_bigquery_assumptions.py::test_row_count_describes_dynamic_dml",
+                *("-m", ""),
+                "tests/sql_templates/library/partitions/test_public_routines.py::test_each_routine_does_its_job",
                 "tests/local/test_billing.py::test_scale_multiplies_the_chosen_tables",
             ],
             cwd=Path(__file__).parents[2],

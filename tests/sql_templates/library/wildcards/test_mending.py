@@ -93,7 +93,7 @@ def test_a_function_keeps_its_own_arguments_and_result_type(bq, shop):
     bq.query(f"""
         CREATE OR REPLACE TABLE FUNCTION `{shop.transform}`(since DATE, until DATE)
         RETURNS TABLE<day DATE, n FLOAT64, coupon STRING> AS
-        SELECT day, n, coupon FROM `{bq.dataset}`.src_*
+        SELECT day, n, coupon FROM `{bq.dataset}`.`src_*`
         WHERE PARSE_DATE('%Y%m%d', _TABLE_SUFFIX) BETWEEN since AND until""")
     shop.old(2).run()
     assert shop.stored("TYPEOF(n), coupon") == [("FLOAT64", None), ("FLOAT64", "c11"), ("FLOAT64", "c12")]
