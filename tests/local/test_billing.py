@@ -205,3 +205,8 @@ def test_jobs_dry_runs_and_scripts_report_the_bytes(engine, data):
     assert (job.total_bytes_processed, job.total_bytes_billed) == (4 * N, 10 * MIB)
     assert data.job(sql, dry_run=True).total_bytes_processed == 4 * N
     assert data.value(script) == 20 * MIB
+
+
+@pytest.mark.parametrize("name", ["t", "_SESSION.t"])
+def test_a_temporary_table_is_billed_by_either_name(bill, name):
+    assert bill(f"CREATE TEMP TABLE t AS SELECT 1 AS n; SELECT n FROM {name}").processed() == 8

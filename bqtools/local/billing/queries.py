@@ -79,7 +79,7 @@ class Tracer(ExpressionTracer):
             return self.query(*cte)
         if len(path) > 1 and (array := scope.find_path(path)):
             return Relation(array)
-        name = ".".join(part.name for part in node.parts)
+        name = node.name if node.db.upper() == "_SESSION" else ".".join(part.name for part in node.parts)
         resource = self.catalog.table(name) or {}
         if "view" in resource:
             return self.query(parse(resource["view"]["query"]), Scope())
