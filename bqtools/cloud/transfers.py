@@ -5,9 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from google.api_core.exceptions import NotFound
+from google.protobuf.json_format import ParseError
 
 from bqtools.cloud import retrying
 from bqtools.cloud.retrying import GaveUp, Patience
+from bqtools.errors import BqtoolsError
 
 if TYPE_CHECKING:
     from google.cloud.bigquery_datatransfer import DataTransferServiceClient, TransferConfig
@@ -48,4 +50,9 @@ class ScheduledQueries:
 
     def _listed(self, parent: str) -> list["TransferConfig"]:
         request = {"parent": parent, "data_source_ids": ["scheduled_query"]}
-        return list(self._client.list_transfer_configs(request, **self._once))
+        try:
+            return list(self._client.list_transfer_configs(request, **self._once))
+        except ParseError as error:
+            raise BqtoolsError(
+                "The answer did not come from the Data Transfer API: look for a proxy or a sign-in page on the way."
+            ) from error

@@ -4,6 +4,7 @@ import secrets
 import sys
 
 import pytest
+from werkzeug.wrappers import Response
 
 from bqtools import BqtoolsError
 from bqtools.deploy.schedules import live_schedules, plan_schedules
@@ -96,3 +97,9 @@ def test_a_log_that_cannot_be_read_is_not_taken_for_no_runs(space, proxy):
     shown = space.cli("status", "orders").stdout
     assert "Cannot read the run log" in shown
     assert "never" not in shown
+
+
+def test_a_web_page_in_place_of_the_list_is_not_taken_for_none(project, proxy):
+    proxy.on("GET", lambda call: Response("<html>Sign in</html>", content_type="text/html"), times=None)
+    with pytest.raises(BqtoolsError, match=r"Cannot read the scheduled queries\. .*proxy"):
+        deploy(project("every 2 hours"))
