@@ -33,6 +33,11 @@ def run_log(destination: ResourceId) -> ResourceId:
     return _beside(destination, "runs")
 
 
+def set_aside_table(destination: ResourceId) -> ResourceId:
+    """The destination itself, between the two renames of a swap."""
+    return _beside(destination, f"old_{destination.name}")
+
+
 def helper_table(destination: ResourceId, helper: str) -> ResourceId:
     """A table that the destination's model keeps for itself."""
     return _beside(destination, f"{destination.name}_{helper}")

@@ -74,3 +74,18 @@ def test_unique_keeps_ids_apart_in_a_column_that_ignores_case(space):
     flow = {"kind": "table", "source": None, "assertions": [{"unique": "id"}]}
     space.deploy({"copy": "SELECT id FROM UNNEST(['aB', 'Ab', 'x', 'x']) AS id"}, ids=flow)
     assert "unique_id returned 1 row" in space.cli("run", exit_code=1).stderr
+
+
+@pytest.mark.parametrize("kind", ["incremental", "table"])
+def test_a_table_that_a_swap_has_set_aside_is_not_taken_for_a_new_one(space, kind):
+    space.query(SOURCE)
+    flow = {"kind": "table", "source": None} if kind == "table" else {"source": "~.src"}
+    sql = "SELECT day, n FROM `~.src`" if kind == "table" else DAILY
+    space.deploy({"orders": sql}, orders=flow | {"transform": "orders.sql"})
+    space.cli("run")
+    space.query("ALTER TABLE `~.orders` RENAME TO bqtools_old_orders")
+    assert "`bqtools run orders`" in space.cli("deploy", exit_code=1).stderr
+
+    space.cli("run orders")
+    assert space.project.plan().changes == []
+    assert space.rows() == [(1, 1), (2, 2), (3, 3)]
