@@ -22,7 +22,7 @@ from bqtools.deploy.probe import Probe
 from bqtools.deploy.take_back import take_back
 from bqtools.deploy.views import edited_views
 from bqtools.files.tables import declared_columns, table_statements
-from bqtools.library.own_tables import set_aside_table, state_table
+from bqtools.library.own_tables import own_table, state_table
 from bqtools.library.ownership import is_marked
 from bqtools.sql import ResourceId
 from bqtools.sql.routine import Routine
@@ -90,7 +90,7 @@ class FlowPlanner:
                 f"{flow.transform_id} exists and bqtools did not make it: rename or drop it, "
                 "or name it as the flow's `transform`."
             )
-        if draft.is_new and self._exists(aside := set_aside_table(flow.destination)):
+        if draft.is_new and self._exists(aside := own_table(flow.destination, "old")):
             draft.refuse(
                 f"a swap has set its table aside as {aside}. Deploy once that run has ended. If it was stopped, "
                 f"`bqtools run {flow.parent or flow.name}` or its next scheduled run brings the table back."

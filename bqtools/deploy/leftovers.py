@@ -17,7 +17,7 @@ from bqtools.deploy.identity import Identity
 from bqtools.deploy.live import LiveDataset
 from bqtools.deploy.live_objects import references
 from bqtools.deploy.owners import Owner, owner_id, owners_in
-from bqtools.library.own_tables import PREFIX, state_table
+from bqtools.library.own_tables import own_table, state_table
 from bqtools.library.ownership import is_marked
 from bqtools.sql import ResourceId, identifier
 from bqtools.text import plural
@@ -88,7 +88,7 @@ class Leftovers:
         if owner.origin != self._identity.origin or not self._identity.is_distinct:
             return Plan()
         routines = list(_routines_of(dataset, table))
-        state = [each for each in (state_table(table), _beside(table, "keys")) if each.name in dataset.tables]
+        state = [each for each in (state_table(table), own_table(table, "keys")) if each.name in dataset.tables]
         leftover = Leftover(str(table), owner.kind, [*map(str, routines), str(owner_id(table))], list(map(str, state)))
         plan = Plan(leftovers=[leftover])
         opening = f"No flow builds {table} any more"
@@ -106,7 +106,7 @@ class Leftovers:
             return f"{caller} uses one of its routines"
         if str(table) in self.scheduled:
             return "a scheduled query still runs it. Deploy all flows"
-        if any(_beside(table, role).name in dataset.tables for role in ("old", "staged")):
+        if any(own_table(table, role).name in dataset.tables for role in ("old", "staged")):
             return "a run stopped while it replaced the table. Bring the flow back, and run it once"
         return None
 
@@ -142,10 +142,6 @@ class Leftovers:
             any(each["loss"] for each in inputs) and any(not each["loss"] or each["seen_rows"] for each in inputs)
             for inputs in records
         )
-
-
-def _beside(table: ResourceId, role: str) -> ResourceId:
-    return table.sibling(f"{PREFIX}{role}_{table.name}")
 
 
 def _routines_of(dataset: LiveDataset, table: ResourceId) -> Iterator[ResourceId]:

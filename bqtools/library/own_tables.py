@@ -25,17 +25,17 @@ def _beside(destination: ResourceId, name: str) -> ResourceId:
     return destination.sibling(PREFIX + name)
 
 
+def own_table(destination: ResourceId, role: str) -> ResourceId:
+    """One that belongs to a single destination, such as its `keys`, or the `old` table during a swap."""
+    return _beside(destination, f"{role}_{destination.name}")
+
+
 def state_table(destination: ResourceId) -> ResourceId:
-    return _beside(destination, f"state_{destination.name}")
+    return own_table(destination, "state")
 
 
 def run_log(destination: ResourceId) -> ResourceId:
     return _beside(destination, "runs")
-
-
-def set_aside_table(destination: ResourceId) -> ResourceId:
-    """The destination itself, between the two renames of a swap."""
-    return _beside(destination, f"old_{destination.name}")
 
 
 def helper_table(destination: ResourceId, helper: str) -> ResourceId:
@@ -45,12 +45,12 @@ def helper_table(destination: ResourceId, helper: str) -> ResourceId:
 
 def raw_table(destination: ResourceId) -> ResourceId:
     """One row for each landed event. It is the source of a flow with `files`."""
-    return _beside(destination, f"raw_{destination.name}")
+    return own_table(destination, "raw")
 
 
 def files_table(destination: ResourceId) -> ResourceId:
     """One row for each landed file, and the lock."""
-    return _beside(destination, f"files_{destination.name}")
+    return own_table(destination, "files")
 
 
 def dates_view(destination: ResourceId) -> ResourceId:
